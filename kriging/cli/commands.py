@@ -1,0 +1,64 @@
+"""What each subcommand does."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from .. import KrigingError, Model, fit, write
+from ..io.reading import read_table
+from ..io.writing import RASTER_SUFFIXES, TABLE_SUFFIXES, checked_output
+
+_FIT_OPTIONS = "kernel trend covariates noise neighbors x y z crs missing threads"
+
+
+def _fit(options: Namespace) -> Model:
+    chosen = {name: getattr(options, name) for name in _FIT_OPTIONS.split()}
+    return fit(options.data, options.value, **chosen)
+
+
+def _check_output(options: Namespace, suffixes: tuple[str, ...]) -> None:
+    output = checked_output(options.output, suffixes)
+    for name in "data", "at", "like", "mask":
+        source = Path(getattr(options, name, None) or "").expanduser()
+        if output.exists() and source.exists() and output.samefile(source):
+            raise KrigingError(f"The output would overwrite the input {source}. Choose another.")
+
+
+def run_grid(options: Namespace) -> None:
+    _check_output(options, RASTER_SUFFIXES)
+    model = _fit(options)
+    print(model, file=sys.stderr)
+    surface = model.grid(
+        options.resolution,
+        bounds=options.bounds,
+        like=options.like,
+        mask=options.mask,
+        to_crs=options.to_crs,
+    )
+    write(surface, options.output)
+    size = f"{surface.sizes['x']:,} × {surface.sizes['y']:,}"
+    print(f"Wrote {options.output}: {size} cells, prediction and variance", file=sys.stderr)
+
+
+def run_predict(options: Namespace) -> None:
+    _check_output(options, TABLE_SUFFIXES)
+    targets = read_table(options.at)
+    if taken := {"prediction", "variance"} & set(targets.columns):
+        raise KrigingError(f"{options.at} has a column {taken.pop()!r} already. Rename it.")
+    model = _fit(options)
+    print(model, file=sys.stderr)
+    results = model.predict(targets)
+    write(targets.assign(**results[["prediction", "variance"]]), options.output)
+    print(f"Wrote {options.output}: {len(targets):,} points", file=sys.stderr)
+
+
+def run_fit(options: Namespace) -> None:
+    print(_fit(options))
+
+
+COMMANDS: dict[str, Callable[[Namespace], None]] = {
+    "grid": run_grid,
+    "predict": run_predict,
+    "fit": run_fit,
+}

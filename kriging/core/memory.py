@@ -1,0 +1,32 @@
+"""Refuses work that cannot fit in memory before any of it is done."""
+
+from pathlib import Path
+
+import psutil
+
+from ..errors import KrigingError
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def available_bytes() -> int:
+    limits = [psutil.virtual_memory().available]
+    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdecimal():
+        limits.append(int(limit))
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            limits.append(address_space - process.memory_info().vms)
+    return min(limits)
+
+
+def fits_in_memory(size: float) -> bool:
+    return size < 1e8 or size <= available_bytes()
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    if not fits_in_memory(size):
+        raise KrigingError(
+            f"{what} needs {size / 1e9:,.1f} GB of memory, and "
+            f"{available_bytes() / 1e9:,.1f} GB is available. {remedy}"
+        )

@@ -1,0 +1,103 @@
+"""Runs the core's jobs on a pool of threads, with BLAS held to one thread in each."""
+
+import os
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Protocol, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from ..errors import positive_integer
+
+MAX_THREADS = 512
+WORTH_SHARING = 3e6  # multiply-adds; less takes no longer than waking a thread
+WORTH_WATCHING = 5e9  # for more, the caller stays in Python, where Ctrl-C reaches it
+
+
+class Job(Protocol):
+    @property
+    def tasks(self) -> int: ...
+    @property
+    def cost(self) -> float: ...
+    def work(self) -> None: ...
+    def cancel(self) -> None: ...
+
+
+AnyJob = TypeVar("AnyJob", bound=Job)
+
+
+class _Process:
+    """What all calls share. BLAS has one limit for the whole process, so its users are counted."""
+
+    def __init__(self) -> None:
+        self.blas_limit = ExitStack()
+        self.reset()
+
+    def reset(self) -> None:
+        """Starts afresh, as a forked child must: it inherits no threads."""
+        self.pool = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="kriging")
+        self.lock = threading.Lock()
+        self.blas_users = 0
+        self.blas_limit.close()
+
+
+_process = _Process()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_process.reset)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    with _process.lock:
+        if _process.blas_users == 0:
+            _process.blas_limit.enter_context(_blas().limit(limits=1))
+        _process.blas_users += 1
+    try:
+        yield
+    finally:
+        with _process.lock:
+            _process.blas_users -= 1
+            if _process.blas_users == 0:
+                _process.blas_limit.close()
+
+
+def count_threads(threads: int | None) -> int:
+    """By default every core that the process may use, within OMP_NUM_THREADS.
+
+    joblib and Dask set that variable in their workers.
+    """
+    if threads is not None:
+        return min(positive_integer("threads", threads), MAX_THREADS)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cores or 1, int(limit) if limit.isdecimal() else MAX_THREADS))
+
+
+def run(job: AnyJob, threads: int | None = None) -> AnyJob:
+    """Runs all of a job's tasks, and returns the job."""
+    workers = min(count_threads(threads), job.tasks if job.cost > WORTH_SHARING else 1)
+    joins = job.cost < WORTH_WATCHING
+    futures = []
+    with single_threaded_blas():
+        try:
+            for _ in range(workers - joins):
+                futures.append(_process.pool.submit(job.work))
+            if joins:
+                job.work()
+            while futures and wait(futures, timeout=0.1).not_done:
+                pass
+        except BaseException:
+            job.cancel()
+            wait(futures)
+            raise
+    for future in futures:
+        future.result()
+    return job

@@ -1,0 +1,40 @@
+"""What the package raises and warns with."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from math import isfinite
+from numbers import Integral, Real
+
+
+class KrigingError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+class KrigingWarning(UserWarning):
+    """A result that is right for the model given, but that its user should look at."""
+
+
+def finite_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
+        raise KrigingError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def positive_integer(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise KrigingError(f"{name} must be a whole number of at least 1, not {value!r}.")
+    return int(value)
+
+
+def listing(items: Iterable[object], limit: int = 5) -> str:
+    """The first few items, quoted."""
+    items = list(items)
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(map(repr, items[:limit])) + more
+
+
+def suggestion(name: object, choices: Iterable[object]) -> str:
+    """' Did you mean ...?', if one of the choices is close."""
+    spellings = {str(choice).lower(): choice for choice in choices}
+    close = get_close_matches(str(name).lower(), spellings, n=1)
+    return f" Did you mean {spellings[close[0]]!r}?" if close else ""

@@ -1,0 +1,1 @@
+"""Tables, coordinate systems and grids. Nothing here knows statistics."""

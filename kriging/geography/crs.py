@@ -1,0 +1,67 @@
+"""Reading, naming and converting between coordinate reference systems."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from pyproj import CRS, Transformer
+from pyproj.exceptions import CRSError, ProjError
+
+from ..arrays import Floats
+from ..errors import KrigingError
+
+
+def is_planar(crs: object) -> bool:
+    return isinstance(crs, str) and crs.lower() == "planar"
+
+
+def parse_crs(crs: Any, name: str = "crs") -> CRS | None:
+    if crs is None or is_planar(crs):
+        return None
+    try:
+        return CRS.from_user_input(crs)
+    except CRSError:
+        raise KrigingError(
+            f"{name}={crs!r} is not a coordinate reference system. Give a code such as "
+            "'EPSG:28992', WKT or a PROJ string."
+        ) from None
+
+
+def same_crs(a: CRS | None, b: CRS | None) -> bool:
+    if a is None or b is None:
+        return a is b
+    return a.srs == b.srs or a.equals(b, ignore_axis_order=True)
+
+
+def unit_of(crs: CRS | None) -> str:
+    return "coordinate unit" if crs is None else crs.axis_info[0].unit_name
+
+
+def radians_per_unit(crs: CRS) -> float:
+    return crs.axis_info[0].unit_conversion_factor
+
+
+def crs_label(crs: CRS | None) -> str:
+    if crs is None:
+        return "planar coordinates with no CRS"
+    code = crs.to_authority(min_confidence=100)
+    return f"{':'.join(code)} ({crs.name})" if code else crs.name
+
+
+@lru_cache(maxsize=16)
+def _transformer(source: str, target: str) -> Transformer:
+    return Transformer.from_crs(source, target, always_xy=True)
+
+
+def reproject(coordinates: Floats, source: CRS, target: CRS) -> Floats:
+    """Converts the first two rows. A point that has no image becomes infinite."""
+    if same_crs(source, target):
+        return coordinates
+    result = np.array(coordinates, order="C")
+    try:
+        _transformer(source.srs, target.srs).transform(result[0], result[1], inplace=True)
+    except ProjError as error:
+        raise KrigingError(
+            f"Cannot convert from {crs_label(source)} to {crs_label(target)}: {error}"
+        ) from None
+    return result

@@ -1,0 +1,91 @@
+"""Grids to and from xarray, with the CRS where rioxarray, GDAL and QGIS look for it."""
+
+import warnings
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from pyproj import CRS
+
+from ..arrays import Floats
+from ..errors import KrigingError
+from .crs import parse_crs
+from .grid import Grid
+
+MAPPING = "spatial_ref"
+_AXES = ("x", "y"), ("lon", "lat"), ("longitude", "latitude")
+
+Attributes = dict[str, Any]
+
+
+@lru_cache(maxsize=16)
+def _cf_attributes(srs: str) -> tuple[Attributes, Attributes, Attributes]:
+    """Those of the grid mapping, of x and of y."""
+    crs = CRS(srs)
+    with warnings.catch_warnings(action="ignore"):  # CF drops some parameters; the WKT has all
+        mapping = crs.to_cf()
+    axes = {axis.get("axis"): axis for axis in crs.cs_to_cf()}
+    return mapping | {MAPPING: mapping["crs_wkt"]}, axes.get("X", {}), axes.get("Y", {})
+
+
+def to_dataset(grid: Grid, layers: Mapping[str, tuple[Any, str]], attrs: Attributes) -> xr.Dataset:
+    """`layers` holds each variable's values and long name."""
+    mapping, x, y = _cf_attributes(grid.crs.srs) if grid.crs else ({}, {}, {})
+    geotransform = " ".join(map(repr, grid.geotransform))
+    return xr.Dataset(
+        {
+            # In attrs, unlike in encoding, grid_mapping survives arithmetic.
+            name: (("y", "x"), values, {"long_name": label, "grid_mapping": MAPPING})
+            for name, (values, label) in layers.items()
+        },
+        coords={
+            "y": ("y", grid.y, y | {"axis": "Y"}),
+            "x": ("x", grid.x, x | {"axis": "X"}),
+            MAPPING: ((), 0, mapping | {"GeoTransform": geotransform}),
+        },
+        attrs=attrs,
+    )
+
+
+def axis_names(surface: xr.Dataset | xr.DataArray) -> tuple[str, str]:
+    for x, y in _AXES:
+        if {x, y} <= set(surface.dims) & set(surface.coords):
+            return x, y
+    raise KrigingError(
+        f"A grid needs the dimensions x and y, with coordinates; this has {list(surface.dims)}."
+    )
+
+
+def _step(centres: Floats, stored: float, name: str) -> float:
+    if len(centres) == 0 or (len(centres) == 1 and not stored):
+        raise KrigingError(f"The grid has {len(centres)} cells along {name}, and no cell size.")
+    if stored and np.allclose(np.diff(centres), stored, rtol=1e-6, atol=0):
+        return stored
+    step = float(centres[-1] - centres[0]) / (len(centres) - 1)
+    even = centres[0] + step * np.arange(len(centres))
+    if not np.abs(centres - even).max() < 0.01 * abs(step):
+        raise KrigingError(f"The grid's {name} coordinates must be evenly spaced.")
+    return step
+
+
+def grid_of(surface: xr.Dataset | xr.DataArray) -> Grid:
+    """The grid on which a Dataset or DataArray lies, also after it has been sliced."""
+    x_name, y_name = axis_names(surface)
+    variables = surface.variables if isinstance(surface, xr.Dataset) else surface.coords.variables
+    mapping = next(
+        (
+            variable.attrs
+            for variable in variables.values()
+            if {"crs_wkt", MAPPING, "GeoTransform"} & set(variable.attrs)
+        ),
+        {},
+    )
+    stored = [float(number) for number in mapping.get("GeoTransform", "").split()] or [0] * 6
+    if stored[2] or stored[4]:
+        raise KrigingError("The grid is rotated. Warp it to a north-up grid first.")
+    x, y = (np.asarray(surface[name], dtype=float) for name in (x_name, y_name))
+    steps = _step(x, stored[1], x_name), _step(y, stored[5], y_name)
+    crs = mapping.get("crs_wkt") or mapping.get(MAPPING) or ("EPSG:4326" if x_name != "x" else None)
+    return Grid(x, y, steps, parse_crs(crs))

@@ -1,0 +1,133 @@
+"""The geometry of an output grid."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pyproj import CRS
+
+from ..arrays import Floats
+from ..errors import KrigingError, finite_number
+from .crs import radians_per_unit, unit_of
+
+DEFAULT_CELLS = 500  # on the longer side
+LONGEST_SIDE = 50_000_000
+_SLACK = 1e-6  # of a cell: what rounding may add to a whole number of cells
+
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    x: Floats  # cell centres
+    y: Floats
+    steps: tuple[float, float]  # signed: the second is negative when north is up
+    crs: CRS | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.y), len(self.x)
+
+    @property
+    def geotransform(self) -> tuple[float, float, float, float, float, float]:
+        """In GDAL's order."""
+        dx, dy = self.steps
+        return float(self.x[0] - dx / 2), dx, 0.0, float(self.y[0] - dy / 2), 0.0, dy
+
+    def __getitem__(self, window: Window) -> "Grid":
+        return Grid(self.x[window[1]], self.y[window[0]], self.steps, self.crs)
+
+    def windows(self, cells: int) -> Iterator[Window]:
+        """Equal blocks of at most about so many cells, as square as the grid allows."""
+        rows, columns = self.shape
+        across = -(-columns // max(int(cells**0.5), cells // rows))
+        width = -(-columns // across)
+        down = -(-rows // max(1, cells // width))
+        height = -(-rows // down)
+        for top in range(0, rows, height):
+            for left in range(0, columns, width):
+                yield slice(top, top + height), slice(left, left + width)
+
+    def coordinates(self) -> Floats:
+        """Of every cell, row after row."""
+        return np.reshape(np.meshgrid(self.x, self.y), (2, -1))
+
+
+def _numbers(name: str, given: Any, count: int, form: str) -> list[float]:
+    if not isinstance(given, tuple | list | np.ndarray) or np.shape(given) != (count,):
+        raise KrigingError(f"{name} must be {form}, not {given!r}.")
+    return [finite_number(name, number) for number in given]
+
+
+def _cell_size(resolution: Any, longest: float) -> tuple[float, float]:
+    if resolution is None:
+        if longest == 0:
+            raise KrigingError("All samples are at one place. Give the grid's bounds.")
+        power = np.floor(np.log10(longest / DEFAULT_CELLS))
+        sizes = np.array([float(f"{lead}e{power:.0f}") for lead in (1, 2, 2.5, 5, 10)])
+        size = float(sizes[np.argmin(np.abs(np.log(longest / sizes / DEFAULT_CELLS)))])
+        return size, size
+    pair = resolution if np.ndim(resolution) else (resolution, resolution)
+    width, height = _numbers("resolution", pair, 2, "a cell size, or (width, height)")
+    if min(width, height) <= 0:
+        raise KrigingError(f"resolution must be greater than 0, not {resolution!r}.")
+    return width, height
+
+
+def _extent(coordinates: Floats, crs: CRS | None) -> list[float]:
+    """The samples' bounds. Longitudes go the short way round, across the antimeridian too."""
+    (west, south), (east, north) = coordinates.min(axis=1), coordinates.max(axis=1)
+    if crs is not None and crs.is_geographic:
+        turn = round(2 * np.pi / radians_per_unit(crs), 9)
+        if east - west > turn / 2:
+            around = np.sort((coordinates[0] - west) % turn) + west
+            gaps = np.diff(around, append=west + turn)
+            widest = int(np.argmax(gaps))
+            if gaps[widest] > gaps[-1] + turn / 8:
+                west, east = around[widest + 1], around[widest] + turn
+                if west > turn / 2:
+                    west, east = west - turn, east - turn
+            else:
+                east = around[-1]
+    return [west, south, east, north]
+
+
+def grid_over(coordinates: Floats, crs: CRS | None, resolution: Any, bounds: Any) -> Grid:
+    """The north-up grid within `bounds` or, without them, over the samples' coordinates."""
+    geographic = crs is not None and crs.is_geographic
+    pole = round(np.pi / 2 / radians_per_unit(crs), 9) if crs and geographic else np.inf
+    if bounds is None:
+        west, south, east, north = _extent(coordinates, crs)
+    else:
+        west, south, east, north = _numbers("bounds", bounds, 4, "(west, south, east, north)")
+        if geographic and east < west:
+            east += 4 * pole
+        if not (west < east and -pole <= south < north <= pole):
+            raise KrigingError(
+                f"bounds={bounds!r} must be (west, south, east, north) in {unit_of(crs)}s, with "
+                f"west < east and south < north{', between the poles' * geographic}."
+            )
+    longest = max(east - west, north - south)
+    dx, dy = _cell_size(resolution, longest)
+    if max((east - west) / dx, (north - south) / dy) > LONGEST_SIDE:
+        raise KrigingError(
+            f"resolution={resolution!r} gives more than {LONGEST_SIDE:,} cells on a side: the "
+            f"grid is {longest:g} {unit_of(crs)}s across. Use larger cells."
+        )
+    if bounds is None:
+        if max(dx, dy) > longest:
+            raise KrigingError(
+                f"resolution={resolution!r} is wider than the samples' extent, {longest:g} "
+                f"{unit_of(crs)}s. It is in the output's unit: for cells in metres from longitude "
+                "and latitude, give a projected to_crs. Or use smaller cells, or give bounds."
+            )
+        west = np.floor(west / dx + _SLACK) * dx
+        north = min(np.ceil(north / dy - _SLACK) * dy, pole)
+
+    columns = max(1, int(np.ceil((east - west) / dx - _SLACK)))
+    rows = max(1, int(np.ceil((north - south) / dy - _SLACK)))
+    y = north - (np.arange(rows) + 0.5) * dy
+    if y[0] < -pole:
+        raise KrigingError(f"resolution={resolution!r} reaches beyond the pole: it is in degrees.")
+    return Grid(west + (np.arange(columns) + 0.5) * dx, y[y >= -pole], (dx, -dy), crs)

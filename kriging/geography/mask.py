@@ -1,0 +1,68 @@
+"""Which cells of a grid lie within polygons."""
+
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from ..arrays import Booleans
+from ..errors import KrigingError
+from .crs import radians_per_unit, reproject, same_crs
+from .grid import Grid
+
+
+class Mask:
+    """Polygons in a grid's CRS. Those that bring no CRS are taken to be in it already."""
+
+    def __init__(self, polygons: Any, grid: Grid) -> None:
+        crs: CRS | None = getattr(polygons, "crs", None)
+        if isinstance(polygons, gpd.GeoDataFrame):
+            polygons = polygons.geometry
+        shapes = np.atleast_1d(np.asarray(polygons, dtype=object))
+        if not shapely.is_valid_input(shapes).all():
+            raise KrigingError(
+                "mask must be polygons: a GeoDataFrame, a shapely geometry or a file's path, "
+                f"not a {type(polygons).__name__}."
+            )
+        parts = shapely.get_parts(shapely.get_parts(shapes.ravel()))
+        self.polygons = parts[shapely.area(parts) > 0]
+        if len(self.polygons) == 0:
+            raise KrigingError("The mask holds no polygon. For points or lines, use .buffer().")
+
+        if crs is not None and grid.crs is not None and not same_crs(crs, grid.crs):
+            # An edge that is straight in one CRS is curved in another.
+            dense = shapely.segmentize(self.polygons, shapely.length(self.polygons) / 2000)
+            target = grid.crs
+            self.polygons = shapely.transform(dense, lambda xy: reproject(xy.T, crs, target).T)
+            if not np.isfinite(shapely.bounds(self.polygons)).all():
+                raise KrigingError("The mask reaches beyond the output's CRS. Clip it first.")
+        if grid.crs is not None and grid.crs.is_geographic:
+            turn = 2 * np.pi / radians_per_unit(grid.crs)
+            turned = [
+                shapely.transform(self.polygons, lambda xy, t=t: np.add(xy, (t, 0)))
+                for t in (-turn, turn)
+            ]
+            self.polygons = np.concatenate([self.polygons, *turned])
+        self.tree = shapely.STRtree(self.polygons)
+        if len(self.tree.query(self._box(grid), predicate="intersects")) == 0:
+            raise KrigingError(
+                f"The mask does not overlap the grid, whose bounds are {self._box(grid).bounds}. "
+                "Check its CRS: a bare geometry must be in the output's."
+            )
+
+    @staticmethod
+    def _box(grid: Grid) -> shapely.Polygon:
+        left, dx, _, top, _, dy = grid.geotransform
+        return shapely.box(left, top, left + dx * len(grid.x), top + dy * len(grid.y))
+
+    def inside(self, grid: Grid) -> Booleans:
+        """Whether each cell's centre is within a polygon."""
+        from rasterio.features import geometry_mask
+        from rasterio.transform import Affine
+
+        nearby = self.polygons[self.tree.query(self._box(grid))]
+        if len(nearby) == 0:
+            return np.zeros(grid.shape, bool)
+        return geometry_mask(nearby, grid.shape, Affine.from_gdal(*grid.geotransform), invert=True)

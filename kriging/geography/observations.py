@@ -1,0 +1,98 @@
+"""The measurements in a user's table, checked, without the rows that are plainly missing."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, as_floats, require_finite
+from ..errors import KrigingError, finite_number, listing
+from ..trends import Columns
+from .columns import covariate, numbers, require_no_codes, require_no_infinity
+from .locations import Locations
+
+LARGEST_VALUE = 1e60
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    name: str
+    coordinates: Floats
+    values: Floats
+    noise: Floats
+    columns: Columns
+    notes: tuple[str, ...]
+
+
+def _per_row(frame: pd.DataFrame, given: Any, role: str) -> Floats:
+    """A named column, or an array with a number for each row."""
+    if isinstance(given, Hashable) and not isinstance(given, tuple) and len(frame.columns):
+        return numbers(frame, given, role)
+    if isinstance(given, pd.Series):
+        if len(frame.columns) and not given.index.equals(frame.index):
+            raise KrigingError(f"The index of {role} differs from the table's. Align them first.")
+        return numbers(given.to_frame(role), role, role)
+    if isinstance(given, str):
+        raise KrigingError(f"{role}={given!r} names a column, but the data has no columns.")
+    array = as_floats(given, role)
+    if array.shape not in ((len(frame),), (len(frame), 1)):
+        raise KrigingError(
+            f"{role} must have one number for each of the {len(frame)} points, "
+            f"not shape {array.shape}."
+        )
+    return array.ravel()
+
+
+def _covariate_names(covariates: Any) -> Sequence[Hashable]:
+    if isinstance(covariates, Mapping):
+        raise KrigingError("covariates must be column names. Add each one to the table.")
+    if covariates is None:
+        return []
+    return list(covariates) if isinstance(covariates, list | tuple | pd.Index) else [covariates]
+
+
+def observe(
+    locations: Locations, value: Any, noise: Any, covariates: Any, missing: Any
+) -> Observations:
+    frame = locations.frame
+    if len(frame) == 0:
+        raise KrigingError("The data is empty: there are no samples to interpolate.")
+    values = _per_row(frame, value, "value")
+    name = value if isinstance(value, str) else str(getattr(value, "name", None) or "value")
+    require_no_infinity(values, repr(name), frame.index)
+    if missing is None:
+        require_no_codes(values, repr(name), frame.index)
+    else:
+        codes = as_floats(missing, "missing").reshape(-1, 1)
+        values = np.where(np.isclose(values, codes, rtol=1e-7, atol=0).any(axis=0), np.nan, values)
+    if isinstance(noise, Real):
+        variances = np.full(len(frame), finite_number("noise", noise))
+    else:
+        variances = _per_row(frame, noise, "noise")
+    columns = {key: covariate(frame, key) for key in _covariate_names(covariates)}
+
+    gaps = {"an empty geometry": ~locations.present, f"no {name!r}": np.isnan(values)}
+    gaps |= {f"no {key!r}": pd.isna(entries) for key, entries in columns.items()}
+    kept, notes = np.ones(len(frame), bool), []
+    for reason, gap in gaps.items():
+        if count := int(np.count_nonzero(gap & kept)):
+            notes.append(f"Left out {count:,} row{'s' * (count > 1)} with {reason}.")
+            kept &= ~gap
+    if not kept.any():
+        raise KrigingError(f"No samples are left to interpolate. {' '.join(notes)}")
+
+    index, values, variances = frame.index[kept], values[kept], variances[kept]
+    coordinates = locations.coordinates.compress(kept, axis=1)
+    require_finite(coordinates, "The samples", index)
+    if (bad := ~((variances >= 0) & (variances < np.inf))).any():
+        raise KrigingError(
+            f"noise is a variance, and must be finite and not negative, but is "
+            f"{variances[bad][0]:g} in rows {listing(index[bad])}."
+        )
+    if (size := np.abs(values).max()) > LARGEST_VALUE or 0 < size < 1 / LARGEST_VALUE:
+        raise KrigingError(f"{name!r} has values of size {size:g}. Rescale them to another unit.")
+    columns = {key: entries[kept] for key, entries in columns.items()}
+    return Observations(name, coordinates, values, variances, columns, tuple(notes))

@@ -1,0 +1,1 @@
+"""Solvers turn samples and a kernel description into means and variances, on plain arrays."""

@@ -1,0 +1,43 @@
+"""The textbook prediction: one triangular solve for each target."""
+
+from .. import core
+from ..arrays import Integers
+from ..core.threads import run
+from ..kernels.description import prior_variance
+from .system import System
+from .targets import Request, Scatter
+
+_BATCH = 1 << 17  # cells whose positions are held at one time
+
+
+def estimates_of(system: System, request: Request, variance: bool) -> "core.native.Estimates":
+    return core.native.Estimates(
+        system.weights,
+        system.coupling,
+        request.drift,
+        float(prior_variance(system.description)),
+        request.mean,
+        request.variance if variance else None,
+    )
+
+
+def predict_dense(
+    system: System, request: Request, cells: Integers | None = None, variance: bool = True
+) -> None:
+    """Fills the request's results, at all its targets or at the given cells."""
+    if cells is None and isinstance(request.targets, Scatter):
+        job = core.native.DensePrediction(
+            system.covariance,
+            system.points,
+            system.factor,
+            request.targets.positions,
+            estimates_of(system, request, variance),
+        )
+        run(job, system.threads)
+        return
+    cells = request.targets.cells() if cells is None else cells
+    for start in range(0, len(cells), _BATCH):
+        batch = cells[start : start + _BATCH]
+        part = request.pick(batch)
+        predict_dense(system, part, variance=variance)
+        request.put(batch, part, variance)

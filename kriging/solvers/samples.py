@@ -1,0 +1,88 @@
+"""Samples as the solvers see them, in an order that does not depend on the input's."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import core
+from ..arrays import Booleans, Floats, Integers
+from ..kernels.description import Domain
+from ..places import identity_tags, label_places
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    domain: Domain
+    positions: Floats  # (dims, n)
+    values: Floats  # (k, n), less any known mean
+    drift: Floats  # (terms, n)
+    noise: Floats  # (n,)
+    places: Integers  # (n,) ascending; repeats share a number
+    has_constant: bool  # the first term of the drift is 1
+
+    @classmethod
+    def arranged(
+        cls,
+        domain: Domain,
+        positions: Floats,
+        values: Floats,
+        drift: Floats,
+        noise: Floats,
+        has_constant: bool,
+    ) -> "Samples":
+        places = label_places(positions, domain.tolerance)
+        order = np.argsort(places)
+        repeats = np.flatnonzero(np.bincount(places)[places[order]] > 1)
+        tied = order[repeats]
+        keys = (*drift[:, tied], noise[tied], *values[:, tied], places[tied])
+        order[repeats] = tied[np.lexsort(keys)]
+        return cls(domain, positions, values, drift, noise, places, has_constant).subset(order)
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def subset(self, rows: Integers) -> "Samples":
+        return replace(
+            self,
+            positions=self.positions.take(rows, axis=1),
+            values=self.values.take(rows, axis=1),
+            drift=self.drift.take(rows, axis=1),
+            noise=self.noise[rows],
+            places=self.places[rows],
+        )
+
+    def points(self) -> "core.native.Points":
+        return core.native.Points(self.positions, identity_tags(self.places))
+
+    def with_repeats_averaged(self) -> "Samples":
+        """Merges the noise-free samples at each place, for kernels with no nugget."""
+        exact = np.flatnonzero(self.noise == 0)
+        _, starts, counts = np.unique(self.places[exact], return_index=True, return_counts=True)
+        if len(starts) == len(exact):
+            return self
+        values, drift = self.values.copy(), self.drift.copy()
+        for array in values, drift:
+            array[:, exact[starts]] = np.add.reduceat(array[:, exact], starts, axis=1) / counts
+        kept = self.noise > 0
+        kept[exact[starts]] = True
+        return replace(self, values=values, drift=drift).subset(np.flatnonzero(kept))
+
+    def copies(self) -> Booleans:
+        """Which samples repeat the one before, in place and in value."""
+        same = (np.diff(self.places) == 0) & (np.diff(self.values, axis=1) == 0).all(axis=0)
+        return np.r_[False, same & (np.diff(self.drift, axis=1) == 0).all(axis=0)]
+
+    @property
+    def offsets(self) -> Floats:
+        """What can be taken from each set of values, to keep digits, and put back in the trend."""
+        if not self.has_constant:
+            return np.zeros(len(self.values))
+        return (self.values.min(axis=1) + self.values.max(axis=1)) / 2
+
+    @property
+    def spreads(self) -> Floats:
+        """The standard deviation of each set of values, or its size if it is constant."""
+        deviations = self.values - self.offsets[:, None]
+        spreads = deviations.std(axis=1)
+        sizes = np.abs(deviations).max(axis=1)
+        return np.where(spreads > 1e-8 * sizes, spreads, np.where(sizes > 0, sizes, 1.0))

@@ -1,0 +1,83 @@
+"""The factored kriging system: Cholesky of the covariance, then generalised least squares.
+
+With K = L L' and the drift F, let L⁻¹ F = Q R. Simple, ordinary, universal and external-drift
+kriging differ only in F.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from .. import core
+from ..arrays import Floats
+from ..core.threads import run
+from ..kernels.description import Description
+from .samples import Samples
+
+
+class SingularSystemError(ArithmeticError):
+    pass
+
+
+class System:
+    def __init__(
+        self, description: Description, samples: Samples, threads: int | None, jitter: float = 0.0
+    ) -> None:
+        self.description, self.samples = description, samples
+        self.threads, self.jitter = threads, jitter
+        self.covariance = core.native.Covariance(description, samples.domain.dims)
+        self.points = samples.points()
+        job = core.native.KernelCholesky(self.covariance, self.points, samples.noise + jitter)
+        if run(job, threads).failed_pivot >= 0:
+            raise SingularSystemError(job.failed_pivot)
+        self.factor = job.factor
+
+        sets = len(samples.values)
+        whitened = self.solve(np.vstack([samples.values - samples.offsets[:, None], samples.drift]))
+        q, self.r = np.linalg.qr(whitened[sets:].T)
+        self.q = q.T
+        self.projections = whitened[:sets] @ q
+        self.residuals = whitened[:sets] - self.projections @ self.q
+
+    def solve(self, rows: Floats, transposed: bool = False) -> Floats:
+        """L⁻¹ b, or L⁻ᵀ b, for each row b."""
+        columns = rows.T.copy()
+        run(core.native.Substitution(self.factor, columns, transposed), self.threads)
+        return columns.T
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Rows K⁻¹ (y − F β) for each set of values y, and then the rows of (K⁻¹ F R⁻¹)'."""
+        return np.ascontiguousarray(self.solve(np.vstack([self.residuals, self.q]), True))
+
+    @cached_property
+    def coupling(self) -> Floats:
+        """What a target's drift adds to `weights` k: rows β, and then the rows of −R⁻ᵀ."""
+        if len(self.r) == 0:
+            return np.zeros((len(self.residuals), 0))
+        inverse = solve_triangular(self.r, np.eye(len(self.r)), check_finite=False)
+        coefficients = self.projections @ inverse.T
+        coefficients[:, 0] += self.samples.offsets
+        return np.vstack([coefficients, -inverse.T])
+
+    @property
+    def log_determinant(self) -> float:
+        """log |K| + log |F' K⁻¹ F|."""
+        return 2 * float(np.log(np.r_[self.factor.diagonal(), np.abs(np.diag(self.r))]).sum())
+
+    @cached_property
+    def smallest_eigenvalue(self) -> float:
+        """An estimate from above, by one step of inverse iteration."""
+        half = self.solve(np.random.default_rng(0).standard_normal((4, len(self.samples))))
+        size = np.abs(half).max()
+        return float(np.sum((half / size) ** 2) / np.sum(self.solve(half / size, True) ** 2))
+
+    def inverse_factor(self) -> "core.native.Triangle":
+        return run(core.native.TriangularInverse(self.factor), self.threads).result
+
+    def inverse(self) -> "core.native.Triangle":
+        """The lower triangle of K⁻¹."""
+        matrix = self.inverse_factor()
+        run(core.native.TriangularSquare(matrix), self.threads)
+        return matrix

@@ -1,0 +1,1 @@
+"""Estimation of a kernel's parameters."""

@@ -1,0 +1,51 @@
+"""A model in words."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .geography.crs import crs_label, unit_of
+from .kernels import Kernel, Nugget, Power
+from .kernels.description import Domain, Family, radial_profile
+from .kernels.families import Stationary
+
+if TYPE_CHECKING:
+    from .model import Model
+
+
+def arguments_of(model: "Model") -> dict[str, str]:
+    """The arguments of `fit` that give this model again, as Python text."""
+    trend = getattr(model.trend, "__name__", None) or repr(model.trend)
+    arguments = {"kernel": repr(model.kernel), "trend": trend}
+    if model.covariates:
+        arguments["covariates"] = repr(list(model.covariates))
+    if np.ndim(model.noise):
+        arguments["noise"] = "<one for each sample>"
+    elif model.noise:
+        arguments["noise"] = repr(model.noise)
+    return arguments
+
+
+def practical_range(kernel: Kernel) -> float:
+    """Where the correlation, less the nugget, falls to 5%; a Spherical alone reaches 0 there."""
+    domain = Domain(3, 3, 1.0, 1.0)
+    parts = [term.structure(domain) for term in kernel.terms if isinstance(term, Stationary)]
+    if all(part.family == Family.SPHERICAL for part in parts):
+        return max(part.range for part in parts)
+    distances = max(part.range for part in parts) * np.geomspace(1e-6, 1e6, 3000)
+    profile = sum(radial_profile(part, distances / part.range) for part in parts)
+    return float(np.interp(-0.05 * sum(part.sill for part in parts), -profile, distances))
+
+
+def summarise(model: "Model", name: str) -> str:
+    crs, terms = model.crs, model.kernel.terms
+    unit = "metre" if crs is not None and crs.is_geographic else unit_of(crs)
+    lines = [
+        f"Kriging model of {name!r} from {model.n_samples:,} samples in {crs_label(crs)}",
+        ", ".join(f"{key}={text}" for key, text in arguments_of(model).items()),
+    ]
+    if not any(isinstance(term, Power) for term in terms):
+        lines.append(f"Total sill {sum(term.amplitude or 0 for term in terms):.6g}")
+        if any(term.amplitude and not isinstance(term, Nugget) for term in terms):
+            lines[-1] += f", practical range {practical_range(model.kernel):.4g} ({unit})"
+    return "\n  ".join([*lines, *model.notes])

@@ -1,0 +1,50 @@
+"""Compiles the core once for each instruction set. Metadata is in pyproject.toml."""
+
+import os
+import sysconfig
+from glob import glob
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# No -march=native and no fast-math: the variant is chosen at import, and fast-math would
+# change the floating-point mode of the whole process.
+FLAGS = [
+    "-O3",
+    "-g0",
+    "-fno-math-errno",
+    "-ffp-contract=fast",
+    "-fno-wrapv",
+    "-Wno-unused-function",
+]
+VARIANTS = {"baseline": []}
+if sysconfig.get_platform().endswith("x86_64"):
+    VARIANTS["avx2"] = ["-mavx2", "-mfma"]
+    VARIANTS["avx512"] = [*VARIANTS["avx2"], "-mavx512f", "-mavx512dq", "-mavx512vl"]
+
+extensions = [
+    Extension(
+        f"kriging.core.{name}",
+        [f"src_ext/{name}.pyx"],
+        include_dirs=["src_ext"],
+        depends=glob("src_ext/*.pxi") + glob("src_ext/*.h"),
+        extra_compile_args=FLAGS + flags,
+    )
+    for name, flags in VARIANTS.items()
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "initializedcheck": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,98 @@
+# Matrix products: BLAS for large operands, and a block of registers for the small,
+# triangular and fused ones, where BLAS would spend its time on packing.
+
+cdef enum:
+    STRIP = 3 * LANES  # a block of registers is 4 rows of STRIP numbers
+    PAD = 12 + 12 * (LANES // 8)  # the least common multiple of 4 and STRIP
+
+
+cdef inline void gemm(
+    const char* flags, int m, int n, int k, double alpha, const double* a, int lda,
+    const double* b, int ldb, double beta, double* c, int ldc,
+) noexcept nogil:
+    """C = alpha op(A) op(B) + beta C, column-major; flags such as "NT" give the two ops."""
+    dgemm(
+        <char*>flags, <char*>flags + 1, &m, &n, &k,
+        &alpha, <double*>a, &lda, <double*>b, &ldb, &beta, c, &ldc,
+    )
+
+
+cdef inline void subtract_square(int n, int k, double* a, double* c, int ld) noexcept nogil:
+    """C -= A A' on the lower triangle."""
+    cdef double minus = -1, one = 1
+    dsyrk("L", "N", &n, &k, &minus, a, &ld, &one, c, &ld)
+
+
+cdef inline void clear_block(vec* block) noexcept nogil:
+    cdef int i
+    for i in range(12):
+        block[i] = splat(0)
+
+
+cdef inline void multiply(
+    vec* block, Py_ssize_t depth, const double* a, Py_ssize_t a_row, Py_ssize_t a_step,
+    const double* b, Py_ssize_t b_step,
+) noexcept nogil:
+    """block[r, :] += sum over k of a[r a_row + k a_step] b[k b_step : k b_step + STRIP]."""
+    cdef vec b0, b1, b2, factor
+    cdef int r
+    for _ in range(depth):
+        b0 = load(b)
+        b1 = load(b + LANES)
+        b2 = load(b + 2 * LANES)
+        for r in range(4):
+            factor = splat(a[r * a_row])
+            block[3 * r] += factor * b0
+            block[3 * r + 1] += factor * b1
+            block[3 * r + 2] += factor * b2
+        a += a_step
+        b += b_step
+
+
+cdef void product(
+    Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t depth,
+    const double* a, Py_ssize_t a_row, Py_ssize_t a_step,
+    const double* b, Py_ssize_t ldb, double* c, Py_ssize_t ldc, bint add,
+) noexcept nogil:
+    """C (+)= A B with B and C row-major. Reads and writes whole strips of columns."""
+    cdef vec block[12]
+    cdef Py_ssize_t i = 0, j, r, v, height, step
+    cdef double* out
+    while i < rows:
+        # The last rows go one at a time, so that nothing outside A is read.
+        height = 4 if i + 4 <= rows else 1
+        step = a_row if height == 4 else 0
+        for j from 0 <= j < columns by STRIP:
+            clear_block(block)
+            multiply(block, depth, a + i * a_row, step, a_step, b + j, ldb)
+            for r in range(4):
+                if r < height:
+                    out = c + (i + r) * ldc + j
+                    for v in range(3):
+                        if add:
+                            block[3 * r + v] += load(out + v * LANES)
+                        store(out + v * LANES, block[3 * r + v])
+        i += height
+
+
+cdef inline void clear(double* values, Py_ssize_t count) noexcept nogil:
+    memset(values, 0, count * sizeof(double))
+
+
+cdef inline void copy(double* target, const double* source, Py_ssize_t count) noexcept nogil:
+    memcpy(target, source, count * sizeof(double))
+
+
+cdef void transpose(
+    double* target, Py_ssize_t ldt, const double* source, Py_ssize_t lds,
+    Py_ssize_t rows, Py_ssize_t columns,
+) noexcept nogil:
+    """target[i ldt + j] = source[j lds + i], in bands that use whole cache lines."""
+    cdef Py_ssize_t band, i, j, r
+    for band in range(0, rows - 3, 4):
+        for j in range(columns):
+            for r in range(4):
+                target[(band + r) * ldt + j] = source[j * lds + band + r]
+    for i in range(rows - rows % 4, rows):
+        for j in range(columns):
+            target[i * ldt + j] = source[j * lds + i]

@@ -1,0 +1,68 @@
+# The textbook prediction, a chunk of targets at a time: each tile of covariances is
+# assembled, solved and reduced while it is in the cache.
+
+@cython.final
+cdef class DensePrediction(Job):
+    """Predicts at `targets` (dims, m), the one row of `estimates`."""
+
+    cdef Covariance covariance
+    cdef Points samples
+    cdef Triangle factor
+    cdef const double[:, :] targets
+    cdef Estimates estimates
+    cdef Py_ssize_t chunk
+
+    def __cinit__(self, Covariance covariance not None, Points samples not None,
+                  Triangle factor not None, const double[:, :] targets not None,
+                  Estimates estimates not None):
+        cdef Py_ssize_t m = targets.shape[1], n = samples.count
+        require(covariance.dims == samples.dims == targets.shape[0], "points of one dimension")
+        require(n == factor.order == estimates.weights.shape[1], "one weight for each sample")
+        require(estimates.rows == 1 and estimates.columns == m, "a result for each target")
+        self.covariance, self.samples, self.factor = covariance, samples, factor
+        self.targets, self.estimates = targets, estimates
+        self.chunk = 24 if factor.tiles == 1 else 120 if n < 1000 else 360
+        while self.chunk > 24 and m < 2 * self.chunk:
+            self.chunk -= 48
+        self.tasks = ceil_div(m, self.chunk)
+        self.scratch_size = self.chunk * (samples.dims + 2 + estimates.functionals + factor.padded)
+        self.cost = <double>m * n * (30 + (n / 2.0 if estimates.with_variance else 0))
+
+    cdef void run(self, Py_ssize_t task, double* points) noexcept nogil:
+        cdef Py_ssize_t ld = self.chunk, first = task * ld, dims = self.samples.dims
+        cdef Py_ssize_t count = min(ld, self.targets.shape[1] - first)
+        cdef Py_ssize_t width = round_up(count, STRIP), tile = self.factor.tile
+        cdef double* explained = points + (dims + 1) * ld
+        cdef double* sums = explained + ld
+        cdef double* x = sums + self.estimates.functionals * ld
+        cdef double* current = x
+        cdef Py_ssize_t columns[STRIP]
+        cdef Py_ssize_t i, j, k, used
+        cdef vec solved
+
+        clear(points, x - points)
+        for k in range(dims):
+            for i in range(count):
+                points[k * ld + i] = self.targets[k, first + i]
+
+        for j in range(self.factor.tiles):
+            if self.stopped():
+                return
+            used = self.factor.used(j)
+            self.covariance.fill(self.samples.data + j * tile, self.samples.stride, used,
+                                 points, ld, width, False, current, ld)
+            product(self.estimates.functionals, width, used, &self.estimates.weights[0, j * tile],
+                    self.samples.count, 1, current, ld, sums, ld, True)
+            if self.estimates.with_variance:
+                clear(current + used * ld, (self.factor.span(j) - used) * ld)
+                self.factor.forward(j, x, width, ld)
+                for k in range(used):
+                    for i from 0 <= i < width by LANES:
+                        solved = load(current + i)
+                        store(explained + i, load(explained + i) + solved * solved)
+                    current += ld
+
+        for j from 0 <= j < width by STRIP:
+            for i in range(STRIP):
+                columns[i] = first + j + i if j + i < count else -1
+            self.estimates.finish(0, columns, sums + j, ld, explained + j)

@@ -1,0 +1,160 @@
+# The correlation functions. This is the only place where their formulas are written.
+
+cpdef enum Family:
+    CONSTANT
+    NUGGET
+    EXPONENTIAL
+    GAUSSIAN
+    SPHERICAL
+    MATERN_3_2
+    MATERN_5_2
+    STABLE
+    POWER
+    TABULATED
+
+cpdef enum Table:
+    # A tabulated function of s is a polynomial on each of 2^SPLIT pieces of each octave.
+    TERMS = 8
+    SPLIT = 5
+    FIRST_OCTAVE = -104
+    LAST_OCTAVE = 24
+
+cdef struct Structure:
+    Family family
+    bint multiplies  # joins the structures before it in a product; otherwise starts a new term
+    Py_ssize_t first, dims  # the rows of the points that it reads
+    double sill, shape
+    double scale  # s = scale |metric (a - b)|^2, the squared distance in ranges
+    const double* metric  # dims x dims, or NULL for the identity
+    const double* table
+    const double* shape_table  # the table's derivative with respect to the shape
+
+
+cdef inline vec power_of(vec s, double exponent) noexcept nogil:
+    cdef vec value = vexp(vmin(exponent * vlog(vmax(s, splat(DBL_MIN))), splat(700)))
+    return if_less(s, splat(DBL_MIN), splat(0), value)
+
+
+cdef inline vec look_up(const double* table, vec s, vec* slope) noexcept nogil:
+    """The tabulated function at s and, unless slope is NULL, s times its derivative."""
+    cdef int64_t rows[LANES]
+    cdef vec c[TERMS]
+    cdef double lowest = ldexp(1, FIRST_OCTAVE), pieces = 1 << SPLIT
+    cdef int k
+    cdef vec t = vbin(vmin(vmax(s, splat(lowest)), splat(ldexp(1, LAST_OCTAVE))),
+                      lowest, SPLIT, rows)
+    for k in range(0, TERMS, 2):
+        vlookup(table + k, rows, TERMS, &c[k], &c[k + 1])
+    cdef vec value = c[TERMS - 1], derivative = splat(0)
+    for k in range(TERMS - 2, -1, -1):
+        derivative = derivative * t + value
+        value = value * t + c[k]
+    cdef double piece[LANES]
+    if slope != NULL:
+        for k in range(LANES):
+            piece[k] = rows[k] & ((1 << SPLIT) - 1)
+        slope[0] = derivative * (load(piece) + (pieces + 0.5) + t)
+    return value
+
+
+cdef inline vec correlation(
+    Family family, const Structure* structure, vec s, vec* slope,
+) noexcept nogil:
+    """The correlation at s and, unless slope is NULL, its derivative with respect to log s."""
+    cdef vec u, decay, value, change = splat(0)
+    if family == TABULATED:
+        return look_up(structure.table, s, slope)
+    if family == CONSTANT:
+        value = splat(1)
+    elif family == NUGGET:
+        value = if_less(s, splat(1), splat(1), splat(0))
+    elif family == GAUSSIAN:
+        value = vexp(-s)
+        change = -s * value
+    elif family == SPHERICAL:
+        u = vsqrt(vmin(s, splat(1)))
+        value = (1.0 - u) * (1.0 - u) * (1.0 + 0.5 * u)
+        change = 0.75 * u * (u * u - 1.0)
+    elif family == POWER:
+        value = -power_of(s, 0.5 * structure.shape)
+        change = 0.5 * structure.shape * value
+    elif family == STABLE:
+        u = power_of(s, 0.5 * structure.shape)
+        value = vexp(-u)
+        change = -0.5 * structure.shape * u * value
+    else:
+        u = vmin(vsqrt(s), splat(1000))
+        decay = vexp(-u)
+        if family == EXPONENTIAL:
+            value = decay
+            change = -0.5 * u * decay
+        elif family == MATERN_3_2:
+            value = (1.0 + u) * decay
+            change = -0.5 * u * u * decay
+        else:
+            value = (1.0 + u + u * u * (1.0 / 3.0)) * decay
+            change = (-1.0 / 6.0) * u * u * (1.0 + u) * decay
+    if slope != NULL:
+        slope[0] = change
+    return value
+
+
+cdef inline void correlate_as(
+    Family family, const Structure* structure, const double* distances, Py_ssize_t count,
+    double* out, double* slopes,
+) noexcept nogil:
+    cdef Structure local = structure[0]  # stores to `out` cannot alias a local copy
+    cdef vec slope, s
+    cdef Py_ssize_t i
+    if slopes == NULL:
+        for i from 0 <= i < count by LANES:
+            s = local.scale * load(distances + i)
+            store(out + i, local.sill * correlation(family, &local, s, NULL))
+    else:
+        for i from 0 <= i < count by LANES:
+            s = local.scale * load(distances + i)
+            store(out + i, local.sill * correlation(family, &local, s, &slope))
+            store(slopes + i, local.sill * slope)
+
+
+cdef void correlate(
+    const Structure* structure, const double* distances, Py_ssize_t count,
+    double* out, double* slopes,
+) noexcept nogil:
+    """One structure's covariance at squared distances, and optionally its slope in log s."""
+    # A constant first argument gives each family a loop of its own.
+    if structure.family == EXPONENTIAL:
+        correlate_as(EXPONENTIAL, structure, distances, count, out, slopes)
+    elif structure.family == NUGGET:
+        correlate_as(NUGGET, structure, distances, count, out, slopes)
+    elif structure.family == GAUSSIAN:
+        correlate_as(GAUSSIAN, structure, distances, count, out, slopes)
+    elif structure.family == SPHERICAL:
+        correlate_as(SPHERICAL, structure, distances, count, out, slopes)
+    elif structure.family == MATERN_3_2:
+        correlate_as(MATERN_3_2, structure, distances, count, out, slopes)
+    elif structure.family == MATERN_5_2:
+        correlate_as(MATERN_5_2, structure, distances, count, out, slopes)
+    elif structure.family == TABULATED:
+        correlate_as(TABULATED, structure, distances, count, out, slopes)
+    elif structure.family == STABLE:
+        correlate_as(STABLE, structure, distances, count, out, slopes)
+    elif structure.family == POWER:
+        correlate_as(POWER, structure, distances, count, out, slopes)
+    else:
+        correlate_as(CONSTANT, structure, distances, count, out, slopes)
+
+
+cdef void differentiate_shape(
+    const Structure* structure, const double* distances, const double* slopes,
+    Py_ssize_t count, double* out,
+) noexcept nogil:
+    """The derivative of one structure's covariance with respect to the log of its shape."""
+    cdef vec s
+    cdef Py_ssize_t i
+    for i from 0 <= i < count by LANES:
+        s = structure.scale * load(distances + i)
+        if structure.family == TABULATED:
+            store(out + i, structure.sill * look_up(structure.shape_table, s, NULL))
+        else:  # a function of s^(shape / 2)
+            store(out + i, load(slopes + i) * vlog(vmax(s, splat(DBL_MIN))))

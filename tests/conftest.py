@@ -1,0 +1,40 @@
+from importlib import import_module
+from pathlib import Path
+
+import geopandas as gpd
+import pytest
+from hypothesis import HealthCheck, settings
+
+import kriging as kg
+from kriging import core
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=core.INSTRUCTION_SETS)
+def every_variant(request, monkeypatch):
+    """Runs a test on each build of the core that this processor can run."""
+    monkeypatch.setattr(core, "native", import_module(f"kriging.core.{request.param}"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    return Path(__file__).parents[1] / "data"
+
+
+@pytest.fixture
+def meuse(data):
+    return gpd.read_file(data / "meuse.gpkg")
+
+
+@pytest.fixture
+def zinc(meuse):
+    return kg.fit(meuse, "zinc", kernel=kg.Spherical(130_000, 900) + kg.Nugget(20_000))

@@ -1,0 +1,88 @@
+import multiprocessing
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import kriging as kg
+from kriging import core
+from kriging.core.threads import count_threads, run, single_threaded_blas
+
+
+def predictions(threads=None):
+    rng = np.random.default_rng(0)
+    model = kg.fit(
+        rng.random((700, 2)), rng.random(700), kernel="Exponential() + Nugget()", threads=threads
+    )
+    return model.predict(rng.random((900, 2))).to_numpy()
+
+
+def blas_threads():
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+
+def test_thread_count_changes_no_bit():
+    assert_array_equal(predictions(1), predictions(2))
+    assert_array_equal(predictions(1), predictions(5))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_works_in_a_child_forked_after_use():
+    expected = predictions(2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(predictions, (2,)).get(60), expected)
+
+
+def test_one_model_serves_many_threads(zinc):
+    with ThreadPoolExecutor(4) as pool:
+        surfaces = list(pool.map(zinc.grid, [20] * 8))
+    assert all(surface.identical(zinc.grid(20)) for surface in surfaces)
+
+
+def test_a_model_pickles_without_its_factor(zinc):
+    before = len(pickle.dumps(zinc))
+    surface = zinc.grid(100)
+    assert len(pickle.dumps(zinc)) < before + 2000
+    assert pickle.loads(pickle.dumps(zinc)).grid(100).identical(surface)
+
+
+def test_the_blas_limit_lasts_until_its_last_user_leaves():
+    with threadpool_limits(2):
+        first, second = single_threaded_blas(), single_threaded_blas()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert blas_threads() == {1}
+        second.__exit__(None, None, None)
+        assert blas_threads() == {2}
+
+
+def test_a_worker_process_keeps_to_its_share_of_cores(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert (count_threads(None), count_threads(3)) == (1, 3)
+
+
+def test_ctrl_c_cancels_a_long_job():
+    job = core.native.MatrixCholesky(np.eye(6000), np.zeros((6000, 6000), order="F"))
+    threading.Timer(0.02, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        run(job, 1)
+    assert job.progress < 1
+
+
+def test_an_unbuilt_checkout_says_how_to_build(tmp_path):
+    package = tmp_path / "unbuilt" / "kriging"
+    shutil.copytree(Path(kg.__file__).parent, package, ignore=shutil.ignore_patterns("*.so"))
+    result = subprocess.run(
+        [sys.executable, "-S", "-c", "import kriging"], cwd=package.parent, capture_output=True
+    )
+    assert b"make build" in result.stderr

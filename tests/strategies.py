@@ -1,0 +1,53 @@
+"""Random kernels and layouts for the property-based tests, on a domain some 100 across."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+import kriging as kg
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def between(low, high):
+    return st.floats(np.log(low), np.log(high)).map(lambda log: float(np.exp(log)))
+
+
+def anisotropies(dims):
+    angle, ratio = st.floats(-180, 180), between(0.05, 0.999)
+    choices = [st.none(), st.tuples(angle, ratio), st.tuples(angle, angle, angle, ratio, ratio)]
+    return st.one_of(choices[:dims])
+
+
+def structures(dims, shortest=5, longest=200):
+    stretch = anisotropies(dims)
+    common = {"sill": between(0.1, 10), "range": between(shortest, longest), "anisotropy": stretch}
+    choices = [
+        st.builds(kg.Exponential, **common),
+        st.builds(kg.Gaussian, **common),
+        st.builds(kg.Matern, nu=st.sampled_from([0.5, 1.5, 2.5]) | between(0.1, 8), **common),
+        st.builds(kg.Stable, exponent=st.floats(0.2, 2), **common),
+        st.builds(kg.Power, between(0.001, 0.1), st.floats(0.2, 1.8), anisotropy=stretch),
+    ]
+    return st.one_of(choices + [st.builds(kg.Spherical, **common)] * (dims <= 3))
+
+
+@st.composite
+def kernels(draw, dims=2, shortest=5, longest=200, nuggets=between(0.01, 1)):  # noqa: B008
+    first, *others = draw(st.lists(structures(dims, shortest, longest), min_size=1, max_size=3))
+    nugget = draw(nuggets)
+    return sum([*others, *[kg.Nugget(nugget)] * (nugget > 0)], first)
+
+
+def layout(kind, count, seed, dims=2):
+    rng = np.random.default_rng(seed)
+    if kind == "uniform":
+        return rng.uniform(0, 100, (count, dims))
+    if kind == "clusters":
+        centres = rng.uniform(10, 90, (6, dims))
+        return centres[rng.integers(6, size=count)] + rng.normal(0, 3, (count, dims))
+    starts, ends = rng.uniform(0, 100, (2, 7, dims))
+    track = rng.integers(7, size=count)
+    return starts[track] + rng.random((count, 1)) * (ends - starts)[track]
+
+
+layouts = st.sampled_from(["uniform", "clusters", "tracks"])

@@ -1,0 +1,20 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import kriging as kg
+
+FOLDER = Path(__file__).parent / "reference"
+CASES = [c for c in json.loads((FOLDER / "cases.json").read_text()) if "neighbors" not in c]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_matches_gstat(case, every_variant):
+    samples = pd.read_csv(FOLDER / case["samples"])
+    options = {key: case[key] for key in case.keys() - {"name", "samples", "targets"}}
+    model = kg.fit(samples, "value", z="z" if "z" in samples else None, **options)
+    expected = pd.read_csv(FOLDER / f"{case['name']}.csv", skip_blank_lines=False)
+    assert_allclose(model.predict(FOLDER / case["targets"]), expected, rtol=0, atol=1e-10)
