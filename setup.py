@@ -43,6 +43,7 @@ setup(
             "wraparound": False,
             "initializedcheck": False,
             "cdivision": True,
+            "cpow": True,
             "auto_pickle": False,
         },
     ),

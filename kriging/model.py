@@ -118,7 +118,7 @@ class Model:
         if where.crs is None or self.crs is None:
             self._require_same_units(coordinates)
             return coordinates
-        coordinates = reproject(coordinates, where.crs, self.crs)
+        coordinates = reproject(coordinates, where.crs, self.crs, self._predictor.threads)
         require_finite(coordinates, f"In {crs_label(self.crs)}, the targets", index)
         return coordinates
 

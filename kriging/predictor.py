@@ -87,7 +87,7 @@ class Predictor:
         assert self.space.crs is not None
         chosen = np.ones(grid.shape, bool) if inside is None else inside
         centres = grid.coordinates().compress(chosen.ravel(), axis=1)
-        coordinates = reproject(centres, grid.crs, self.space.crs)
+        coordinates = reproject(centres, grid.crs, self.space.crs, self.threads)
         # A corner of a world map may be off the Earth.
         chosen[chosen.copy()] = exists = np.isfinite(coordinates).all(axis=0)
         mean[chosen], variance[chosen] = self.at_points(coordinates.compress(exists, axis=1), {})

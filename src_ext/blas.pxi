@@ -56,23 +56,28 @@ cdef void product(
 ) noexcept nogil:
     """C (+)= A B with B and C row-major. Reads and writes whole strips of columns."""
     cdef vec block[12]
-    cdef Py_ssize_t i = 0, j, r, v, height, step
+    cdef Py_ssize_t i, j, r, v, done
     cdef double* out
-    while i < rows:
-        # The last rows go one at a time, so that nothing outside A is read.
-        height = 4 if i + 4 <= rows else 1
-        step = a_row if height == 4 else 0
-        for j from 0 <= j < columns by STRIP:
+    for j from 0 <= j < columns by STRIP:
+        done = 0
+        while done < rows:
+            # The last block overlaps the one before, so that nothing outside A is read. Fewer
+            # than four rows go one at a time.
             clear_block(block)
-            multiply(block, depth, a + i * a_row, step, a_step, b + j, ldb)
+            if rows >= 4:
+                i = min(done, rows - 4)
+                multiply(block, depth, a + i * a_row, a_row, a_step, b + j, ldb)
+            else:
+                i = done - 3
+                multiply(block, depth, a + done * a_row, 0, a_step, b + j, ldb)
             for r in range(4):
-                if r < height:
+                if i + r >= done:
                     out = c + (i + r) * ldc + j
                     for v in range(3):
                         if add:
                             block[3 * r + v] += load(out + v * LANES)
                         store(out + v * LANES, block[3 * r + v])
-        i += height
+            done = i + 4
 
 
 cdef inline void clear(double* values, Py_ssize_t count) noexcept nogil:

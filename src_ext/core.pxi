@@ -2,11 +2,12 @@
 
 cimport cython
 from libc.float cimport DBL_MAX, DBL_MIN
-from libc.math cimport cos, ldexp, sin, sqrt
+from libc.math cimport INFINITY, M_PI, ceil, cos, fabs, ldexp, log, log2, sin, sqrt
 from libc.stdint cimport int64_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dgemm, dsyrk
+from scipy.linalg.cython_lapack cimport dgeqrt
 
 import numpy as np
 
@@ -27,3 +28,10 @@ include "gradient.pxi"
 
 include "estimates.pxi"
 include "dense.pxi"
+
+include "tile_basis.pxi"
+include "tile_zones.pxi"
+include "tile_plan.pxi"
+include "tile_fold.pxi"
+include "tile_leaf.pxi"
+include "tile_job.pxi"

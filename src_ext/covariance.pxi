@@ -87,6 +87,20 @@ cdef void separate(const Structure* structure, const Pairs* pairs, double* out) 
         separate_in(structure.dims, &local, structure.metric, out)
 
 
+cdef bint may_meet(const Structure* nugget, const Pairs* pairs) noexcept nogil:
+    """False if the first coordinate alone shows that no pair shares a place."""
+    cdef Pairs local = select_rows(pairs, nugget)
+    cdef vec step, least = splat(DBL_MAX), other
+    cdef Py_ssize_t i, j
+    for i in range(local.rows):
+        other = splat(DBL_MAX)
+        for j from 0 <= j < local.width + i * local.growth by LANES:
+            step = difference(&local, local.lanewise, 0, i, j)
+            other = vmin(other, step * step)
+        least = vmin(least, other)
+    return vsum(if_less(least * nugget.scale, splat(1), splat(1), splat(0))) > 0
+
+
 cdef const double* address(const double[:, ::1] matrix, Py_ssize_t rows, Py_ssize_t columns
                            ) except? NULL:
     if matrix is None:
@@ -136,7 +150,9 @@ cdef class Covariance:
     cdef bint vanishes(self, Py_ssize_t start, Py_ssize_t end, const Pairs* pairs) noexcept nogil:
         cdef Py_ssize_t k
         for k in range(start, end):
-            if pairs.distinct and self.structures[k].family == NUGGET:
+            if self.structures[k].family == NUGGET and (
+                pairs.distinct or not may_meet(&self.structures[k], pairs)
+            ):
                 return True
         return False
 

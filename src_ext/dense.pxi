@@ -37,7 +37,7 @@ cdef class DensePrediction(Job):
         cdef double* x = sums + self.estimates.functionals * ld
         cdef double* current = x
         cdef Py_ssize_t columns[STRIP]
-        cdef Py_ssize_t i, j, k, used
+        cdef Py_ssize_t i, j, k, used, first_sample
         cdef vec solved
 
         clear(points, x - points)
@@ -49,10 +49,13 @@ cdef class DensePrediction(Job):
             if self.stopped():
                 return
             used = self.factor.used(j)
-            self.covariance.fill(self.samples.data + j * tile, self.samples.stride, used,
-                                 points, ld, width, False, current, ld)
-            product(self.estimates.functionals, width, used, &self.estimates.weights[0, j * tile],
-                    self.samples.count, 1, current, ld, sums, ld, True)
+            for k in range(0, used, 8):
+                i, first_sample = min(8, used - k), j * tile + k
+                self.covariance.fill(self.samples.data + first_sample, self.samples.stride, i,
+                                     points, ld, width, False, current + k * ld, ld)
+                product(self.estimates.functionals, width, i,
+                        &self.estimates.weights[0, first_sample], self.samples.count, 1,
+                        current + k * ld, ld, sums, ld, True)
             if self.estimates.with_variance:
                 clear(current + used * ld, (self.factor.span(j) - used) * ld)
                 self.factor.forward(j, x, width, ld)

@@ -30,9 +30,29 @@ cdef struct Structure:
     const double* shape_table  # the table's derivative with respect to the shape
 
 
-cdef inline vec power_of(vec s, double exponent) noexcept nogil:
-    cdef vec value = vexp(vmin(exponent * vlog(vmax(s, splat(DBL_MIN))), splat(700)))
-    return if_less(s, splat(DBL_MIN), splat(0), value)
+cdef inline vec argument(Family family, const Structure* structure, vec distance) noexcept nogil:
+    """The power of s that the family is a function of."""
+    cdef vec s = structure.scale * distance
+    if family == STABLE or family == POWER:
+        return distance  # `raise_to_power` has been through the batch
+    if family == SPHERICAL:
+        return vsqrt(vmin(s, splat(1)))
+    if family == EXPONENTIAL or family == MATERN_3_2 or family == MATERN_5_2:
+        return vsqrt(vmin(s, splat(1e6)))
+    return s
+
+
+cdef inline void raise_to_power(
+    const Structure* structure, const double* distances, Py_ssize_t count, double* out,
+) noexcept nogil:
+    """s^(shape / 2), in two loops, as a processor overlaps short iterations best."""
+    cdef vec s
+    cdef Py_ssize_t i
+    for i from 0 <= i < count by LANES:
+        s = structure.scale * load(distances + i)
+        store(out + i, if_less(s, splat(DBL_MIN), splat(-1000), 0.5 * structure.shape * vlog(s)))
+    for i from 0 <= i < count by LANES:
+        store(out + i, vexp(vmin(load(out + i), splat(700))))
 
 
 cdef inline vec look_up(const double* table, vec s, vec* slope) noexcept nogil:
@@ -58,32 +78,28 @@ cdef inline vec look_up(const double* table, vec s, vec* slope) noexcept nogil:
 
 
 cdef inline vec correlation(
-    Family family, const Structure* structure, vec s, vec* slope,
+    Family family, const Structure* structure, vec u, vec* slope,
 ) noexcept nogil:
-    """The correlation at s and, unless slope is NULL, its derivative with respect to log s."""
-    cdef vec u, decay, value, change = splat(0)
+    """The correlation and, unless slope is NULL, its derivative with respect to log s."""
+    cdef vec decay, value, change = splat(0)
     if family == TABULATED:
-        return look_up(structure.table, s, slope)
+        return look_up(structure.table, u, slope)
     if family == CONSTANT:
         value = splat(1)
     elif family == NUGGET:
-        value = if_less(s, splat(1), splat(1), splat(0))
-    elif family == GAUSSIAN:
-        value = vexp(-s)
-        change = -s * value
+        value = if_less(u, splat(1), splat(1), splat(0))
+    elif family == GAUSSIAN or family == STABLE:
+        value = vexp(-u)
+        change = -u * value
+        if family == STABLE:
+            change *= 0.5 * structure.shape
     elif family == SPHERICAL:
-        u = vsqrt(vmin(s, splat(1)))
         value = (1.0 - u) * (1.0 - u) * (1.0 + 0.5 * u)
         change = 0.75 * u * (u * u - 1.0)
     elif family == POWER:
-        value = -power_of(s, 0.5 * structure.shape)
+        value = -u
         change = 0.5 * structure.shape * value
-    elif family == STABLE:
-        u = power_of(s, 0.5 * structure.shape)
-        value = vexp(-u)
-        change = -0.5 * structure.shape * u * value
     else:
-        u = vmin(vsqrt(s), splat(1000))
         decay = vexp(-u)
         if family == EXPONENTIAL:
             value = decay
@@ -104,17 +120,33 @@ cdef inline void correlate_as(
     double* out, double* slopes,
 ) noexcept nogil:
     cdef Structure local = structure[0]  # stores to `out` cannot alias a local copy
-    cdef vec slope, s
+    cdef vec slope, u
     cdef Py_ssize_t i
-    if slopes == NULL:
+    if count == 0:
+        return
+    if family == STABLE or family == POWER:
+        raise_to_power(&local, distances, count, out)
+        distances = out
+    if slopes != NULL:
         for i from 0 <= i < count by LANES:
-            s = local.scale * load(distances + i)
-            store(out + i, local.sill * correlation(family, &local, s, NULL))
-    else:
-        for i from 0 <= i < count by LANES:
-            s = local.scale * load(distances + i)
-            store(out + i, local.sill * correlation(family, &local, s, &slope))
+            u = argument(family, &local, load(distances + i))
+            store(out + i, local.sill * correlation(family, &local, u, &slope))
             store(slopes + i, local.sill * slope)
+        return
+    # Two vectors at a time, whose square roots start a turn ahead of the rest of their work.
+    cdef Py_ssize_t last = count - LANES
+    cdef vec v, next_u, next_v
+    next_u = argument(family, &local, load(distances))
+    next_v = argument(family, &local, load(distances + min(<Py_ssize_t>LANES, last)))
+    for i from 0 <= i < last by 2 * LANES:
+        u, v = next_u, next_v
+        next_u = argument(family, &local, load(distances + min(i + 2 * LANES, last)))
+        next_v = argument(family, &local, load(distances + min(i + 3 * LANES, last)))
+        u, v = correlation(family, &local, u, NULL), correlation(family, &local, v, NULL)
+        store(out + i, local.sill * u)
+        store(out + i + LANES, local.sill * v)
+    if count % (2 * LANES):
+        store(out + last, local.sill * correlation(family, &local, next_u, NULL))
 
 
 cdef void correlate(

@@ -20,6 +20,13 @@ cdef double[::1] allocate(Py_ssize_t size):
     return memory[(-<size_t>&memory[0] & 63) // 8:]
 
 
+cdef inline double* take(double** scratch, Py_ssize_t size) noexcept nogil:
+    """Carves whole cache lines from the front of a thread's scratch memory."""
+    cdef double* taken = scratch[0]
+    scratch[0] += round_up(size, 8)
+    return taken
+
+
 cdef class Job:
     """Numbered tasks. Each thread that calls `work` takes the next one until none is left.
 

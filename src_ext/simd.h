@@ -31,6 +31,11 @@
 
 #define PRIMITIVE static inline __attribute__((always_inline))
 
+/* `cdef inline` must be binding: loops are specialised, and blocks of registers stay in
+   registers, only where it is obeyed. */
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline, unused))
+
 typedef double vec __attribute__((vector_size(8 * LANES)));
 typedef double unaligned_vec __attribute__((vector_size(8 * LANES), aligned(8)));
 typedef uint64_t bits __attribute__((vector_size(8 * LANES)));

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any
 
-from ..arrays import Floats
+from ..arrays import Booleans, Floats, Integers
 
 def instruction_sets() -> list[str]: ...
 
@@ -115,3 +115,44 @@ class DensePrediction(Job):
         targets: Floats,
         estimates: Estimates,
     ) -> None: ...
+
+class Reach(IntEnum):
+    SIZES = ...
+    SMALLEST_SIZE = ...
+
+class Basis:
+    highest_order: int
+    def __init__(self, dims: int) -> None: ...
+
+class Zones:
+    def __init__(self, zones: Sequence[Any], chart: Chart, samples: Points) -> None: ...
+
+class Plan:
+    cost: float
+    def __init__(
+        self,
+        zones: Zones,
+        basis: Basis,
+        inputs: Floats | list[Floats],
+        inside: Booleans | None,
+        *,
+        factored: bool,
+        degree: int,
+        order: int,
+        pair_cost: float,
+        functionals: int,
+        budget: float,
+    ) -> None: ...
+
+class TiledPrediction(Job):
+    def __init__(
+        self,
+        plan: Plan,
+        covariance: Covariance,
+        root: Triangle,
+        estimates: Estimates,
+        tolerances: Floats,
+        positions: Floats | None,
+    ) -> None: ...
+    def unfinished(self) -> Integers: ...
+    def witnesses(self) -> tuple[Integers, Floats]: ...

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -27,6 +28,24 @@ class Job(Protocol):
 
 
 AnyJob = TypeVar("AnyJob", bound=Job)
+
+
+class Calls:
+    """A job of Python calls that let go of the GIL, as PROJ's do."""
+
+    def __init__(self, calls: Sequence[Callable[[], object]], cost: float) -> None:
+        self.tasks, self.cost, self._waiting = len(calls), cost, deque(calls)
+
+    def work(self) -> None:
+        while True:
+            try:
+                call = self._waiting.popleft()
+            except IndexError:
+                return
+            call()
+
+    def cancel(self) -> None:
+        self._waiting.clear()
 
 
 class _Process:

@@ -1,6 +1,6 @@
 """Reading, naming and converting between coordinate reference systems."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,10 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError, ProjError
 
 from ..arrays import Floats
+from ..core.threads import Calls, run
 from ..errors import KrigingError
+
+_BATCH = 1 << 16
 
 
 def is_planar(crs: object) -> bool:
@@ -53,13 +56,16 @@ def _transformer(source: str, target: str) -> Transformer:
     return Transformer.from_crs(source, target, always_xy=True)
 
 
-def reproject(coordinates: Floats, source: CRS, target: CRS) -> Floats:
+def reproject(coordinates: Floats, source: CRS, target: CRS, threads: int | None = 1) -> Floats:
     """Converts the first two rows. A point that has no image becomes infinite."""
     if same_crs(source, target):
         return coordinates
     result = np.array(coordinates, order="C")
     try:
-        _transformer(source.srs, target.srs).transform(result[0], result[1], inplace=True)
+        convert = partial(_transformer(source.srs, target.srs).transform, inplace=True)
+        starts = range(0, result.shape[1], _BATCH)
+        calls = [partial(convert, *result[:2, start : start + _BATCH]) for start in starts]
+        run(Calls(calls, 5000.0 * result.shape[1]), threads)
     except ProjError as error:
         raise KrigingError(
             f"Cannot convert from {crs_label(source)} to {crs_label(target)}: {error}"

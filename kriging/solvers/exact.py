@@ -9,6 +9,7 @@ from .dense import predict_dense
 from .samples import Samples
 from .system import System
 from .targets import Request
+from .tiled import Tiling
 
 
 def require_room_for_exact(count: int, matrices: int = 1) -> None:
@@ -30,6 +31,10 @@ class ExactSolver:
         return stable_system(self.description, self.samples, self.threads)
 
     @cached_property
+    def tiling(self) -> Tiling:
+        return Tiling(self.system)
+
+    @cached_property
     def caution(self) -> str:
         """What the user should know of the system's conditioning, if anything."""
         if is_surely_stable(self.description, self.samples):
@@ -37,4 +42,5 @@ class ExactSolver:
         return caution_about(self.system)
 
     def predict(self, request: Request) -> None:
-        predict_dense(self.system, request)
+        if not self.tiling.predict(request):
+            predict_dense(self.system, request)

@@ -1,0 +1,28 @@
+# Ordinary kriging with gstat. Arguments: a folder of inputs, family, range, nugget, neighbours.
+suppressMessages({
+  library(sp)
+  library(gstat)
+})
+arguments <- commandArgs(trailingOnly = TRUE)
+
+read_points <- function(name, columns) {
+  path <- file.path(arguments[1], name)
+  numbers <- readBin(path, "double", file.size(path) / 8)
+  table <- as.data.frame(matrix(numbers, ncol = length(columns), byrow = TRUE))
+  names(table) <- columns
+  coordinates(table) <- ~ x + y
+  table
+}
+
+samples <- read_points("samples", c("x", "y", "value"))
+targets <- read_points("targets", c("x", "y"))
+model <- vgm(1, arguments[2], as.numeric(arguments[3]), as.numeric(arguments[4]))
+most <- if (arguments[5] == "all") Inf else as.numeric(arguments[5])
+
+seconds <- c()
+while (sum(seconds) < 1) {
+  start <- Sys.time()
+  result <- krige(value ~ 1, samples, targets, model, nmax = most, debug.level = 0)
+  seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))
+}
+writeBin(c(min(seconds), result$var1.pred, result$var1.var), file.path(arguments[1], "results"))

@@ -1,0 +1,57 @@
+"""Our side of each kind of workload.
+
+A contender takes a problem and returns two functions: one to time, and one that takes the
+numbers to compare from its result.
+"""
+
+import numpy as np
+
+import kriging as kg
+from kriging.kernels import parse_kernel
+
+
+def assembly(problem):
+    kernel, points = parse_kernel(problem.kernel_text), problem.points
+    return lambda: kernel(points), lambda matrix: matrix[::37, ::41]
+
+
+def cholesky(problem):
+    matrix = problem.matrix
+    return lambda: kg.linalg.cholesky(matrix), lambda factor: factor[::37, ::41]
+
+
+def prediction(problem):
+    samples, bounds = (problem.points, problem.values), problem.bounds
+    options = {
+        "kernel": parse_kernel(problem.kernel_text),
+        "neighbors": problem.neighbors,
+        "crs": 4326 if problem.lonlat else None,
+    }
+    if problem.scattered:
+        targets = problem.targets()
+        return (
+            lambda: kg.fit(*samples, **options).predict(targets),
+            lambda table: table.to_numpy()[problem.compared],
+        )
+    resolution = (bounds[2] - bounds[0]) / problem.side
+    return (
+        lambda: kg.fit(*samples, **options).grid(resolution, bounds=bounds),
+        lambda grid: np.transpose([grid[name].values.flat[problem.compared] for name in grid]),
+    )
+
+
+def dense_prediction(problem):
+    """The textbook method alone, with the tiles switched off."""
+    from kriging.solvers.tiled import Tiling
+
+    Tiling.predict = lambda *_: False
+    return prediction(problem)
+
+
+def fit(problem):
+    def parameters(model):
+        field, nugget = model.kernel.terms
+        return np.log([field.sill / field.range, nugget.sill])
+
+    samples = problem.points, problem.values
+    return lambda: kg.fit(*samples, kernel=kg.Exponential() + kg.Nugget()), parameters

@@ -1,0 +1,133 @@
+"""Other packages, each given the same model in its own conventions."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+
+def _timed(problem, predict):
+    targets, _ = problem.targets(), problem.values
+    return lambda: predict(targets), lambda pair: np.transpose(pair)[problem.compared]
+
+
+def _practical_range(problem):
+    return problem.range * (3 if problem.family == "Exponential" else 1)
+
+
+def _most(problem):
+    return problem.samples if problem.neighbors == "all" else problem.neighbors
+
+
+def pykrige(problem):
+    from pykrige import OrdinaryKriging
+
+    model = {"psill": 1, "range": _practical_range(problem), "nugget": problem.nugget}
+    return _timed(
+        problem,
+        lambda targets: OrdinaryKriging(
+            *problem.points.T, problem.values, problem.family.lower(), model
+        ).execute("points", *targets.T),
+    )
+
+
+def gstools(problem):
+    import gstools as gs
+
+    model = gs.Exponential(dim=2, var=1, len_scale=problem.range, nugget=problem.nugget)
+    return _timed(
+        problem,
+        lambda targets: gs.krige.Ordinary(model, problem.points.T, problem.values)(targets.T),
+    )
+
+
+def boitata(problem):
+    import boitata as bt
+
+    structure = bt.Structure(problem.family.lower(), 1, _practical_range(problem))
+    model = bt.Variogram([structure], nugget=problem.nugget)
+    search = bt.Search(1e6, max_samples=_most(problem))
+    return _timed(
+        problem,
+        lambda targets: (
+            bt.OrdinaryKriging(model, search)
+            .fit(problem.points, problem.values)
+            .predict(targets, return_variance=True)
+        ),
+    )
+
+
+def krigekit(problem):
+    from krigekit import ordinary_kriging
+
+    model = {
+        "vtype": problem.family.lower()[:3],
+        "nugget": problem.nugget,
+        "sill": 1,
+        "a_major": _practical_range(problem),
+    }
+    return _timed(
+        problem,
+        lambda targets: ordinary_kriging(
+            problem.points, problem.values, targets, model, nmax=_most(problem)
+        ),
+    )
+
+
+def sklearn(problem):
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    def predict(targets):
+        # A large constant term stands for ordinary kriging's unknown mean.
+        kernel = kernels.Matern(problem.range, nu=0.5) + kernels.WhiteKernel(problem.nugget) + 1e5
+        model = GaussianProcessRegressor(kernel, optimizer=None).fit(problem.points, problem.values)
+        mean, deviation = model.predict(targets, return_std=True)
+        return mean, deviation**2
+
+    return _timed(problem, predict)
+
+
+def gstat(problem):
+    """R times itself, so that starting it and passing the data do not count."""
+
+    def call():
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            np.c_[problem.points, problem.values].tofile(folder / "samples")
+            problem.targets().tofile(folder / "targets")
+            model = problem.family[:3], problem.range, problem.nugget, problem.neighbors
+            script = Path(__file__).with_name("gstat.R")
+            subprocess.run(["Rscript", script, folder, *map(str, model)], check=True)
+            results = np.fromfile(folder / "results")
+        call.seconds = results[0]
+        return results[1:].reshape(2, -1).T
+
+    return call, lambda results: results[problem.compared]
+
+
+def sklearn_fit(problem):
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    def parameters(model):
+        sill, length, nugget = model.kernel_.theta
+        return np.array([sill - length, nugget])
+
+    kernel = 1.0 * kernels.Matern(100, nu=0.5) + kernels.WhiteKernel(0.3)
+    samples = problem.points, problem.values - problem.values.mean()
+    return lambda: GaussianProcessRegressor(kernel).fit(*samples), parameters
+
+
+def gpboost_fit(problem):
+    import gpboost
+
+    def call():
+        model = gpboost.GPModel(gp_coords=problem.points, cov_function="exponential")
+        return model.fit(y=values, X=np.ones((len(values), 1)))
+
+    def parameters(model):
+        nugget, sill, length = np.ravel(model.get_cov_pars())[:3]
+        return np.log([sill / length, nugget])
+
+    values = problem.values
+    return call, parameters

@@ -1,0 +1,84 @@
+"""Seeded inputs, described in terms that every contender can translate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+SIDE = 1000.0  # of the square that holds the samples, in metres
+LONLAT_CORNER, DEGREES_PER_UNIT = np.array([5.0, 45.0]), 0.005
+COMPARED = 20_480  # targets at which answers are compared
+
+
+@dataclass(frozen=True)
+class Problem:
+    samples: int
+    side: int = 0  # of the grid, in cells
+    scattered: int = 0  # targets, if there is no grid
+    layout: str = "uniform"
+    family: str = "Exponential"
+    range: float = 150.0
+    nugget: float = 0.1
+    nu: float = 1.5
+    anisotropy: tuple[float, float] | None = None
+    lonlat: bool = False
+    neighbors: int | str = "all"
+
+    @cached_property
+    def unit_points(self):
+        rng = np.random.default_rng(0)
+        if self.layout == "uniform":
+            return rng.random((self.samples, 2)) * SIDE
+        if self.layout == "clusters":
+            centres = rng.uniform(0.1, 0.9, (20, 2))[rng.integers(20, size=self.samples)]
+            return SIDE * (centres + rng.normal(0, 0.03, centres.shape))
+        starts, ends = rng.random((2, 40, 2))[:, rng.integers(40, size=self.samples)]
+        return SIDE * (starts + rng.random((self.samples, 1)) * (ends - starts))
+
+    def placed(self, points):
+        return LONLAT_CORNER + DEGREES_PER_UNIT * points if self.lonlat else points
+
+    @cached_property
+    def points(self):
+        return self.placed(self.unit_points)
+
+    @cached_property
+    def values(self):
+        """A draw from an exponential field, by random Fourier features, plus the nugget."""
+        rng, values = np.random.default_rng(1), np.zeros(self.samples)
+        for _ in range(200):
+            wave = rng.standard_normal(2) / (150 * abs(rng.standard_normal()))
+            values += 0.1 * np.cos(self.unit_points @ wave + rng.uniform(0, 2 * np.pi))
+        return values + np.sqrt(self.nugget) * rng.standard_normal(self.samples)
+
+    @property
+    def count(self):
+        return self.scattered or self.side**2
+
+    @property
+    def bounds(self):
+        return tuple(self.placed(np.array([[0, 0], [SIDE, SIDE]])).ravel())
+
+    @property
+    def compared(self):
+        chosen = np.random.default_rng(2).integers(self.count, size=COMPARED)
+        return np.arange(self.count) if self.count <= 2 * COMPARED else chosen
+
+    def targets(self, chosen=None):
+        """Row after row, from the north."""
+        chosen = np.arange(self.count) if chosen is None else chosen
+        if self.scattered:
+            return self.placed(np.random.default_rng(3).random((self.count, 2)) * SIDE)[chosen]
+        row, column = np.divmod(chosen, self.side)
+        return self.placed(np.c_[column + 0.5, self.side - row - 0.5] * SIDE / self.side)
+
+    @property
+    def kernel_text(self):
+        shape = f", nu={self.nu}" if self.family == "Matern" else ""
+        field = f"{self.family}(1, {self.range}{shape}, anisotropy={self.anisotropy})"
+        return f"{field} + Nugget({self.nugget})" if self.nugget else field
+
+    @cached_property
+    def matrix(self):
+        noise = np.random.default_rng(4).random((self.samples, self.samples))
+        return noise + noise.T + self.samples * np.eye(self.samples)

@@ -1,0 +1,80 @@
+"""What is timed, against whom, and the targets."""
+
+from dataclasses import dataclass
+
+from .problems import Problem
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str  # "group: details"
+    problem: Problem
+    ours: str  # contenders are "module.function"
+    peers: tuple[str, ...] = ()
+    speedup: float | None = None  # over the fastest peer
+    megabytes: float | None = None  # the process's peak
+    agreement: float = 1e-7  # the largest difference allowed between the answers
+
+
+def _core(kind, details, problem, speedup):
+    contenders = f"ours.{kind}", (f"baseline.{kind}",)
+    return Workload(f"{kind}: {details}", problem, *contenders, speedup, agreement=1e-11)
+
+
+def _map(details, speedup, megabytes=None, **problem):
+    problem = Problem(**{"samples": 2000, "side": 1000} | problem)
+    contenders = "ours.prediction", ("baseline.prediction",)
+    return Workload(f"map: {details}", problem, *contenders, speedup, megabytes)
+
+
+_EVERYONE = ("pykrige", "gstools", "sklearn", "gstat", "boitata", "krigekit")
+
+WORKLOADS = [
+    *(_core("assembly", f"{n:,} points", Problem(n), 5) for n in (2000, 5000)),
+    *(
+        _core("assembly", f"{n:,} points, Matérn 0.8", Problem(n, family="Matern", nu=0.8), 50)
+        for n in (2000, 5000)
+    ),
+    *(_core("cholesky", f"n = {n:,}", Problem(n), 0.95) for n in (500, 1000, 2000, 5000, 10_000)),
+    Workload(
+        "small: 155 samples, 56 × 56 cells",
+        Problem(155, side=56),
+        "ours.prediction",
+        ("baseline.prediction", *(f"peers.{name}" for name in _EVERYONE)),
+        speedup=4,
+        agreement=1e-4,
+    ),
+    Workload(
+        "dense: 2,000 samples, 40,000 targets, no tiles",
+        Problem(2000, scattered=40_000),
+        "ours.dense_prediction",
+        ("baseline.prediction", "peers.sklearn", "peers.pykrige"),
+        speedup=1.2,
+        megabytes=300,
+        agreement=1e-4,
+    ),
+    Workload(
+        "dense: 20,000 samples, 1,000 targets",
+        Problem(20_000, scattered=1000),
+        "ours.prediction",
+        megabytes=2500,
+    ),
+    Workload(
+        "fit: 2,000 samples",
+        Problem(2000),
+        "ours.fit",
+        ("peers.sklearn_fit", "peers.gpboost_fit"),
+        speedup=5,
+        agreement=0.05,  # in log(sill / range) and log(nugget); the peers use ML, not REML
+    ),
+    _map("2,000 samples, 1000 × 1000 cells", 60),
+    _map("the same, Spherical", 30, family="Spherical", range=300),
+    _map("the same, anisotropic Matérn", 30, family="Matern", range=100, anisotropy=(35, 0.3)),
+    _map("the same, clustered", 30, layout="clusters"),
+    _map("the same, tracks", 30, layout="tracks"),
+    _map("the same, lon/lat", 30, lonlat=True, range=70_000),
+    _map("10,000 samples, 1000 × 1000 cells", 60, 2000, samples=10_000),
+    _map("2,000 samples, 40,000 targets", 3, 300, scattered=40_000),
+    _map("300 samples, 2000 × 2000 cells", 10, samples=300, side=2000),
+    _map("2,000 samples, 4000 × 4000 cells", 60, 256 + 300, side=4000),
+]
