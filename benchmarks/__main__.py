@@ -37,6 +37,8 @@ def _report(workload):
         faults.append(f"{speedup:.2f}× the fastest peer, for a target of {workload.speedup}×")
     if workload.megabytes and ours.megabytes > workload.megabytes:
         faults.append(f"{ours.megabytes:.0f} MB, for a target of {workload.megabytes} MB")
+    if workload.seconds and ours.seconds > workload.seconds:
+        faults.append(f"{ours.seconds:.0f} s, for a target of {workload.seconds} s")
     return speedup, [f"{workload.name}: {fault}" for fault in faults]
 
 

@@ -37,9 +37,15 @@ def _covariance(problem, a, b):
     return 2 ** (1 - problem.nu) / gamma(problem.nu) * u**problem.nu * kv(problem.nu, u)
 
 
+def _with_nugget(problem, points):
+    matrix = _covariance(problem, points, points)
+    matrix.flat[:: len(points) + 1] += problem.nugget
+    return matrix
+
+
 def assembly(problem):
     points = _positions(problem, problem.points)
-    return lambda: _covariance(problem, points, points), lambda matrix: matrix[::37, ::41]
+    return lambda: _with_nugget(problem, points), lambda matrix: matrix[::37, ::41]
 
 
 def cholesky(problem):
@@ -58,8 +64,7 @@ def prediction(problem):
                 factor, right, lower=True, check_finite=False, overwrite_b=True
             )
 
-        matrix = _covariance(problem, samples, samples)
-        matrix.flat[:: len(samples) + 1] += problem.nugget
+        matrix = _with_nugget(problem, samples)
         factor = scipy.linalg.cholesky(matrix.T, lower=True, check_finite=False, overwrite_a=True)
         ones, whitened = solve(np.ones(len(samples))), solve(values.copy())
         mean = ones @ whitened / (ones @ ones)

@@ -4,10 +4,15 @@ A contender takes a problem and returns two functions: one to time, and one that
 numbers to compare from its result.
 """
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 
 import kriging as kg
 from kriging.kernels import parse_kernel
+
+from .problems import SIDE
 
 
 def assembly(problem):
@@ -55,3 +60,19 @@ def fit(problem):
 
     samples = problem.points, problem.values
     return lambda: kg.fit(*samples, kernel=kg.Exponential() + kg.Nugget()), parameters
+
+
+def fit_and_map(problem):
+    samples, kernel = (problem.points, problem.values), kg.Exponential() + kg.Nugget()
+    grid = {"resolution": SIDE / problem.side, "bounds": problem.bounds}
+    return lambda: kg.krige(*samples, kernel=kernel, **grid), lambda _: 0
+
+
+def stream(problem):
+    def call():
+        model = kg.fit(problem.points, problem.values, kernel=problem.kernel_text)
+        with tempfile.TemporaryDirectory() as folder:
+            surface = model.grid(SIDE / problem.side, bounds=problem.bounds, chunks="auto")
+            kg.write(surface, Path(folder) / "map.tif")
+
+    return call, lambda _: 0

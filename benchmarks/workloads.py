@@ -14,6 +14,7 @@ class Workload:
     speedup: float | None = None  # over the fastest peer
     megabytes: float | None = None  # the process's peak
     agreement: float = 1e-7  # the largest difference allowed between the answers
+    seconds: float | None = None
 
 
 def _core(kind, details, problem, speedup):
@@ -25,6 +26,12 @@ def _map(details, speedup, megabytes=None, **problem):
     problem = Problem(**{"samples": 2000, "side": 1000} | problem)
     contenders = "ours.prediction", ("baseline.prediction",)
     return Workload(f"map: {details}", problem, *contenders, speedup, megabytes)
+
+
+def _window(details, speedup, **problem):
+    problem = Problem(**{"samples": 100_000, "side": 500, "neighbors": 32} | problem)
+    peers = "peers.boitata", "peers.krigekit", "peers.gstat"
+    return Workload(f"window: {details}", problem, "ours.prediction", peers, speedup, None, 1e-4)
 
 
 _EVERYONE = ("pykrige", "gstools", "sklearn", "gstat", "boitata", "krigekit")
@@ -77,4 +84,26 @@ WORKLOADS = [
     _map("2,000 samples, 40,000 targets", 3, 300, scattered=40_000),
     _map("300 samples, 2000 × 2000 cells", 10, samples=300, side=2000),
     _map("2,000 samples, 4000 × 4000 cells", 60, 256 + 300, side=4000),
+    _window("100,000 samples, 32 neighbours, 500 × 500 cells", 8),
+    _window("the same, 12 neighbours", 5, neighbors=12),
+    _window("the same, 64 neighbours", 5, neighbors=64),
+    _window("the same, Spherical", 5, family="Spherical", range=300),
+    _window("the same, 250,000 scattered targets", 5, scattered=250_000),
+    _window("2,000 samples, 1000 × 1000 cells", 5, samples=2000, side=1000),
+    *(
+        Workload(
+            f"scale: {n:,} samples, fit and 2000 × 2000 cells",
+            Problem(n, side=2000),
+            "ours.fit_and_map",
+            megabytes=2000,
+            seconds=60,
+        )
+        for n in (100_000, 1_000_000)
+    ),
+    Workload(
+        "stream: 2,000 samples, 20,000 × 20,000 cells to GeoTIFF",
+        Problem(2000, side=20_000),
+        "ours.stream",
+        megabytes=1000,
+    ),
 ]

@@ -6,6 +6,7 @@ from .fitting import fit, krige
 from .io.writing import write
 from .kernels import Exponential, Gaussian, Kernel, Matern, Nugget, Power, Spherical, Stable
 from .model import Model
+from .neighborhoods import Neighborhood
 
 __version__ = "0.1.0"
 
@@ -17,6 +18,7 @@ __all__ = [
     "KrigingWarning",
     "Matern",
     "Model",
+    "Neighborhood",
     "Nugget",
     "Power",
     "Spherical",

@@ -16,10 +16,12 @@ from .io.reading import read_table
 from .kernels import Kernel, Matern, Nugget, Power, parse_kernel
 from .kernels.description import Domain
 from .model import Model
+from .neighborhoods import Neighborhood, Neighbors, neighbors_of
 from .predictor import Predictor
-from .solvers.exact import require_room_for_exact
+from .solvers.choice import require_feasible
 from .solvers.samples import Samples
 from .statistics.estimation import estimate
+from .statistics.likelihood import MOST_FOR_EXACT
 from .trends import Trend, TrendArgument
 
 
@@ -49,6 +51,15 @@ def _check_kernel(kernel: Kernel, trend: Trend) -> None:
         raise KrigingError(f"{kernel!r} has no variance at all. Give a sill greater than 0.")
 
 
+def _check_sectors(window: Neighbors, space: Space) -> None:
+    has_north = space.dims > 1 and "up" not in space.trend_axes
+    if isinstance(window, Neighborhood) and window.sectors > 1 and not has_north:
+        raise KrigingError(
+            f"sectors={window.sectors} needs one north for all samples: two coordinates, and on "
+            "the globe a region within 30° of its centre. Use neighbors='auto'."
+        )
+
+
 def fit(
     data: Any,
     value: Any,
@@ -58,7 +69,7 @@ def fit(
     covariates: Hashable | Sequence[Hashable] = None,
     noise: Any = 0.0,
     transform: str | None = "auto",
-    neighbors: str = "auto",
+    neighbors: str | int | Neighborhood = "auto",
     x: Hashable = None,
     y: Hashable = None,
     z: Hashable = None,
@@ -87,7 +98,9 @@ def fit(
     transform
         None or "auto": the values are kriged as they are.
     neighbors
-        "auto" or "all": every prediction uses all the samples.
+        "all" is exact kriging. "auto" is too for up to 10,000 samples, and past that kriges the
+        residuals from one global trend in blended patches. A number of nearest samples, or a
+        `Neighborhood`, is a moving window.
     x, y, z, crs
         The coordinate columns and their CRS, where the data does not say. `z="geometry"` takes
         the points' own Z. `crs="planar"` overrides columns named as longitude and latitude.
@@ -108,8 +121,7 @@ def fit(
     count_threads(threads)
     if not (transform is None or _is(transform, "auto")):
         raise KrigingError(f"transform must be None or 'auto', not {transform!r}.")
-    if not (_is(neighbors, "auto") or _is(neighbors, "all")):
-        raise KrigingError(f"neighbors must be 'auto' or 'all', not {neighbors!r}.")
+    window = neighbors_of(neighbors)
     fit_noise = _is(noise, "fit")
     kernel = _kernel_of(kernel, fit_noise)
     locations = locate(read_table(data), Layout(x, y, z), crs, "the samples")
@@ -133,7 +145,7 @@ def fit(
             (observed.values - mean.known_mean(observed.coordinates))[None],
             np.reshape(drift, (-1, count)),
             observed.noise,
-            has_constant=mean.degree >= 0,
+            tuple(mean.monomials),
         )
         if not fit_noise and all(t.amplitude == 0 for t in kernel.terms if isinstance(t, Nugget)):
             samples = samples.with_repeats_averaged()
@@ -143,16 +155,19 @@ def fit(
                     "the same place, as there is no nugget or noise."
                 )
         mean.require_independent(samples.drift)
-        require_room_for_exact(len(samples))
+        require_feasible(window, len(samples))
+        _check_sectors(window, space)
 
         if kernel.free_parameters or fit_noise:
             if copies := np.count_nonzero(samples.copies()):
                 notes.append(f"Estimated the kernel without {copies:,} exact duplicates of rows.")
+            if len(samples) > MOST_FOR_EXACT:
+                notes.append("Estimated the kernel by Vecchia's approximation of the likelihood.")
             kernel, variance = estimate(kernel, samples, fit_noise, threads)
             if fit_noise:
                 noise, samples = variance, replace(samples, noise=np.full(count, variance))
 
-    predictor = Predictor(kernel.describe(samples.domain), samples, space, mean, threads)
+    predictor = Predictor(kernel.describe(samples.domain), samples, space, mean, window, threads)
     return Model(
         kernel=kernel,
         noise=noise if isinstance(noise, str) or np.ndim(noise) else float(noise or 0),
@@ -171,8 +186,9 @@ def krige(
     like: Any = None,
     mask: Any = None,
     to_crs: Any = None,
+    chunks: Any = None,
     **options: Any,
 ) -> xr.Dataset:
     """`fit`, with any of its options, and then `Model.grid`."""
     model = fit(data, value, **options)
-    return model.grid(resolution, bounds=bounds, like=like, mask=mask, to_crs=to_crs)
+    return model.grid(resolution, bounds=bounds, like=like, mask=mask, to_crs=to_crs, chunks=chunks)

@@ -33,7 +33,7 @@ def cholesky(A: ArrayLike, *, threads: int | None = None) -> Floats:
     require_memory(
         12 * matrix.size, f"Factoring a matrix of order {len(matrix):,}", "Free some first."
     )
-    factor = np.zeros(matrix.shape, order="F")
+    factor = np.empty(matrix.shape, order="F")
     if matrix.size == 0:
         return factor
     if not (matrix.flags.forc and matrix.flags.aligned):

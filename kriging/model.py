@@ -12,6 +12,7 @@ from pyproj import CRS
 
 from .arrays import Floats, require_finite
 from .core.memory import require_memory
+from .core.threads import single_threaded_blas
 from .errors import KrigingError, listing
 from .geography.columns import covariate
 from .geography.crs import crs_label, parse_crs, reproject
@@ -22,8 +23,9 @@ from .geography.mask import Mask
 from .geography.observations import Observations
 from .io.reading import is_path, read_grid, read_table
 from .kernels import Kernel
+from .neighborhoods import Neighbors
 from .predictor import Predictor
-from .statistics.likelihood import ExactLikelihood
+from .statistics.likelihood import log_likelihood
 from .summary import arguments_of, summarise
 from .trends import TrendArgument
 
@@ -47,6 +49,15 @@ class Model:
         return tuple(self._observed.columns)
 
     @property
+    def neighbors(self) -> Neighbors:
+        return self._predictor.neighbors
+
+    @property
+    def method(self) -> str:
+        """How predictions are made, in words."""
+        return self._predictor.solver.method
+
+    @property
     def crs(self) -> CRS | None:
         return self._predictor.space.crs
 
@@ -57,14 +68,18 @@ class Model:
 
     @property
     def log_likelihood(self) -> float:
-        """Restricted (REML) where a trend is estimated; the ordinary one with a known mean."""
-        return ExactLikelihood(self._predictor.solver.system).value()
+        """Restricted (REML) where a trend is estimated; the ordinary one with a known mean.
+
+        For more than 3,000 samples that are kriged locally, it is Vecchia's approximation.
+        """
+        with single_threaded_blas():
+            return log_likelihood(self._predictor.solver)
 
     @property
     def notes(self) -> tuple[str, ...]:
         """All that was left out or altered."""
-        caution = self._predictor.solver.caution
-        return (*self._observed.notes, caution) if caution else self._observed.notes
+        solver = self._predictor.solver
+        return (*self._observed.notes, *filter(None, [solver.caution]), *sorted(solver.alterations))
 
     def __repr__(self) -> str:
         return summarise(self, self._observed.name)
@@ -146,6 +161,7 @@ class Model:
         like: Any = None,
         mask: Any = None,
         to_crs: Any = None,
+        chunks: Any = None,
     ) -> xr.Dataset:
         """The `prediction` and its `variance` at the centres of a grid's cells, on (y, x).
 
@@ -163,26 +179,43 @@ class Model:
             Polygons, or a file of them. Cells whose centres are outside are NaN.
         to_crs
             The output's CRS. By default the samples'.
+        chunks
+            Makes the result lazy, in Dask chunks: the cells on a side, (rows, columns), a dict
+            of x and y, or "auto". `write` streams such a result of any size to a file.
         """
         grid = self._grid(resolution, bounds, like, to_crs)
-        rows, columns = grid.shape
-        require_memory(
-            16 * rows * columns,
-            f"A grid of {rows:,} × {columns:,} cells",
-            "Use a larger resolution, which is in the output's unit, or smaller bounds.",
-        )
         cover = None if mask is None else Mask(read_table(mask), grid)
-        mean, variance = self._predictor.on_grid(grid, cover)
+        if chunks is None:
+            rows, columns = grid.shape
+            require_memory(
+                16 * rows * columns,
+                f"A grid of {rows:,} × {columns:,} cells",
+                "Use larger cells (the resolution is in the output's unit), or give "
+                "chunks='auto' and pass the result to write.",
+            )
+            mean, variance = self._predictor.on_grid(grid, cover)
+        else:
+            from .lazy import lazy_grid
+
+            mean, variance = lazy_grid(self._predictor, grid, cover, chunks)
         self._predictor.warn_if_unreliable()
         name = self._observed.name
         layers = {
             "prediction": (mean, f"kriging prediction of {name}"),
             "variance": (variance, f"kriging variance of {name}"),
         }
-        attrs = {"value": name, "n_samples": self.n_samples, **arguments_of(self)}
+        attrs = {"value": name, "n_samples": self.n_samples, "method": self.method}
+        attrs |= arguments_of(self)
         if self.notes:
             attrs["notes"] = " ".join(self.notes)
         return to_dataset(grid, layers, attrs)
+
+    def count_cells(
+        self, resolution: Any = None, *, bounds: Any = None, like: Any = None, to_crs: Any = None
+    ) -> int:
+        """How many cells `grid` would make of these arguments."""
+        rows, columns = self._grid(resolution, bounds, like, to_crs).shape
+        return rows * columns
 
     def _grid(self, resolution: Any, bounds: Any, like: Any, to_crs: Any) -> Grid:
         if (dims := self._predictor.space.dims) != 2:

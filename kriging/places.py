@@ -1,5 +1,7 @@
 """Which points share a place."""
 
+from functools import cache
+
 import numpy as np
 
 from .arrays import Floats, Integers
@@ -19,6 +21,7 @@ def _ranks(values: Floats | Integers, gap: float) -> Integers:
     return ranks
 
 
+@cache
 def _spread_bits(axes: int, bits: int) -> Integers:
     numbers = np.arange(1 << bits)
     return np.sum([(numbers >> bit & 1) << (axes * bit) for bit in range(bits)], axis=0)

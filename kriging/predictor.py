@@ -2,12 +2,13 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Booleans, Floats
+from .core.once import once
+from .core.progress import progress
 from .core.threads import single_threaded_blas
 from .errors import KrigingWarning
 from .geography.crs import reproject, same_crs
@@ -15,12 +16,20 @@ from .geography.grid import Grid
 from .geography.mask import Mask
 from .geography.space import Space
 from .kernels.description import Description
-from .solvers.exact import ExactSolver
+from .neighborhoods import Neighbors
+from .solvers.base import Solver
+from .solvers.choice import choose_solver
 from .solvers.samples import Samples
 from .solvers.targets import Lattice, Request, Scatter
 from .trends import Columns, Trend
 
 WINDOW = 1 << 20  # targets whose coordinates and drift are held at one time
+
+
+@dataclass(frozen=True)
+class Effort:
+    threads: int | None
+    targets: int  # in the whole map, of which a call may be one chunk
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,68 +38,78 @@ class Predictor:
     samples: Samples
     space: Space
     trend: Trend
+    neighbors: Neighbors
     threads: int | None
 
-    @cached_property
-    def solver(self) -> ExactSolver:
-        return ExactSolver(self.description, self.samples, self.threads)
+    @once
+    def solver(self) -> Solver:
+        return choose_solver(self.description, self.samples, self.neighbors, self.threads)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def _solve(
-        self, targets: Scatter | Lattice, columns: Columns, mean: Floats, variance: Floats
+        self, targets: Scatter | Lattice, columns: Columns, results: Floats, effort: Effort
     ) -> None:
+        """Fills `results`, the mean and the variance in the targets' shape."""
         with single_threaded_blas():
             drift = self.trend.drift(targets.axes() if self.trend.degree > 0 else [], columns)
-            self.solver.predict(Request(targets, drift, mean[None], variance))
+            share = min(1, targets.count / effort.targets)
+            self.solver.predict(
+                Request(targets, drift, results[:1], results[1], effort.threads, share)
+            )
 
-    def at_points(self, coordinates: Floats, columns: Columns) -> tuple[Floats, Floats]:
+    def at_points(
+        self, coordinates: Floats, columns: Columns, effort: Effort | None = None
+    ) -> Floats:
         """The mean and variance at finite coordinates in the samples' CRS."""
         count = coordinates.shape[1]
-        mean, variance = np.empty(count), np.empty(count)
-        for start in range(0, count, WINDOW):
-            part = slice(start, start + WINDOW)
-            targets = self.space.scatter(coordinates[:, part], self.threads)
-            own = {name: values[part] for name, values in columns.items()}
-            self._solve(targets, own, mean[None, part], variance[None, part])
-            if self.trend.degree < 0:
-                mean[part] += self.trend.known_mean(coordinates[:, part])
-        return mean, variance
+        results, effort = np.empty((2, count)), effort or Effort(self.threads, count)
+        with progress("Kriging", count) as stage:
+            for start in range(0, count, WINDOW):
+                part = slice(start, start + WINDOW)
+                targets = self.space.scatter(coordinates[:, part], effort.threads)
+                own = {name: values[part] for name, values in columns.items()}
+                with stage.part(targets.count):
+                    self._solve(targets, own, results[:, None, part], effort)
+                if self.trend.degree < 0:
+                    results[0, part] += self.trend.known_mean(coordinates[:, part])
+        return results
 
-    def on_grid(self, grid: Grid, mask: Mask | None) -> tuple[Floats, Floats]:
+    def on_grid(self, grid: Grid, mask: Mask | None, effort: Effort | None = None) -> Floats:
         """The mean and variance in each cell; NaN outside the mask."""
-        mean, variance = np.empty(grid.shape), np.empty(grid.shape)
+        results = np.empty((2, *grid.shape))
+        effort = effort or Effort(self.threads, results[0].size)
         aligned = same_crs(grid.crs, self.space.crs) or None in (grid.crs, self.space.crs)
         plain = aligned and self.trend.degree <= 0 and not callable(self.trend.given)
-        for window in grid.windows(WINDOW * (16 if plain else 1)):
-            part, results = grid[window], (mean[window], variance[window])
-            inside = None if mask is None else mask.inside(part)
-            if inside is not None or not aligned:
-                mean[window] = variance[window] = np.nan
-                if inside is not None and not inside.any():
-                    continue
-            if not aligned:
-                self._reprojected(part, inside, *results)
-                continue
-            self._solve(self.space.lattice(part.x, part.y, inside), {}, *results)
-            if callable(self.trend.given):
-                chosen = np.ones(part.shape, bool) if inside is None else inside
-                centres = part.coordinates()[:, chosen.ravel()]
-                mean[window][chosen] += self.trend.known_mean(centres)
-            elif not isinstance(self.trend.given, str):
-                mean[window] += self.trend.given
-        return mean, variance
+        with progress("Kriging", results[0].size) as stage:
+            for window in grid.windows(WINDOW * (16 if plain else 1)):
+                part, out = grid[window], results[:, *window]
+                inside = None if mask is None else mask.inside(part)
+                if inside is not None or not aligned:
+                    out[:] = np.nan
+                with stage.part(out[0].size):
+                    if inside is None or inside.any():
+                        (self._aligned if aligned else self._reprojected)(part, inside, out, effort)
+        return results
 
-    def _reprojected(self, grid: Grid, inside: Any, mean: Floats, variance: Floats) -> None:
+    def _aligned(self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort) -> None:
+        self._solve(self.space.lattice(grid.x, grid.y, inside), {}, out, effort)
+        if callable(self.trend.given):
+            chosen = np.ones(grid.shape, bool) if inside is None else inside
+            out[0][chosen] += self.trend.known_mean(grid.coordinates()[:, chosen.ravel()])
+        elif not isinstance(self.trend.given, str):
+            out[0] += self.trend.given
+
+    def _reprojected(self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort) -> None:
         assert grid.crs is not None
         assert self.space.crs is not None
         chosen = np.ones(grid.shape, bool) if inside is None else inside
         centres = grid.coordinates().compress(chosen.ravel(), axis=1)
-        coordinates = reproject(centres, grid.crs, self.space.crs, self.threads)
+        coordinates = reproject(centres, grid.crs, self.space.crs, effort.threads)
         # A corner of a world map may be off the Earth.
         chosen[chosen.copy()] = exists = np.isfinite(coordinates).all(axis=0)
-        mean[chosen], variance[chosen] = self.at_points(coordinates.compress(exists, axis=1), {})
+        out[0][chosen], out[1][chosen] = self.at_points(coordinates[:, exists], {}, effort)
 
     def warn_if_unreliable(self) -> None:
         if message := self.solver.caution:

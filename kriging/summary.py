@@ -23,6 +23,8 @@ def arguments_of(model: "Model") -> dict[str, str]:
         arguments["noise"] = "<one for each sample>"
     elif model.noise:
         arguments["noise"] = repr(model.noise)
+    if model.neighbors != "auto":
+        arguments["neighbors"] = repr(model.neighbors)
     return arguments
 
 
@@ -48,4 +50,4 @@ def summarise(model: "Model", name: str) -> str:
         lines.append(f"Total sill {sum(term.amplitude or 0 for term in terms):.6g}")
         if any(term.amplitude and not isinstance(term, Nugget) for term in terms):
             lines[-1] += f", practical range {practical_range(model.kernel):.4g} ({unit})"
-    return "\n  ".join([*lines, *model.notes])
+    return "\n  ".join([*lines, f"Method: {model.method}", *model.notes])

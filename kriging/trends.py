@@ -90,7 +90,7 @@ class Trend:
         return cls(given, degree, tuple(axes), scales, tuple(covariates))
 
     @property
-    def _monomials(self) -> list[tuple[int, ...]]:
+    def monomials(self) -> list[tuple[int, ...]]:
         # On the globe, up² follows from the other squares.
         redundant = (self.axes.index("up"),) * 2 if "up" in self.axes else None
         return [
@@ -103,7 +103,7 @@ class Trend:
     def drift(self, positions: Sequence[Floats] | Floats, columns: Columns) -> list[Floats]:
         """The terms at some positions. They broadcast like the axes of `positions`."""
         terms = []
-        for powers in self._monomials:
+        for powers in self.monomials:
             term = np.ones(())
             for axis in powers:
                 term = term * (positions[axis] / self.scales[axis])
@@ -133,11 +133,13 @@ class Trend:
                 f"The trend has {count} terms, and there are only {samples} distinct samples. "
                 "Use a simpler trend or fewer covariates."
             )
+        if count == (self.degree == 0):
+            return
         unexplained = np.abs(np.diag(np.linalg.qr(drift.T, mode="r"))) / np.sqrt(samples)
         if (unexplained > _COLLINEAR).all():
             return
         first = int(np.argmax(unexplained <= _COLLINEAR))
-        labels = ["·".join(self.axes[axis] for axis in powers) for powers in self._monomials]
+        labels = ["·".join(self.axes[axis] for axis in powers) for powers in self.monomials]
         if first < len(labels):
             raise KrigingError(
                 f"The {self.given} trend is collinear: at the samples, its term {labels[first]} "

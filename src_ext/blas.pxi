@@ -52,9 +52,11 @@ cdef inline void multiply(
 cdef void product(
     Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t depth,
     const double* a, Py_ssize_t a_row, Py_ssize_t a_step,
-    const double* b, Py_ssize_t ldb, double* c, Py_ssize_t ldc, bint add,
+    const double* b, Py_ssize_t ldb, double* c, Py_ssize_t ldc, double sign,
 ) noexcept nogil:
-    """C (+)= A B with B and C row-major. Reads and writes whole strips of columns."""
+    """C += sign A B or, with a sign of 0, C = A B. B and C are row-major, and are read and
+    written in whole strips of columns.
+    """
     cdef vec block[12]
     cdef Py_ssize_t i, j, r, v, done
     cdef double* out
@@ -74,8 +76,8 @@ cdef void product(
                 if i + r >= done:
                     out = c + (i + r) * ldc + j
                     for v in range(3):
-                        if add:
-                            block[3 * r + v] += load(out + v * LANES)
+                        if sign != 0:
+                            block[3 * r + v] = load(out + v * LANES) + sign * block[3 * r + v]
                         store(out + v * LANES, block[3 * r + v])
             done = i + 4
 
@@ -92,12 +94,12 @@ cdef void transpose(
     double* target, Py_ssize_t ldt, const double* source, Py_ssize_t lds,
     Py_ssize_t rows, Py_ssize_t columns,
 ) noexcept nogil:
-    """target[i ldt + j] = source[j lds + i], in bands that use whole cache lines."""
-    cdef Py_ssize_t band, i, j, r
-    for band in range(0, rows - 3, 4):
-        for j in range(columns):
-            for r in range(4):
-                target[(band + r) * ldt + j] = source[j * lds + band + r]
-    for i in range(rows - rows % 4, rows):
-        for j in range(columns):
+    """target[i ldt + j] = source[j lds + i]. The source streams in eight rows at a time."""
+    cdef Py_ssize_t band, i, j
+    for band in range(0, columns - 7, 8):
+        for i in range(rows):
+            for j in range(8):
+                target[i * ldt + band + j] = source[(band + j) * lds + i]
+    for j in range(columns - columns % 8, columns):
+        for i in range(rows):
             target[i * ldt + j] = source[j * lds + i]

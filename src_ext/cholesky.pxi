@@ -10,7 +10,7 @@ cdef Py_ssize_t factor_tile(double* a, Py_ssize_t ld, Py_ssize_t order) noexcept
     for first from 0 <= first < order by PAD:
         for i from first <= i < first + PAD by STRIP:
             substitute(a + i, ld, a, 1, ld, first)
-        product(PAD, PAD, first, a + first, 1, ld, a + first, ld, square, PAD, False)
+        product(PAD, PAD, first, a + first, 1, ld, a + first, ld, square, PAD, 0)
         corner = a + first * (ld + 1)
         for j in range(PAD):
             for i in range(PAD):
@@ -113,7 +113,7 @@ cdef class KernelCholesky(Cholesky):
 
 @cython.final
 cdef class MatrixCholesky(Cholesky):
-    """Factors the lower triangle of a matrix into the lower triangle of `out`."""
+    """Factors the lower triangle of a matrix into `out`, whose upper triangle it zeroes."""
 
     cdef const double[:, :] matrix
     cdef double[::1, :] out
@@ -140,3 +140,5 @@ cdef class MatrixCholesky(Cholesky):
         for k in range(self.factor.used(j)):
             copy(&self.out[i * tile, j * tile + k], self.factor.at(i, j) + k * tile,
                  self.factor.used(i))
+        for k in range(self.factor.used(i) if i > j else 0):
+            clear(&self.out[j * tile, i * tile + k], tile)

@@ -2,10 +2,10 @@
 
 cimport cython
 from libc.float cimport DBL_MAX, DBL_MIN
-from libc.math cimport INFINITY, M_PI, ceil, cos, fabs, ldexp, log, log2, sin, sqrt
-from libc.stdint cimport int64_t
-from libc.stdlib cimport calloc, free, malloc, realloc
-from libc.string cimport memcpy, memset
+from libc.math cimport INFINITY, M_PI, NAN, ceil, cos, fabs, ldexp, log, log2, sin, sqrt
+from libc.stdint cimport int64_t, uint64_t
+from libc.stdlib cimport calloc, free, malloc, qsort, realloc
+from libc.string cimport memcmp, memcpy, memset
 from scipy.linalg.cython_blas cimport dgemm, dsyrk
 from scipy.linalg.cython_lapack cimport dgeqrt
 
@@ -35,3 +35,12 @@ include "tile_plan.pxi"
 include "tile_fold.pxi"
 include "tile_leaf.pxi"
 include "tile_job.pxi"
+
+include "tree.pxi"
+include "search.pxi"
+include "neighbours.pxi"
+include "lanes.pxi"
+include "window_trend.pxi"
+include "windows.pxi"
+include "vecchia.pxi"
+include "patches.pxi"

@@ -21,7 +21,7 @@ cdef class DensePrediction(Job):
         require(estimates.rows == 1 and estimates.columns == m, "a result for each target")
         self.covariance, self.samples, self.factor = covariance, samples, factor
         self.targets, self.estimates = targets, estimates
-        self.chunk = 24 if factor.tiles == 1 else 120 if n < 1000 else 360
+        self.chunk = 24 if factor.tiles == 1 else 360 if factor.packs else 120
         while self.chunk > 24 and m < 2 * self.chunk:
             self.chunk -= 48
         self.tasks = ceil_div(m, self.chunk)
@@ -55,7 +55,7 @@ cdef class DensePrediction(Job):
                                      points, ld, width, False, current + k * ld, ld)
                 product(self.estimates.functionals, width, i,
                         &self.estimates.weights[0, first_sample], self.samples.count, 1,
-                        current + k * ld, ld, sums, ld, True)
+                        current + k * ld, ld, sums, ld, 1)
             if self.estimates.with_variance:
                 clear(current + used * ld, (self.factor.span(j) - used) * ld)
                 self.factor.forward(j, x, width, ld)

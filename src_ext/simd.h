@@ -69,6 +69,12 @@ PRIMITIVE double vsum(vec x) {
     return total;
 }
 
+PRIMITIVE double vlargest(vec x) {
+    double most = x[0];
+    for (int i = 1; i < LANES; i++) most = x[i] > most ? x[i] : most;
+    return most;
+}
+
 /* exp(x) = 2^n exp(r) with |r| <= ln(2) / 2, for x < 709; zero below -709. */
 PRIMITIVE vec vexp(vec x) {
     const double rounder = 0x1.8p52 + 1023; /* leaves n's biased exponent in the low bits */

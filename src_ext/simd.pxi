@@ -12,6 +12,7 @@ cdef extern from "simd.h" nogil:
     vec vmin(vec a, vec b)
     vec vmax(vec a, vec b)
     double vsum(vec x)
+    double vlargest(vec x)
     vec vexp(vec x)
     vec vlog(vec x)
     vec vbin(vec x, double lowest, int split, int64_t* rows)

@@ -99,7 +99,7 @@ cdef class Basis:
             out, outer = scratch + size * (axis % 2), outer // before
             for o in range(outer):
                 product(after, inner, before, matrices + axis * next_matrix, row, step,
-                        tensor + o * before * inner, inner, out + o * after * inner, inner, False)
+                        tensor + o * before * inner, inner, out + o * after * inner, inner, 0)
             tensor, inner = out, inner * after
         return tensor
 

@@ -128,7 +128,7 @@ cdef class Folder:
                     depth += 1
                 if depth > 0:
                     product(height, ld, depth, block, 1, GATHER_ROWS, b + left * ld, ld,
-                            out + top * ld, ld, True)
+                            out + top * ld, ld, 1)
 
     cdef void add_column_product(
         self, const State* parent, const Py_ssize_t* samples, const Py_ssize_t* at,
@@ -146,7 +146,7 @@ cdef class Folder:
             for i in range(height):
                 for j in range(count):
                     scratch[i * count + j] = parent.columns[(top + i) * parent.near_count + at[j]]
-            product(height, ld, count, scratch, count, 1, b, ld, out + top * ld, ld, True)
+            product(height, ld, count, scratch, count, 1, b, ld, out + top * ld, ld, 1)
 
     cdef void gather_points(
         self, const Py_ssize_t* samples, Py_ssize_t count, double* out, Py_ssize_t stride,
@@ -248,7 +248,7 @@ cdef class Folder:
         for j from 0 <= j < ld by STRIP:
             first = min(j, parent.terms)
             product(rows, STRIP, parent.terms - first, parent.cross + first, parent.ld, 1,
-                    transfer + first * ld + j, ld, out + j, ld, False)
+                    transfer + first * ld + j, ld, out + j, ld, 0)
 
     cdef void project_gram(
         self, const State* parent, const Split* split, State* state, const double* transfer,
@@ -271,10 +271,10 @@ cdef class Folder:
         for i in range(parent.terms * ld):
             half[far * ld + i] = 0.5 * shifted[parent.near_count * ld + i]
         self.add_root_product(split.far, far, split.far, far, False, 0.5, transfer, ld, half)
-        product(terms, ld, far, transfer, 1, ld, half, ld, corner, ld, False)
+        product(terms, ld, far, transfer, 1, ld, half, ld, corner, ld, 0)
         for i in range(0, min(terms, parent.terms), 8):
             product(min(8, terms - i), ld, parent.terms - i, transfer + (far + i) * ld + i, 1, ld,
-                    half + (far + i) * ld, ld, corner + i * ld, ld, True)
+                    half + (far + i) * ld, ld, corner + i * ld, ld, 1)
         for i in range(terms):
             for j in range(i + 1):
                 corner[i * ld + j] += corner[j * ld + i]
@@ -343,11 +343,11 @@ cdef class Folder:
             self.basis.evaluate(axes, state.terms, b + near * STRIP)
             if self.plan.factored:
                 product(state.height, STRIP, state.terms, state.cross, state.ld, 1,
-                        b + near * STRIP, STRIP, image, STRIP, False)
+                        b + near * STRIP, STRIP, image, STRIP, 0)
                 self.add_column_product(parent, split.kept, split.kept_at, near,
                                         b, STRIP, image, scratch)
             product(state.terms, STRIP, state.height, state.cross, 1, state.ld, image, STRIP,
-                    pulls, STRIP, False)
+                    pulls, STRIP, 0)
             for degree in range(2, state.degree + 1):
                 for i in range(STRIP):
                     total = 0

@@ -277,8 +277,8 @@ cdef class Leaves:
             if not factored:
                 chebyshev(ys, 8, max(4, <int>LANES), order)
                 product(4, order * leaf.slots, order, ys, 1, 8, table, table_ld,
-                        table_lines, table_ld, False)
-                product(4, pulls_ld, depth, ys, 1, 8, pulls, pulls_ld, pull_lines, pulls_ld, False)
+                        table_lines, table_ld, 0)
+                product(4, pulls_ld, depth, ys, 1, 8, pulls, pulls_ld, pull_lines, pulls_ld, 0)
             for row in range(top, min(top + 4, bottom)):
                 u[1] = self.plan.y[row]
                 self.chart.line(u, &line)

@@ -36,11 +36,9 @@ cdef Py_ssize_t tile_size(Py_ssize_t order) noexcept nogil:
     """
     if order <= 216:
         return round_up(order + 24, 48) - 24
-    if order <= 900:
-        return 72
-    if order <= 2600:
-        return 120 if order <= 1500 else 168
-    return 264 if order <= 8000 else 408
+    if order <= 3600:
+        return 72 if order <= 700 else 120
+    return 264 if order <= 7000 else 552
 
 
 @cython.final
@@ -49,11 +47,12 @@ cdef class Triangle:
     cdef double* data
     cdef readonly Py_ssize_t order
     cdef Py_ssize_t padded, tile, tiles
+    cdef bint packs  # whether BLAS is worth its packing; a small tile is in the cache as it is
 
     def __cinit__(self, Py_ssize_t order):
         require(0 < order < 1 << 24, "an order from 1 to 2^24")
         self.order, self.padded, self.tile = order, round_up(order, PAD), tile_size(order)
-        self.tiles = ceil_div(self.padded, self.tile)
+        self.tiles, self.packs = ceil_div(self.padded, self.tile), self.tile > 216 or LANES < 4
         self.memory = allocate(self.tile * self.tile * (self.tiles * (self.tiles + 1) // 2))
         self.data = &self.memory[0]
 
@@ -72,9 +71,14 @@ cdef class Triangle:
         return self.at(i // self.tile, 0) + i % self.tile
 
     cdef void update(self, Py_ssize_t j, double* x, Py_ssize_t rows, Py_ssize_t ld) noexcept nogil:
-        if j > 0:
-            gemm("NT", rows, self.span(j), j * self.tile,
-                 -1, x, ld, self.at(j, 0), self.tile, 1, x + j * self.tile * ld, ld)
+        cdef Py_ssize_t k, tile = self.tile
+        cdef double* current = x + j * tile * ld
+        if j > 0 and self.packs:
+            gemm("NT", rows, self.span(j), j * tile, -1, x, ld, self.at(j, 0), tile, 1, current, ld)
+            return
+        for k in range(j):
+            product(self.span(j), rows, tile, self.at(j, k), 1, tile, x + k * tile * ld, ld,
+                    current, ld, -1)
 
     cdef void divide(self, Py_ssize_t j, double* x, Py_ssize_t rows, Py_ssize_t ld) noexcept nogil:
         cdef Py_ssize_t i
@@ -95,9 +99,13 @@ cdef class Triangle:
         cdef const double* corner = self.at(j, j) + last * (self.tile + 1)
         for i from 0 <= i < rows by STRIP:
             substitute(current + last * ld + i, -ld, corner, -self.tile, -1, last + 1)
-        if j > 0:
+        if j > 0 and self.packs:
             gemm("NN", rows, j * self.tile, last + 1,
                  -1, current, ld, self.at(j, 0), self.tile, 1, x, ld)
+            return
+        for i in range(j):
+            product(self.tile, rows, last + 1, self.at(j, i), self.tile, 1, current, ld,
+                    x + i * self.tile * ld, ld, -1)
 
     def diagonal(self):
         cdef double[::1] out = np.empty(self.order)

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from .. import KrigingError, Model, fit, write
@@ -10,6 +11,8 @@ from ..io.reading import read_table
 from ..io.writing import RASTER_SUFFIXES, TABLE_SUFFIXES, checked_output
 
 _FIT_OPTIONS = "kernel trend covariates noise neighbors x y z crs missing threads"
+_GRID_OPTIONS = "resolution bounds like to_crs"
+MOST_IN_MEMORY = 1 << 22  # cells; a larger map is streamed
 
 
 def _fit(options: Namespace) -> Model:
@@ -25,18 +28,34 @@ def _check_output(options: Namespace, suffixes: tuple[str, ...]) -> None:
             raise KrigingError(f"The output would overwrite the input {source}. Choose another.")
 
 
+def _cluster(address: str | None) -> AbstractContextManager[object]:
+    if address is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+
+        return Client(address, timeout=10)
+    except ImportError:
+        raise KrigingError("--scheduler needs Dask's `distributed` package. Install it.") from None
+    except (OSError, ValueError) as error:
+        raise KrigingError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
+
+
 def run_grid(options: Namespace) -> None:
     _check_output(options, RASTER_SUFFIXES)
-    model = _fit(options)
-    print(model, file=sys.stderr)
-    surface = model.grid(
-        options.resolution,
-        bounds=options.bounds,
-        like=options.like,
-        mask=options.mask,
-        to_crs=options.to_crs,
-    )
-    write(surface, options.output)
+    with _cluster(options.scheduler):
+        model = _fit(options)
+        print(model, file=sys.stderr)
+        known = model.notes
+        where = {name: getattr(options, name) for name in _GRID_OPTIONS.split()}
+        chunks = options.chunks
+        if chunks is None and (options.scheduler or model.count_cells(**where) > MOST_IN_MEMORY):
+            chunks = "auto"
+        surface = model.grid(**where, mask=options.mask, chunks=chunks)
+        write(surface, options.output)
+    for note in model.notes:
+        if note not in known:
+            print(f"  {note}", file=sys.stderr)
     size = f"{surface.sizes['x']:,} × {surface.sizes['y']:,}"
     print(f"Wrote {options.output}: {size} cells, prediction and variance", file=sys.stderr)
 

@@ -43,7 +43,7 @@ def _add_model_options(command: ArgumentParser) -> None:
         type=_number_or_text,
         help="error variance: a number, column or 'fit'",
     )
-    add("--neighbors", default="auto", help="auto or all")
+    add("--neighbors", default="auto", help="auto, all, a number, or 'Neighborhood(max=16, radius=250)'")
     add("--threads", type=int, help="by default, all the cores")
 
 
@@ -73,12 +73,14 @@ def parser() -> ArgumentParser:
         .add_argument_group("map")
         .add_argument
     )
-    add("-o", "--output", required=True, help="a GeoTIFF")
+    add("-o", "--output", required=True, help="a GeoTIFF (.tif) or a Zarr store (.zarr)")
     add("--resolution", type=float, help="the cell size, in the output's unit")
     add("--bounds", type=float, nargs=4, metavar=("WEST", "SOUTH", "EAST", "NORTH"))
     add("--like", metavar="RASTER", help="take the cells and the CRS from this raster")
     add("--mask", metavar="POLYGONS", help="leave out the cells outside these")
     add("--to-crs", help="the output's CRS")
+    add("--chunks", type=int, metavar="CELLS", help="the side of the tiles that a map is made in")
+    add("--scheduler", metavar="ADDRESS", help="make the tiles on this Dask cluster")
 
     add = command("predict", "predict at points").add_argument_group("targets").add_argument
     add("--at", required=True, metavar="TARGETS", help="a GIS file of points, or a CSV")

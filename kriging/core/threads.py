@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Protocol, TypeVar
@@ -12,10 +12,25 @@ from typing import Protocol, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from ..errors import positive_integer
+from .progress import progress, refresh
 
 MAX_THREADS = 512
 WORTH_SHARING = 3e6  # multiply-adds; less takes no longer than waking a thread
 WORTH_WATCHING = 5e9  # for more, the caller stays in Python, where Ctrl-C reaches it
+_LABELS = {
+    "Assembly": "Assembling",
+    "Calls": "Reprojecting",
+    "Gradient": "Differentiating",
+    "KernelCholesky": "Factoring",
+    "MatrixCholesky": "Factoring",
+    "MaxMinOrder": "Ordering",
+    "NeighbourLists": "Searching",
+    "Summaries": "Indexing",
+    "Tree": "Indexing",
+    "TriangularInverse": "Inverting",
+    "TriangularSquare": "Inverting",
+    "Vecchia": "Conditioning",
+}
 
 
 class Job(Protocol):
@@ -23,6 +38,8 @@ class Job(Protocol):
     def tasks(self) -> int: ...
     @property
     def cost(self) -> float: ...
+    @property
+    def progress(self) -> float: ...
     def work(self) -> None: ...
     def cancel(self) -> None: ...
 
@@ -35,6 +52,10 @@ class Calls:
 
     def __init__(self, calls: Sequence[Callable[[], object]], cost: float) -> None:
         self.tasks, self.cost, self._waiting = len(calls), cost, deque(calls)
+
+    @property
+    def progress(self) -> float:
+        return 1 - len(self._waiting) / self.tasks
 
     def work(self) -> None:
         while True:
@@ -100,6 +121,13 @@ def count_threads(threads: int | None) -> int:
     return max(1, min(cores or 1, int(limit) if limit.isdecimal() else MAX_THREADS))
 
 
+def _watch(job: Job, futures: list[Future[None]]) -> None:
+    with progress(_LABELS.get(type(job).__name__, "Kriging")) as stage:
+        while wait(futures, timeout=0.1).not_done:
+            stage.done = job.progress
+            refresh()
+
+
 def run(job: AnyJob, threads: int | None = None) -> AnyJob:
     """Runs all of a job's tasks, and returns the job."""
     workers = min(count_threads(threads), job.tasks if job.cost > WORTH_SHARING else 1)
@@ -107,12 +135,14 @@ def run(job: AnyJob, threads: int | None = None) -> AnyJob:
     futures = []
     with single_threaded_blas():
         try:
-            for _ in range(workers - joins):
+            for _ in range(max(workers, 1) - joins):
                 futures.append(_process.pool.submit(job.work))
             if joins:
                 job.work()
-            while futures and wait(futures, timeout=0.1).not_done:
-                pass
+                if futures:
+                    wait(futures)
+            else:
+                _watch(job, futures)
         except BaseException:
             job.cancel()
             wait(futures)

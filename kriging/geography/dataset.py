@@ -1,11 +1,12 @@
 """Grids to and from xarray, with the CRS where rioxarray, GDAL and QGIS look for it."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
@@ -34,19 +35,23 @@ def to_dataset(grid: Grid, layers: Mapping[str, tuple[Any, str]], attrs: Attribu
     """`layers` holds each variable's values and long name."""
     mapping, x, y = _cf_attributes(grid.crs.srs) if grid.crs else ({}, {}, {})
     geotransform = " ".join(map(repr, grid.geotransform))
-    return xr.Dataset(
-        {
-            # In attrs, unlike in encoding, grid_mapping survives arithmetic.
-            name: (("y", "x"), values, {"long_name": label, "grid_mapping": MAPPING})
-            for name, (values, label) in layers.items()
-        },
-        coords={
-            "y": ("y", grid.y, y | {"axis": "Y"}),
-            "x": ("x", grid.x, x | {"axis": "X"}),
-            MAPPING: ((), 0, mapping | {"GeoTransform": geotransform}),
-        },
-        attrs=attrs,
-    )
+    # Built from its parts, as xarray's own alignment would take as long as a small map.
+    variables: dict[Hashable, xr.Variable] = {}
+    indexes = {}
+    for name, centres, attributes in ("y", grid.y, y), ("x", grid.x, x):
+        indexes[name] = xr.indexes.PandasIndex(pd.Index(centres), name)
+        variables |= indexes[name].create_variables()
+        variables[name].attrs = attributes | {"axis": name.upper()}
+    mapping = mapping | {"GeoTransform": geotransform}
+    variables[MAPPING] = xr.Variable((), np.array(0), mapping, fastpath=True)
+    data = {
+        # In attrs, unlike in encoding, grid_mapping survives arithmetic.
+        name: xr.Variable(
+            ("y", "x"), values, {"long_name": label, "grid_mapping": MAPPING}, fastpath=True
+        )
+        for name, (values, label) in layers.items()
+    }
+    return xr.Dataset(data, xr.Coordinates(variables, indexes), attrs)
 
 
 def axis_names(surface: xr.Dataset | xr.DataArray) -> tuple[str, str]:

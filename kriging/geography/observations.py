@@ -84,7 +84,8 @@ def observe(
     if not kept.any():
         raise KrigingError(f"No samples are left to interpolate. {' '.join(notes)}")
 
-    index, values, variances = frame.index[kept], values[kept], variances[kept]
+    index = frame.index[kept] if notes else frame.index
+    values, variances = values[kept], variances[kept]
     coordinates = locations.coordinates.compress(kept, axis=1)
     require_finite(coordinates, "The samples", index)
     if (bad := ~((variances >= 0) & (variances < np.inf))).any():

@@ -13,7 +13,8 @@ import xarray as xr
 
 from ..errors import KrigingError
 
-RASTER_SUFFIXES = (".tif", ".tiff")
+RASTER_SUFFIXES = (".tif", ".tiff", ".zarr")
+_ZARR_MARKS = (".zgroup", "zarr.json")
 TABLE_SUFFIXES = (".csv", ".gpkg", ".geojson")
 
 
@@ -25,7 +26,10 @@ def checked_output(path: Any, suffixes: tuple[str, ...]) -> Path:
     output = output.resolve()
     if not output.parent.is_dir():
         raise KrigingError(f"Cannot write {str(path)!r}: there is no folder {output.parent}.")
-    if output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
+    if output.is_dir() and output.suffix.lower() == ".zarr":
+        if any(output.iterdir()) and not any((output / name).exists() for name in _ZARR_MARKS):
+            raise KrigingError(f"Cannot replace {str(path)!r}: the folder is not a Zarr store.")
+    elif output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
         raise KrigingError(f"Cannot write {str(path)!r}: it is a folder, or is read-only.")
     return output
 
@@ -35,6 +39,8 @@ def _replacing(path: Path) -> Iterator[Path]:
     try:
         with tempfile.TemporaryDirectory(prefix=".kriging-", dir=path.parent) as folder:
             yield Path(folder) / path.name
+            if path.is_dir():  # a folder cannot be replaced in one step
+                os.replace(path, Path(folder) / "old")
             os.replace(Path(folder) / path.name, path)
     except OSError as error:
         raise KrigingError(f"Cannot write {str(path)!r}: {error.__cause__ or error}") from error
@@ -66,8 +72,10 @@ def _write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def write(result: xr.Dataset | xr.DataArray | pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Writes a grid as a GeoTIFF with a named band for each variable, or a table of predictions
-    as CSV, GeoPackage or GeoJSON. The suffix of `path` chooses the format.
+    """Writes a grid as a GeoTIFF, with a named band for each variable, or as Zarr; or a table of
+    predictions as CSV, GeoPackage or GeoJSON. The suffix of `path` chooses the format.
+
+    A lazy grid is computed and written a chunk at a time, on the Dask cluster if one is active.
     """
     if isinstance(result, pd.DataFrame):
         with _replacing(checked_output(path, TABLE_SUFFIXES)) as draft:
@@ -75,13 +83,18 @@ def write(result: xr.Dataset | xr.DataArray | pd.DataFrame, path: str | os.PathL
         return
     if not isinstance(result, xr.Dataset | xr.DataArray):
         raise KrigingError(f"write takes a grid or a table, not a {type(result).__name__}.")
-    from .geotiff import write_geotiff
-
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "value")
     output = checked_output(path, RASTER_SUFFIXES)
     with _replacing(output) as draft:
-        write_geotiff(result, draft)
+        if output.suffix.lower() == ".zarr":
+            from .zarr_store import write_zarr
+
+            write_zarr(result, draft)
+        else:
+            from .geotiff import write_geotiff
+
+            write_geotiff(result, draft)
     # GIS programs keep statistics and overviews beside a raster; these describe the old one.
     for stale in ".aux.xml", ".ovr":
         output.with_name(output.name + stale).unlink(missing_ok=True)

@@ -48,6 +48,7 @@ class Structure:
 
 
 Description = tuple[Structure, ...]
+Direction = tuple[int, int, Floats | None]  # of a derivative: structure, aspect, change of metric
 
 
 def covariance_matrix(

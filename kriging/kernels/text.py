@@ -1,18 +1,16 @@
-"""Reads the text that a kernel's `repr` writes. It is parsed, never evaluated."""
+"""Reads the text that a kernel's `repr` writes."""
 
 import ast
 
 from ..errors import KrigingError, suggestion
+from ..expressions import construct, reading
 from .base import Kernel, Term, sum_of
 from .families import Exponential, Gaussian, Matern, Nugget, Power, Spherical, Stable
-
-LONGEST_TEXT = 4000
 
 _FAMILIES: dict[str, type[Term]] = {
     family.__name__: family
     for family in (Exponential, Gaussian, Matern, Nugget, Power, Spherical, Stable)
 }
-_EXAMPLE = 'Write it like "Spherical(sill=0.6, range=900) + Nugget()".'
 
 
 def parse_kernel(text: str) -> Kernel:
@@ -21,14 +19,8 @@ def parse_kernel(text: str) -> Kernel:
     >>> parse_kernel("Spherical(range=900) + Nugget()")
     Spherical(range=900.0) + Nugget()
     """
-    if len(text) > LONGEST_TEXT:
-        raise KrigingError(f"A kernel's text may be {LONGEST_TEXT} characters, not {len(text)}.")
-    try:
-        return sum_of(_terms(ast.parse(text.strip(), mode="eval").body))
-    except KrigingError:
-        raise
-    except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):
-        raise KrigingError(f"Cannot read the kernel {text[:200]!r}. {_EXAMPLE}") from None
+    with reading(text, "kernel", "Spherical(sill=0.6, range=900) + Nugget()") as node:
+        return sum_of(_terms(node))
 
 
 def _terms(node: ast.expr) -> list[Term]:
@@ -37,19 +29,8 @@ def _terms(node: ast.expr) -> list[Term]:
             return _terms(left) + _terms(right)
         case ast.Name(name):
             return [_family(name)()]
-        case ast.Call(ast.Name(name), arguments, keywords):
-            family = _family(name)
-            known = list(family().parameters)
-            for keyword in keywords:
-                if keyword.arg not in known:
-                    raise KrigingError(
-                        f"{family.__name__} has no parameter {keyword.arg!r}; it has "
-                        f"{', '.join(known)}.{suggestion(keyword.arg, known)}"
-                    )
-            named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in keywords}
-            if len(named) < len(keywords):
-                raise SyntaxError
-            return [family(*map(ast.literal_eval, arguments), **named)]
+        case ast.Call(ast.Name(name)):
+            return [construct(_family(name), node)]
     raise SyntaxError
 
 

@@ -5,7 +5,7 @@ from ..arrays import Integers
 from ..core.threads import run
 from ..kernels.description import prior_variance
 from .system import System
-from .targets import Request, Scatter
+from .targets import Request
 
 _BATCH = 1 << 17  # cells whose positions are held at one time
 
@@ -25,19 +25,9 @@ def predict_dense(
     system: System, request: Request, cells: Integers | None = None, variance: bool = True
 ) -> None:
     """Fills the request's results, at all its targets or at the given cells."""
-    if cells is None and isinstance(request.targets, Scatter):
+    for targets, part in request.scattered(_BATCH, cells, variance):
+        estimates = estimates_of(system, part, variance)
         job = core.native.DensePrediction(
-            system.covariance,
-            system.points,
-            system.factor,
-            request.targets.positions,
-            estimates_of(system, request, variance),
+            system.covariance, system.points, system.factor, targets.positions, estimates
         )
-        run(job, system.threads)
-        return
-    cells = request.targets.cells() if cells is None else cells
-    for start in range(0, len(cells), _BATCH):
-        batch = cells[start : start + _BATCH]
-        part = request.pick(batch)
-        predict_dense(system, part, variance=variance)
-        request.put(batch, part, variance)
+        run(job, request.threads)

@@ -1,6 +1,7 @@
 """Samples as the solvers see them, in an order that does not depend on the input's."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -17,8 +18,8 @@ class Samples:
     values: Floats  # (k, n), less any known mean
     drift: Floats  # (terms, n)
     noise: Floats  # (n,)
-    places: Integers  # (n,) ascending; repeats share a number
-    has_constant: bool  # the first term of the drift is 1
+    places: Integers  # (n,) repeats share a number; ascending until the samples are reordered
+    monomials: tuple[tuple[int, ...], ...]  # the axes in each of the drift's leading terms
 
     @classmethod
     def arranged(
@@ -28,7 +29,7 @@ class Samples:
         values: Floats,
         drift: Floats,
         noise: Floats,
-        has_constant: bool,
+        monomials: tuple[tuple[int, ...], ...],
     ) -> "Samples":
         places = label_places(positions, domain.tolerance)
         order = np.argsort(places)
@@ -36,7 +37,7 @@ class Samples:
         tied = order[repeats]
         keys = (*drift[:, tied], noise[tied], *values[:, tied], places[tied])
         order[repeats] = tied[np.lexsort(keys)]
-        return cls(domain, positions, values, drift, noise, places, has_constant).subset(order)
+        return cls(domain, positions, values, drift, noise, places, monomials).subset(order)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -67,19 +68,34 @@ class Samples:
         kept[exact[starts]] = True
         return replace(self, values=values, drift=drift).subset(np.flatnonzero(kept))
 
+    def with_repeats_pooled(self, floor: float) -> "Samples":
+        """Merges the samples at each place by their precision, which `floor` keeps finite."""
+        starts, weights = np.flatnonzero(np.diff(self.places, prepend=-1)), 1 / (self.noise + floor)
+        totals = np.add.reduceat(weights, starts)
+        values, drift = (
+            np.add.reduceat(array * weights, starts, axis=1) / totals
+            for array in (self.values, self.drift)
+        )
+        noise = np.maximum(1 / totals - floor, 0)
+        return replace(self.subset(starts), values=values, drift=drift, noise=noise)
+
     def copies(self) -> Booleans:
         """Which samples repeat the one before, in place and in value."""
         same = (np.diff(self.places) == 0) & (np.diff(self.values, axis=1) == 0).all(axis=0)
         return np.r_[False, same & (np.diff(self.drift, axis=1) == 0).all(axis=0)]
 
-    @property
+    @cached_property
+    def drift_log_determinant(self) -> float:
+        return float(np.linalg.slogdet(self.drift @ self.drift.T)[1])
+
+    @cached_property
     def offsets(self) -> Floats:
         """What can be taken from each set of values, to keep digits, and put back in the trend."""
-        if not self.has_constant:
+        if not self.monomials:
             return np.zeros(len(self.values))
         return (self.values.min(axis=1) + self.values.max(axis=1)) / 2
 
-    @property
+    @cached_property
     def spreads(self) -> Floats:
         """The standard deviation of each set of values, or its size if it is constant."""
         deviations = self.values - self.offsets[:, None]

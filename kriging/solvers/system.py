@@ -59,7 +59,7 @@ class System:
         inverse = solve_triangular(self.r, np.eye(len(self.r)), check_finite=False)
         coefficients = self.projections @ inverse.T
         coefficients[:, 0] += self.samples.offsets
-        return np.vstack([coefficients, -inverse.T])
+        return np.vstack([coefficients, -inverse.T]).copy()
 
     @property
     def log_determinant(self) -> float:

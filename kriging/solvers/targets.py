@@ -1,11 +1,14 @@
 """The two layouts of targets that solvers serve, and where their results go."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from .. import core
 from ..arrays import Booleans, Floats, Integers
+from ..core.progress import progress
 from ..core.threads import run
 
 
@@ -81,8 +84,7 @@ class Lattice:
         """The position of every cell, as arrays that broadcast to the table."""
         if self.chart.ellipsoid is None:
             return [self.x[None, :], self.y[:, None]]
-        inputs = np.reshape(np.meshgrid(self.x, self.y), (2, -1))
-        return list(self.chart.place(inputs).reshape(-1, *self.shape))
+        return list(self.band(np.s_[:]).positions.reshape(-1, *self.shape))
 
     def cells(self) -> Integers:
         """The targets' numbers in the flattened table."""
@@ -90,9 +92,18 @@ class Lattice:
 
     def pick(self, cells: Integers) -> Scatter:
         rows, columns = np.divmod(cells, len(self.x))
-        inputs = np.stack([self.x[columns], self.y[rows]])
+        return self._scatter(np.stack([self.x[columns], self.y[rows]]))
+
+    def band(self, rows: slice) -> Scatter:
+        """All the cells in some rows."""
+        y = self.y[rows]
+        inputs = np.empty((2, len(y), len(self.x)))
+        inputs[0], inputs[1] = self.x, y[:, None]
+        return self._scatter(inputs.reshape(2, -1))
+
+    def _scatter(self, inputs: Floats) -> Scatter:
         if self.chart.ellipsoid is None:
-            return Scatter(self.chart.place(inputs))
+            return Scatter(inputs)  # a flat lattice's axes are positions already
         return Scatter(self.chart.place(inputs), self.chart, inputs)
 
 
@@ -104,17 +115,54 @@ class Request:
     drift: list[Floats]  # each broadcasts to the targets' shape
     mean: Floats  # (k, rows, columns)
     variance: Floats  # (rows, columns)
+    threads: int | None
+    share: float = 1.0  # of the whole map, over which the solver's set-up is spread
 
     def pick(self, cells: Integers) -> "Request":
         """A request for some of the cells, with result arrays of its own."""
         index = np.divmod(cells, self.targets.shape[1])
         drift = [np.broadcast_to(term, self.targets.shape)[index] for term in self.drift]
-        mean, variance = np.empty((len(self.mean), 1, len(cells))), np.empty((1, len(cells)))
-        return Request(self.targets.pick(cells), drift, mean, variance)
+        return self._part(self.targets.pick(cells), drift)
 
-    def put(self, cells: Integers, part: "Request", variance: bool = True) -> None:
-        """Takes over the results of `pick(cells)`."""
-        rows, columns = np.divmod(cells, self.targets.shape[1])
-        self.mean[:, rows, columns] = part.mean[:, 0]
-        if variance:
-            self.variance[rows, columns] = part.variance[0]
+    def scattered(
+        self, size: int, cells: Integers | None = None, variance: bool = True
+    ) -> Iterator[tuple[Scatter, "Request"]]:
+        """The targets, or the given cells, as scattered ones, about `size` at a time.
+
+        Each part's results are taken over when the next is asked for.
+        """
+        targets = self.targets
+        if cells is None and isinstance(targets, Scatter):
+            yield targets, self
+            return
+        whole = cells is None and isinstance(targets, Lattice) and targets.inside is None
+        if cells is None and not whole:
+            cells = targets.cells()
+        with progress("Kriging", targets.count if cells is None else len(cells)) as stage:
+            for part, where in self._bands(size) if cells is None else self._picks(cells, size):
+                assert isinstance(part.targets, Scatter)
+                with stage.part(part.targets.count):
+                    yield part.targets, part
+                shape = (-1, targets.shape[1]) if whole else (-1,)
+                for mean, found in zip(self.mean, part.mean, strict=True):
+                    mean[where] = found.reshape(shape)
+                if variance:
+                    self.variance[where] = part.variance.reshape(shape)
+
+    def _bands(self, size: int) -> Iterator[tuple["Request", Any]]:
+        assert isinstance(self.targets, Lattice)
+        shape = self.targets.shape
+        height = max(1, size // shape[1])
+        for top in range(0, shape[0], height):
+            rows = np.s_[top : top + height]
+            drift = [np.broadcast_to(t, shape)[rows].ravel() if t.ndim else t for t in self.drift]
+            yield self._part(self.targets.band(rows), drift), rows
+
+    def _picks(self, cells: Integers, size: int) -> Iterator[tuple["Request", Any]]:
+        for start in range(0, len(cells), size):
+            batch = cells[start : start + size]
+            yield self.pick(batch), np.divmod(batch, self.targets.shape[1])
+
+    def _part(self, targets: Scatter, drift: list[Floats]) -> "Request":
+        results = np.empty((len(self.mean) + 1, *targets.shape))
+        return Request(targets, drift, results[:-1], results[-1], self.threads)

@@ -11,6 +11,7 @@ import numpy as np
 from .. import core
 from ..arrays import Floats, Integers
 from ..core.memory import fits_in_memory
+from ..core.once import lock_of
 from ..core.threads import run
 from ..kernels.description import Family, covariance_matrix, prior_variance
 from .conditioning import EPSILON, eigenvalue_floor
@@ -61,20 +62,18 @@ class Tiling:
         floor = eigenvalue_floor(self.system.description, self.system.samples)
         return floor if floor > 1e-3 * self.prior else self.system.smallest_eigenvalue
 
-    def _setup_cost(self, attempt: Attempt) -> float:
+    def _setup_cost(self, attempt: Attempt, share: float) -> float:
         n = len(self.system.samples)
-        inversion = (
-            0 if attempt.factored in self._roots else n**3 * (0.2 if attempt.factored else 0.4)
-        )
+        inversion = n**3 * (0.2 if attempt.factored else 0.4) * share
         return _OVERHEAD + inversion + 0.7 * CHECKED_CELLS * n**2
 
     def _root(self, factored: bool) -> "core.native.Triangle":
-        root = self._roots.get(factored)
-        if root is None:
-            self._roots = {}
-            root = self.system.inverse_factor() if factored else self.system.inverse()
-            self._roots = {factored: root}
-        return root
+        with lock_of(self):
+            if factored not in self._roots:
+                self._roots.clear()
+                root = self.system.inverse_factor() if factored else self.system.inverse()
+                self._roots[factored] = root
+            return self._roots[factored]
 
     def predict(self, request: Request) -> bool:
         """Fills the request's results, unless the dense path is cheaper or the only sure one."""
@@ -86,7 +85,7 @@ class Tiling:
         floor = request.targets.count * (400 if lattice else _LEAST_COSTS[domain.spatial_dims])
 
         def budget(attempt: Attempt) -> float:
-            return (dense_cost - self._setup_cost(attempt)) / _MARGINS[domain.spatial_dims]
+            return (dense_cost - self._setup_cost(attempt, request.share)) / _MARGINS[domain.spatial_dims]
 
         if budget(Attempt(False, 1)) < floor + 2 * _OVERHEAD:
             return False
@@ -185,7 +184,7 @@ class Tiling:
             tolerances,
             positions,
         )
-        run(job, system.threads)
+        run(job, request.threads)
         if dense_means:
             predict_dense(system, request, variance=False)
         if not self._agrees(request, _cells_to_check(*job.witnesses())):

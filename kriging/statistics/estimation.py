@@ -1,19 +1,25 @@
 """Estimates the parameters that a kernel leaves out, by REML from several starts."""
 
+from functools import partial
+
 import numpy as np
 
+from ..arrays import Floats
+from ..core.progress import progress
 from ..errors import KrigingError
 from ..kernels import Kernel, Nugget, Spherical
 from ..kernels.base import sum_of
 from ..kernels.description import Description
-from ..solvers.exact import require_room_for_exact
+from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.system import System
-from .likelihood import ExactLikelihood, Likelihood
+from ..solvers.vecchia import Conditioning
+from .likelihood import MOST_FOR_EXACT, ExactLikelihood, Likelihood, VecchiaLikelihood
 from .parameters import Parameters
-from .scoring import Objective, maximise
+from .scoring import Objective, Optimum, maximise
 
-SEARCHED_IN_FULL = 400  # with more samples, the starts are compared on this many
+FEW = 300  # samples; with more, Vecchia's likelihood is the cheaper one
+TERMS_FOR_STARTS = 3000
 
 
 def _residual_variance(samples: Samples) -> float:
@@ -47,12 +53,46 @@ def _exact(samples: Samples, threads: int | None) -> Objective:
     return likelihood
 
 
-def _thinned(samples: Samples) -> Samples:
-    """Runs of neighbours from all over, which show both the short and the long scales."""
-    starts = np.linspace(0, len(samples) - 8, SEARCHED_IN_FULL // 8).astype(np.intp)
-    thinned = samples.subset(np.unique(starts[:, None] + np.arange(8)))
-    informative = np.linalg.matrix_rank(thinned.drift) == len(thinned.drift)
-    return thinned if informative and _residual_variance(thinned) > 0 else samples
+def _starts(parameters: Parameters, samples: Samples, rigid: bool) -> Floats:
+    starts = [(0.1, 0.3, 0.1), (0.02, 0.05, -0.1), (0.5, 0.1, 0.2)]
+    if any(isinstance(term, Spherical) for term in parameters.terms):  # it has many local maxima
+        starts += [(0.05, 0.1, -0.2), (0.2, 0.1, 0.3), (0.33, 0.1, -0.3), (1.0, 0.1, 0.1)]
+    spacing = len(samples) ** (-1 / samples.domain.spatial_dims)
+    if rigid:
+        starts.append((0.1 * spacing, 0, 0.1))
+    if spacing < 0.005:
+        starts.append((spacing, 0.1, 0.1))
+    return np.unique([parameters.start(*start) for start in starts], axis=0)
+
+
+def _search(parameters: Parameters, samples: Samples, threads: int | None) -> Optimum:
+    """Compares the starts on a cheap likelihood, and takes the best through better ones."""
+    profile = parameters.scalable and not samples.noise.any()
+    rigid = not (samples.noise.any() or any(isinstance(term, Nugget) for term in parameters.terms))
+
+    def conditioning_at(theta: Floats) -> Conditioning:
+        metric = leading_metric(parameters.setting(theta).description)
+        return Conditioning.build(Index(samples, metric), threads)
+
+    def climb(terms: Conditioning | None, theta: Floats, tolerance: float) -> Optimum:
+        objective = partial(VecchiaLikelihood, terms) if terms else _exact(samples, threads)
+        return maximise(objective, parameters, theta, profile, tolerance)
+
+    starts = _starts(parameters, samples, rigid)
+    terms = conditioning_at(parameters.start(0.1, 0.1, 0)) if len(samples) > FEW else None
+    optima = [climb(terms and terms.thinned(TERMS_FOR_STARTS), theta, 1e-2) for theta in starts]
+    if rigid:  # a vast sill would turn the likelihood's jitter into the nugget that was left out
+        optima = [o for o in optima if (o.theta[parameters.amplitudes] < 10).all()] or optima
+    best = max(optima, key=lambda optimum: optimum.value)
+    if terms is None or len(samples) <= MOST_FOR_EXACT:
+        return climb(None, best.theta, 1e-8 if len(samples) <= 1000 else 1e-4)
+
+    if len(samples) > 20 * TERMS_FOR_STARTS:
+        best = climb(terms.thinned(10 * TERMS_FOR_STARTS), best.theta, 1e-2)
+    if any(slot.name == "anisotropy" for slot in parameters.slots):
+        del terms
+        terms = conditioning_at(best.theta)
+    return climb(terms, best.theta, 1e-3 + 2e-7 * len(samples))
 
 
 def estimate(
@@ -70,25 +110,10 @@ def estimate(
     samples = samples.subset(np.flatnonzero(~samples.copies()))
     variance = _residual_variance(samples)
     _require_information(samples, whole, variance)
-    require_room_for_exact(len(samples), matrices=2)
 
     parameters = Parameters(whole, samples.domain, variance)
-    profile = parameters.scalable and not samples.noise.any()
-    starts = [(0.1, 0.3, 0.1), (0.02, 0.05, -0.1), (0.5, 0.1, 0.2)]
-    if any(isinstance(term, Spherical) for term in kernel.terms):  # it has many local maxima
-        starts += [(0.05, 0.1, -0.2), (0.2, 0.1, 0.3), (0.33, 0.1, -0.3), (1.0, 0.1, 0.1)]
-    rigid = not (samples.noise.any() or any(isinstance(term, Nugget) for term in whole.terms))
-    if rigid:
-        starts.append((0.1 * len(samples) ** (-1 / samples.domain.spatial_dims), 0, 0.1))
-    thetas = np.unique([parameters.start(*start) for start in starts], axis=0)
-
-    few = samples if len(samples) <= SEARCHED_IN_FULL else _thinned(samples)
-    optima = [maximise(_exact(few, threads), parameters, theta, profile, 1e-2) for theta in thetas]
-    if rigid:  # a vast sill would turn the likelihood's jitter into the nugget that was left out
-        optima = [o for o in optima if (o.theta[parameters.amplitudes] < 10).all()] or optima
-    best = max(optima, key=lambda optimum: optimum.value)
-    tolerance = 1e-8 if len(samples) <= 1000 else 1e-4
-    best = maximise(_exact(samples, threads), parameters, best.theta, profile, tolerance)
+    with progress("Fitting"):
+        best = _search(parameters, samples, threads)
     if not np.isfinite(best.value):
         raise KrigingError(
             f"The covariance matrix of {kernel!r} is singular at these samples. Add a Nugget()."

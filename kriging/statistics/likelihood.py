@@ -1,4 +1,4 @@
-"""The restricted (REML) likelihood of all the samples, with its gradient and information."""
+"""The restricted (REML) likelihood, exact or by Vecchia's approximation, with its gradient and information."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -9,10 +9,19 @@ import numpy as np
 from .. import core
 from ..arrays import Floats
 from ..core.threads import run
+from ..kernels import Nugget
+from ..kernels.description import Description, Direction, prior_variance
+from ..solvers.base import Solver
+from ..solvers.exact import ExactSolver
+from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.system import System
+from ..solvers.vecchia import Conditioning
 
-Direction = tuple[int, int, Floats | None]  # structure, aspect, change of metric
+
+MOST_FOR_EXACT = 3000  # samples; each step of a fit inverts a matrix of this order
+# A nugget of this share of the variance keeps the likelihood of very smooth kernels computable.
+JITTER = 1e-11
 
 
 @dataclass(frozen=True)
@@ -33,8 +42,7 @@ class Likelihood(ABC):
 
     def value(self, scale: float = 1.0) -> float:
         """The log density of the residuals. It does not depend on how the trend is written."""
-        _, basis = np.linalg.slogdet(self.samples.drift @ self.samples.drift.T)
-        constant = self.freedom * np.log(2 * np.pi * scale) - basis
+        constant = self.freedom * np.log(2 * np.pi * scale) - self.samples.drift_log_determinant
         return -0.5 * float(self.log_determinant + self.quadratic / scale + constant)
 
     @abstractmethod
@@ -62,3 +70,35 @@ class ExactLikelihood(Likelihood):
         whitened = system.solve(products)
         whitened = whitened - (whitened @ system.q.T) @ system.q
         return Slopes(gradient / 2, whitened @ whitened.T / (2 * scale))
+
+
+class VecchiaLikelihood(Likelihood):
+    def __init__(self, conditioning: Conditioning, description: Description) -> None:
+        super().__init__(conditioning.samples)
+        self.conditioning, self.description = conditioning, description
+        self.freedom = len(conditioning.subjects) - len(self.samples.drift)
+        sums = conditioning.sums(description)
+        gram = sums.grams[0]
+        self.trend_covariance = np.linalg.inv(gram[1:, 1:])
+        self.to_residuals = np.r_[1, -self.trend_covariance @ gram[1:, 0]]
+        self.log_determinant = sums.log_determinants[0] + np.linalg.slogdet(gram[1:, 1:])[1]
+        self.quadratic = float(self.to_residuals @ gram @ self.to_residuals)
+
+    def slopes(self, directions: Sequence[Direction], scale: float) -> Slopes:
+        sums = self.conditioning.sums(self.description, directions)
+        changes = sums.grams[1:]
+        trend = np.sum(changes[:, 1:, 1:] * self.trend_covariance, axis=(1, 2))
+        quadratic = changes @ self.to_residuals @ self.to_residuals / scale
+        return Slopes(-(sums.log_determinants[1:] + trend + quadratic) / 2, sums.information)
+
+
+def log_likelihood(solver: Solver) -> float:
+    """Exact for an exact solver or few samples, and otherwise Vecchia's."""
+    description, samples, threads = solver.description, solver.samples, solver.threads
+    if not isinstance(solver, ExactSolver) and len(samples) <= MOST_FOR_EXACT:
+        solver = ExactSolver(description, samples, threads)
+    if isinstance(solver, ExactSolver):
+        return ExactLikelihood(solver.system).value()
+    conditioning = Conditioning.build(Index(samples, leading_metric(description)), threads)
+    jitter = Nugget(JITTER * prior_variance(description)).structure(samples.domain)
+    return VecchiaLikelihood(conditioning, (*description, jitter)).value()

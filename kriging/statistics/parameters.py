@@ -17,14 +17,12 @@ from ..errors import KrigingError
 from ..kernels import Kernel, Matern, Nugget, Power, Stable
 from ..kernels.anisotropy import from_metric
 from ..kernels.base import Term, sum_of
-from ..kernels.description import Description, Domain, Family, with_power_constant
+from ..kernels.description import Description, Direction, Domain, Family, with_power_constant
 from ..kernels.matern import matern_table
-from .likelihood import Direction
+from .likelihood import JITTER
 
 Aspect = core.native.Aspect
 
-# A nugget of this share of the variance keeps the likelihood of very smooth kernels computable.
-JITTER = 1e-11
 SMALLEST_SILL = 1e-10  # of the largest
 RANGES = 1e-6, 100.0  # of the extent
 _AMPLITUDES = "sill", "slope"

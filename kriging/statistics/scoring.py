@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
+from ..core.progress import refresh
 from ..kernels.description import Description
 from ..solvers.system import SingularSystemError
 from .likelihood import Likelihood, Slopes
@@ -93,6 +94,7 @@ def maximise(
     slopes, radius = current.slopes(), 1.5
     curvature = slopes.information
     for _ in range(MOST_STEPS):
+        refresh()
         lower, upper = (limit - current.theta for limit in parameters.bounds(current.theta))
         box = np.maximum(lower, -radius), np.minimum(upper, radius)
         step = _best_step(slopes.gradient, curvature, *box)

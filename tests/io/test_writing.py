@@ -6,11 +6,11 @@ import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
-from kriging.io import geotiff
+from kriging.io import blocks
 
 
 def test_a_geotiff_has_named_bands_in_the_right_place(zinc, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(geotiff, "WINDOW", 32)
+    monkeypatch.setattr(blocks, "SIDE", 32)
     surface = zinc.grid(40, mask=data / "meuse_outline.gpkg")
     kg.write(surface, tmp_path / "zinc.tif")
     with rasterio.open(tmp_path / "zinc.tif") as raster:

@@ -1,0 +1,39 @@
+"""Which solver serves which `neighbors`."""
+
+from ..kernels.description import Description, with_power_constant
+from ..neighborhoods import Neighborhood, Neighbors
+from .base import Solver
+from .exact import ExactSolver, require_room_for_exact
+from .patches import PatchSolver
+from .residual_windows import ResidualWindowSolver
+from .samples import Samples
+from .windows import WindowSolver, require_small_window
+
+MOST_EXACT = 10_000  # samples, under "auto"
+
+
+def _is_exact(neighbors: Neighbors, count: int) -> bool:
+    if isinstance(neighbors, Neighborhood):
+        return neighbors.takes_all(count)
+    return neighbors == "all" or count <= MOST_EXACT
+
+
+def require_feasible(neighbors: Neighbors, count: int) -> None:
+    """Refuses, before anything is estimated, what could never be solved."""
+    if _is_exact(neighbors, count):
+        require_room_for_exact(count)
+    elif isinstance(neighbors, Neighborhood):
+        require_small_window(neighbors, count)
+
+
+def choose_solver(
+    description: Description, samples: Samples, neighbors: Neighbors, threads: int | None
+) -> Solver:
+    description = with_power_constant(description, samples.domain)
+    if _is_exact(neighbors, len(samples)):
+        return ExactSolver(description, samples, threads)
+    if isinstance(neighbors, Neighborhood):
+        return WindowSolver(description, samples, threads, neighbors)
+    if samples.domain.spatial_dims > 3:
+        return ResidualWindowSolver(description, samples, threads)
+    return PatchSolver(description, samples, threads)

@@ -1,0 +1,54 @@
+"""What the solvers that use a part of the samples have in common."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from .. import core
+from ..core.once import once
+from ..kernels.description import prior_variance
+from .base import Solver
+from .conditioning import eigenvalue_floor
+from .targets import Request, Scatter
+
+_BATCH = 1 << 19  # targets that are sorted into tiles at one time
+_PROBES = 200
+
+
+class LocalSolver(Solver):
+    stabilised = False  # some system so far has needed a term on its diagonal
+
+    @once
+    def covariance(self) -> "core.native.Covariance":
+        return core.native.Covariance(self.description, self.samples.domain.dims)
+
+    @abstractmethod
+    def _predict(self, targets: Scatter, part: Request) -> None: ...
+
+    def predict(self, request: Request) -> None:
+        for targets, part in request.scattered(_BATCH):
+            self._predict(targets, part)
+
+    @once
+    def _probed(self) -> bool:
+        """Tries the systems at the closest samples and all over, to know before any map is made."""
+        samples = self.samples
+        gaps = np.linalg.norm(np.diff(samples.positions, prepend=np.inf), axis=0)
+        spread = np.linspace(0, len(samples) - 1, _PROBES).astype(np.intp)
+        rows = np.union1d(np.argsort(gaps)[:_PROBES], spread)
+        targets, results = Scatter(samples.positions[:, rows]), np.empty((2, 1, len(rows)))
+        means = np.repeat(results[:1], len(samples.values), axis=0)
+        self.predict(Request(targets, list(samples.drift[:, rows]), means, results[1], self.threads))
+        return True
+
+    @property
+    def caution(self) -> str:
+        prior = prior_variance(self.description)
+        if eigenvalue_floor(self.description, self.samples) > 1e-9 * prior:
+            return ""
+        if not (self.stabilised or (self._probed and self.stabilised)):
+            return ""
+        return (
+            f"Some local systems are ill-conditioned, so a stabilising term of {1e-9 * prior:.3g} "
+            "was added to their diagonals. Add a Nugget() to the kernel."
+        )

@@ -1,0 +1,36 @@
+"""Kriging of many samples in more than three dimensions, where patches would hardly overlap."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.once import once
+from ..neighborhoods import Neighborhood
+from .global_trend import GlobalTrend
+from .index import Index, leading_metric
+from .local import LocalSolver
+from .targets import Request, Scatter
+from .windows import WindowSolver
+
+NEIGHBOURS = 96
+
+
+class ResidualWindowSolver(LocalSolver):
+    method = f"one global trend, and its residuals kriged from the {NEIGHBOURS} nearest samples"
+
+    @once
+    def _parts(self) -> tuple[GlobalTrend, WindowSolver]:
+        samples = self.samples
+        index = Index(samples, leading_metric(self.description))
+        trend = GlobalTrend.estimate(self.description, index, self.threads)
+        values = samples.values - trend.coefficients @ samples.drift
+        residuals = replace(samples, values=values, drift=samples.drift[:0], monomials=())
+        window = Neighborhood(NEIGHBOURS, metric="kernel")
+        return trend, WindowSolver(self.description, residuals, self.threads, window)
+
+    def _predict(self, targets: Scatter, part: Request) -> None:
+        trend, windows = self._parts
+        windows.predict(replace(part, drift=[]))
+        drift = [np.broadcast_to(term, targets.count) for term in part.drift]
+        part.mean[:, 0] += trend.coefficients @ np.reshape(drift, (-1, targets.count))
+        self.stabilised |= windows.stabilised

@@ -1,0 +1,157 @@
+# The neighbours of one target, from the tree.
+
+cpdef enum Limit:
+    MOST_SECTORS = 16
+
+cdef struct Neighbour:
+    double distance  # squared
+    Py_ssize_t index
+
+cdef struct Query:
+    const double* point
+    double limit  # only samples of lower rank count
+    Neighbour* heaps  # one for each sector, the worst on top
+    Py_ssize_t counts[<int>MOST_SECTORS]
+    double bounds[<int>MOST_SECTORS]  # nothing farther can enter
+    double bound
+
+
+@cython.final
+cdef class Search:
+    """The `most` nearest of a tree's points within `radius`, with a quota for each sector.
+
+    Distances that differ by less than `tolerance` are tied, and the lower rank wins.
+    """
+
+    cdef Tree tree
+    cdef const double[::1] ranks
+    cdef double[::1] lowest_ranks  # in each node
+    cdef Py_ssize_t most, sectors, quota
+    cdef double radius, tolerance
+    cdef double edges[<int>MOST_SECTORS + 1][2]  # directions, clockwise from the second axis
+
+    def __cinit__(self, Tree tree not None, const double[::1] ranks not None, Py_ssize_t most,
+                  double radius, Py_ssize_t sectors, double tolerance):
+        cdef Py_ssize_t i, node
+        cdef Branch branch
+        tree.require_built()
+        require(ranks.shape[0] == tree.count and most > 0, "a rank for each point")
+        require(1 <= sectors <= <int>MOST_SECTORS and (sectors == 1 or tree.dims > 1), "sectors")
+        self.tree, self.ranks, self.most, self.sectors = tree, ranks, most, sectors
+        self.quota, self.tolerance = ceil_div(most, sectors), tolerance
+        self.radius = radius + tolerance
+        for i in range(sectors + 1):  # turned a little, so that no grid line is an edge
+            self.edges[i][0] = sin(2 * M_PI * (i % sectors) / sectors - 1.37e-6)
+            self.edges[i][1] = cos(2 * M_PI * (i % sectors) / sectors - 1.37e-6)
+        self.lowest_ranks = np.full(tree.size, np.inf)
+        for node in range(tree.size - 1, -1, -1):
+            branch = tree.branches[node]
+            if branch.right:
+                self.lowest_ranks[node] = min(self.lowest_ranks[node + 1],
+                                              self.lowest_ranks[branch.right])
+            for i in range(branch.start, branch.start if branch.right else branch.stop):
+                self.lowest_ranks[node] = min(self.lowest_ranks[node], ranks[i])
+
+    cdef inline double slack(self, double distance) noexcept nogil:
+        """The tolerance, as a change in a squared distance."""
+        return self.tolerance * (2 * sqrt(distance) + self.tolerance)
+
+    cdef inline bint worse(self, Neighbour a, Neighbour b) noexcept nogil:
+        cdef double gap = a.distance - b.distance
+        if gap * gap > 2 * self.tolerance * self.tolerance * (a.distance + b.distance):
+            return gap > 0
+        return self.ranks[a.index] > self.ranks[b.index]
+
+    cdef void offer(
+        self, Neighbour* heap, Py_ssize_t* count, Py_ssize_t room, Neighbour new,
+    ) noexcept nogil:
+        cdef Py_ssize_t child, at = count[0]
+        if at < room:
+            count[0] += 1
+            while at > 0 and self.worse(new, heap[(at - 1) // 2]):
+                heap[at], at = heap[(at - 1) // 2], (at - 1) // 2
+        elif self.worse(heap[0], new):
+            at = 0
+            while 2 * at + 1 < room:
+                child = 2 * at + 1
+                child += child + 1 < room and self.worse(heap[child + 1], heap[child])
+                if not self.worse(heap[child], new):
+                    break
+                heap[at], at = heap[child], child
+        else:
+            return
+        heap[at] = new
+
+    cdef inline bint reaches(
+        self, Py_ssize_t sector, const double* point, const double* low, const double* high,
+    ) noexcept nogil:
+        """False if a box, or a point, lies wholly on the wrong side of one of a sector's edges."""
+        cdef const double* a = self.edges[sector]
+        cdef const double* b = self.edges[sector + 1]
+        cdef double x0 = low[0] - point[0], x1 = high[0] - point[0]
+        cdef double y0 = low[1] - point[1], y1 = high[1] - point[1]
+        return (
+            max(a[1] * x0, a[1] * x1) - min(a[0] * y0, a[0] * y1) >= 0
+            and min(b[1] * x0, b[1] * x1) - max(b[0] * y0, b[0] * y1) <= 0
+        )
+
+    cdef inline Py_ssize_t open_sector(
+        self, const Query* query, double distance, const double* low, const double* high,
+    ) noexcept nogil:
+        """One that has room for something at this place, or -1."""
+        cdef Py_ssize_t sector
+        if not distance <= query.bound:
+            return -1
+        if self.sectors == 1 or distance <= self.tolerance * self.tolerance:
+            return 0
+        for sector in range(self.sectors):
+            if distance <= query.bounds[sector] and self.reaches(sector, query.point, low, high):
+                return sector
+        return -1
+
+    cdef void visit(self, Query* query, Py_ssize_t node, double gap) noexcept nogil:
+        cdef Branch branch = self.tree.branches[node]
+        cdef Py_ssize_t i, k, sector, dims = self.tree.dims
+        cdef const double* box = self.tree.box(node)
+        cdef double left, right, distance
+        cdef Neighbour* heap
+        if self.lowest_ranks[node] >= query.limit or self.open_sector(query, gap, box, box + dims) < 0:
+            return
+        if branch.right:
+            left = squared_gap(self.tree.box(node + 1), query.point, query.point, dims)
+            right = squared_gap(self.tree.box(branch.right), query.point, query.point, dims)
+            self.visit(query, node + 1 if left <= right else branch.right, min(left, right))
+            self.visit(query, branch.right if left <= right else node + 1, max(left, right))
+            return
+        for i in range(branch.start, branch.stop):
+            distance = squared_distance(query.point, self.tree.point(i), dims)
+            sector = self.open_sector(query, distance, self.tree.point(i), self.tree.point(i))
+            if sector < 0 or self.ranks[i] >= query.limit:
+                continue
+            heap = query.heaps + sector * self.quota
+            self.offer(heap, &query.counts[sector], self.quota, Neighbour(distance, i))
+            if query.counts[sector] == self.quota:
+                query.bounds[sector] = min(query.bounds[sector],
+                                           heap.distance + self.slack(heap.distance))
+                query.bound = query.bounds[0]
+                for k in range(1, self.sectors):
+                    query.bound = max(query.bound, query.bounds[k])
+
+    cdef Py_ssize_t nearest(
+        self, const double* point, double limit, Neighbour* out, double* reach,
+    ) noexcept nogil:
+        """Fills `out`, which has room for 2 most + sectors, and the squared distance searched."""
+        cdef Query query
+        cdef Py_ssize_t i, sector, count = 0
+        query.point, query.limit, query.bound = point, limit, self.radius * self.radius
+        query.heaps = out if self.sectors == 1 else out + self.most
+        for sector in range(self.sectors):
+            query.counts[sector], query.bounds[sector] = 0, query.bound
+        self.visit(&query, 0, squared_gap(self.tree.box(0), point, point, self.tree.dims))
+        reach[0] = query.bound
+        if self.sectors == 1:
+            return query.counts[0]
+        for sector in range(self.sectors):
+            for i in range(query.counts[sector]):
+                self.offer(out, &count, self.most, query.heaps[sector * self.quota + i])
+        return count
