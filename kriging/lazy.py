@@ -46,7 +46,11 @@ def _sides(chunks: object, shape: tuple[int, int]) -> tuple[int, int]:
         chunks = chunks.get("y", "auto"), chunks.get("x", "auto")
     pair = chunks if isinstance(chunks, tuple | list) and len(chunks) == 2 else (chunks, chunks)
     rows, columns = (
-        AUTOMATIC_SIDE if side == "auto" else whole if side == -1 else positive_integer("chunks", side)
+        AUTOMATIC_SIDE
+        if side == "auto"
+        else whole
+        if side == -1
+        else positive_integer("chunks", side)
         for side, whole in zip(pair, shape, strict=True)
     )
     if -(-shape[0] // rows) * -(-shape[1] // columns) > MOST_CHUNKS:
@@ -72,6 +76,7 @@ def lazy_grid(
         *(da.from_array(grid.x, columns), "x"),
         *(shared, None),
         new_axes={"k": 2},
+        align_arrays=False,
         meta=np.empty((0, 0, 0)),
         token="kriging",
     )

@@ -101,7 +101,9 @@ class Predictor:
         elif not isinstance(self.trend.given, str):
             out[0] += self.trend.given
 
-    def _reprojected(self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort) -> None:
+    def _reprojected(
+        self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort
+    ) -> None:
         assert grid.crs is not None
         assert self.space.crs is not None
         chosen = np.ones(grid.shape, bool) if inside is None else inside

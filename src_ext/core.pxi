@@ -33,6 +33,7 @@ include "tile_basis.pxi"
 include "tile_zones.pxi"
 include "tile_plan.pxi"
 include "tile_fold.pxi"
+include "tile_error.pxi"
 include "tile_leaf.pxi"
 include "tile_job.pxi"
 

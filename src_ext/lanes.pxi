@@ -114,7 +114,7 @@ cdef inline vec factor_corner(vec* triangle, Py_ssize_t j) noexcept nogil:
     """The 4 x 4 block on the diagonal. Returns its smallest pivot."""
     cdef vec block[4][4]
     cdef vec* rows[4]
-    cdef vec least = splat(DBL_MAX)
+    cdef vec inverse, least = splat(DBL_MAX)
     cdef Py_ssize_t t, r, s
     for r in range(4):
         rows[r] = triangle + triangular(j + r)
@@ -126,13 +126,14 @@ cdef inline vec factor_corner(vec* triangle, Py_ssize_t j) noexcept nogil:
                 block[r][s] -= rows[r][t] * rows[s][t]
     for s in range(4):
         least = vmin(block[s][s], least)
-        block[s][s] = splat(1) / vsqrt(block[s][s])
+        # The next pivot waits for the division alone; the square root runs beside it.
+        inverse = splat(1) / block[s][s]
         for r in range(s + 1, 4):
-            block[r][s] *= block[s][s]
             for t in range(s + 1, r + 1):
-                block[r][t] -= block[r][s] * block[t][s]
-        for r in range(s, 4):
-            rows[r][j + s] = block[r][s]
+                block[r][t] -= block[r][s] * block[t][s] * inverse
+        rows[s][j + s] = inverse = inverse * vsqrt(block[s][s])
+        for r in range(s + 1, 4):
+            rows[r][j + s] = block[r][s] * inverse
     return least
 
 

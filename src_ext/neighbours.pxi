@@ -157,6 +157,9 @@ cdef class Neighbourhoods(Job):
             count += distance <= reach
         if count > self.most + 32:
             return -1
+        if count <= self.most:
+            memcpy(out, kept, count * sizeof(int))
+            return count
         cdef Py_ssize_t excess = count - self.most
         cdef vec tops
         store(distances + count, splat(-1))

@@ -129,7 +129,8 @@ cdef class PatchPrediction(Job):
                 == estimates.weights.shape[1], "an entry for each sample and each node")
         require(estimates.rows == 1 and estimates.columns == targets.count == positions.shape[1],
                 "a result for each target")
-        require(0 < axes <= self.dims and 0 < most_near <= budget <= PATCH_CAPACITY, "a patch's size")
+        require(0 < axes <= self.dims, "axes that the points have")
+        require(0 < most_near <= budget <= PATCH_CAPACITY, "a patch that fits")
         cdef Py_ssize_t size = PATCH_CAPACITY + 72, sides = round_up(estimates.functionals, STRIP)
         self.tasks, self.cost = self.pieces.shape[0], 3e7 + 1e5 * targets.count
         self.scratch_size = (
@@ -160,7 +161,7 @@ cdef class PatchPrediction(Job):
     ) noexcept nogil:
         """Opens the nodes in the halo, and then those that look largest from the box."""
         cdef Opening* heap = <Opening*>scratch
-        cdef Py_ssize_t i, node, growth, count = 0, waiting = 1, dims = self.dims
+        cdef Py_ssize_t i, node, growth, room, count = 0, waiting = 1, dims = self.dims
         cdef double priority, size = sqrt(squared_distance(box, box + dims, self.axes))
         cdef const double* own
         cdef Branch branch
@@ -170,7 +171,8 @@ cdef class PatchPrediction(Job):
             growth = 1 if branch.right else branch.stop - branch.start - 1
             priority, waiting = heap.priority, waiting - 1
             pop(heap, waiting)
-            if count + waiting + growth >= (PATCH_CAPACITY if priority == INFINITY else self.budget):
+            room = PATCH_CAPACITY if priority == INFINITY else self.budget
+            if count + waiting + growth >= room:
                 chosen[count], count = self.samples.count + node, count + 1
             elif not branch.right:
                 for i in range(branch.start, branch.stop):
@@ -242,7 +244,9 @@ cdef class PatchPrediction(Job):
         for first from 0 <= first < count by STRIP:
             for i in range(min(<Py_ssize_t>STRIP, count - first)):
                 for axis in range(dims):
-                    targets[axis * STRIP + i] = self.positions[axis, blend.labels[members[first + i]]]
+                    targets[axis * STRIP + i] = (
+                        self.positions[axis, blend.labels[members[first + i]]]
+                    )
             self.covariance.fill(points, ld, order, targets, STRIP, STRIP, False, x, STRIP)
             substitute(x, STRIP, a, 1, ld, order)
             product(round_up(functionals, 4), STRIP, order, sides, 1, width, x, STRIP,

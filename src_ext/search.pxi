@@ -115,7 +115,8 @@ cdef class Search:
         cdef const double* box = self.tree.box(node)
         cdef double left, right, distance
         cdef Neighbour* heap
-        if self.lowest_ranks[node] >= query.limit or self.open_sector(query, gap, box, box + dims) < 0:
+        if (self.lowest_ranks[node] >= query.limit
+                or self.open_sector(query, gap, box, box + dims) < 0):
             return
         if branch.right:
             left = squared_gap(self.tree.box(node + 1), query.point, query.point, dims)

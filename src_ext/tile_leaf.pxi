@@ -177,7 +177,9 @@ cdef class Leaves:
                 spot = &self.plan.spots[min(first + i, stop - 1)]
                 columns[i] = spot.index if first + i < stop else -1
                 for axis in range(self.basis.dims):
-                    axes[(axis * MAX_ORDER + 1) * STRIP + i] = scaled(&state.box, axis, spot.u[axis])
+                    axes[(axis * MAX_ORDER + 1) * STRIP + i] = (
+                        scaled(&state.box, axis, spot.u[axis])
+                    )
                 for axis in range(self.chart.outputs):
                     leaf.targets[axis * STRIP + i] = self.positions[axis, spot.index]
             self.evaluate_strip(state, &leaf, 0, columns, axes, scratch)

@@ -168,7 +168,9 @@ cdef class Plan:
                 count += 1
         return count
 
-    cdef void bisect(self, const Node* node, Py_ssize_t axis, Range* low, Range* high) noexcept nogil:
+    cdef void bisect(
+        self, const Node* node, Py_ssize_t axis, Range* low, Range* high,
+    ) noexcept nogil:
         cdef Py_ssize_t i, middle, along = axis if self.lattice else 0
         cdef Py_ssize_t length = low.stop[along] - low.start[along]
         cdef double centre = node.box.centre[axis]
@@ -233,7 +235,8 @@ cdef class Plan:
         cdef Py_ssize_t i, k, at = self.used, near = 0, far = 0, count = <Py_ssize_t>parent.near
         cdef double n = self.zones.samples.count
         self.used += 1
-        self.patience -= 2e4 + 200 * count * self.zones.count + 100 * node.count * (not self.lattice)
+        self.patience -= 2e4 + 200 * count * self.zones.count
+        self.patience -= 0 if self.lattice else 100 * node.count
         node.cost = node.count * n * (n / 2 + self.pair_cost)
 
         cdef Py_ssize_t* kept = samples + count

@@ -135,7 +135,8 @@ cdef class Vecchia(Job):
                 sums[(1 + d) * block] += weight * a
                 for c in range(sides):
                     moves[c] = weight * (
-                        0.5 * a * z[c * size] - dot_lanes(w + d * size, systems.sides + c * size, size)
+                        0.5 * a * z[c * size]
+                        - dot_lanes(w + d * size, systems.sides + c * size, size)
                     )
                 for c in range(sides):
                     for e in range(sides):

@@ -4,7 +4,7 @@
 # determine it, as on one track, and it would swamp the result, its slopes get a prior that keeps
 # each one's effect at the target within the field's own spread.
 
-cdef double THIN = 0.01  # the least share of a term's weight that the others must leave to it
+cdef double THIN = 0.01  # a smaller pivot: the window is some ten times longer than wide
 cdef double SWAMPED = 4  # the trend's error variance, in prior variances
 
 cdef struct Trend:
@@ -19,10 +19,10 @@ cdef struct Trend:
 cdef double solve_trend(const Trend* trend, double ridge, double prior) noexcept nogil:
     """Leaves R^-T F' K^-1 y for each set, and then R^-T (f - F' K^-1 k), in `work`.
 
-    Returns the smallest pivot, as a share of what a well spread term would have.
+    Returns the slopes' smallest pivot, as a share of the heaviest term's weight.
     """
     cdef Py_ssize_t i, j, t, terms = trend.terms
-    cdef double total, least = 1
+    cdef double total, least = INFINITY, most = 0
     cdef double* work = trend.work
     for i in range(terms + trend.sets + 1):
         for j in range(min(i + 1, terms)):
@@ -35,11 +35,13 @@ cdef double solve_trend(const Trend* trend, double ridge, double prior) noexcept
             for t in range(j):
                 total -= work[i * terms + t] * work[j * terms + t]
             if i == j:
-                least = min(least, total / trend.gram[0])
+                if i >= trend.has_constant:
+                    least = min(least, total)
+                most = max(most, trend.gram[(i * terms + i) * LANES])
                 work[i * terms + j] = 1 / sqrt(total) if total > 0 else INFINITY
             else:
                 work[i * terms + j] = total * work[j * terms + j]
-    return least
+    return least / most
 
 
 cdef inline double trend_effect(const Trend* trend, Py_ssize_t row) noexcept nogil:

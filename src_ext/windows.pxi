@@ -59,7 +59,8 @@ cdef class WindowPrediction(Neighbourhoods):
         cdef Py_ssize_t size = round_up(search.most, 4), sides = self.terms + self.sets
         self.prepare(search, targets, None, (
             systems_size(size, points.dims, sides + TARGETS_AT_ONCE) + 16 * targets.leaf_size
-            + LANES * (size + (points.dims + 1) * (TARGETS_AT_ONCE + 1) + (sides + 4) ** 2) * 2 + 256
+            + LANES * (size + (points.dims + 1) * (TARGETS_AT_ONCE + 1) + (sides + 4) ** 2) * 2
+            + 256
         ))
         self.cost = targets.count * (5000 + size * size * (20 + size / 5.0))
 
@@ -257,6 +258,7 @@ cdef class WindowPrediction(Neighbourhoods):
                 atomic_add(&self.restrained, 1)
             for k in range(self.sets):
                 self.mean[k, cell] = (shifts[(terms - count + k) * LANES + lane]
-                                      + pulled[(terms + k) * LANES + lane] + trend_effect(&trend, k))
+                                      + pulled[(terms + k) * LANES + lane]
+                                      + trend_effect(&trend, k))
             variance = self.prior - pulled[sides * LANES + lane] + trend_effect(&trend, self.sets)
             self.variance[cell] = 0 if variance < 0 else variance

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from scipy.special import gammaln, kve
 
 
-def _stretch(anisotropy, dims):
+def stretch(anisotropy, dims):
     matrix = np.eye(dims)
     if anisotropy is not None and len(anisotropy) == 2:
         sine, cosine = np.sin(np.radians(anisotropy[0])), np.cos(np.radians(anisotropy[0]))
@@ -19,8 +19,8 @@ def _stretch(anisotropy, dims):
 
 
 def _structure(term, a, b):
-    stretch = _stretch(term.anisotropy, a.shape[1])
-    distance = cdist((a - a[0]) @ stretch.T, (b - a[0]) @ stretch.T)
+    matrix = stretch(term.anisotropy, a.shape[1])
+    distance = cdist((a - a[0]) @ matrix.T, (b - a[0]) @ matrix.T)
     family = type(term).__name__
     if family == "Power":
         return -term.slope * distance**term.exponent

@@ -55,6 +55,12 @@ def spoil(column, entry):
         (None, {"noise": -1}, "not negative"),
         (None, {"noise": [1, 2]}, "one number for each of the 20"),
         (None, {"crs": "Mars"}, "crs='Mars' is not"),
+        (None, {"neighbors": 0}, "neighbors must be a whole number"),
+        (None, {"neighbors": "some"}, "neighbors must be 'auto'"),
+        (None, {"neighbors": "Neighborhood(most=3)"}, "no parameter 'most'"),
+        (None, {"neighbors": "Neighborhood(3, 5)"}, "min, 5, exceeds its max, 3"),
+        (None, {"neighbors": "Neighborhood(radius=-1)"}, "greater than 0"),
+        (None, {"neighbors": "Neighborhood(sectors=4)"}, "needs max"),
         (None, {"threads": 0}, "threads must be"),
     ],
 )
@@ -101,5 +107,7 @@ def test_a_value_like_a_code_is_kept_among_its_like_or_on_request(table):
 
 def test_a_system_too_large_for_memory_is_refused_at_once():
     points = np.random.default_rng(0).random((500_000, 2))
-    with pytest.raises(kg.KrigingError, match=r"500,000 samples needs 1,050\.0 GB"):
+    with pytest.raises(
+        kg.KrigingError, match=r"500,000 samples needs 1,050\.0 GB.*neighbors='auto'"
+    ):
         kg.fit(points, points[:, 0], kernel=KERNEL, neighbors="all")

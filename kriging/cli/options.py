@@ -43,7 +43,11 @@ def _add_model_options(command: ArgumentParser) -> None:
         type=_number_or_text,
         help="error variance: a number, column or 'fit'",
     )
-    add("--neighbors", default="auto", help="auto, all, a number, or 'Neighborhood(max=16, radius=250)'")
+    add(
+        "--neighbors",
+        default="auto",
+        help="auto, all, a number, or 'Neighborhood(max=16, radius=250)'",
+    )
     add("--threads", type=int, help="by default, all the cores")
 
 

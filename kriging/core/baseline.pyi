@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..arrays import Booleans, Floats, Integers
 
 def instruction_sets() -> list[str]: ...
@@ -156,3 +159,85 @@ class TiledPrediction(Job):
     ) -> None: ...
     def unfinished(self) -> Integers: ...
     def witnesses(self) -> tuple[Integers, Floats]: ...
+
+class Limit(IntEnum):
+    MOST_SECTORS = ...
+
+class Tree(Job):
+    @property
+    def order(self) -> Integers: ...
+    def __init__(self, coordinates: Floats, leaf_size: int) -> None: ...
+
+class MaxMinOrder(Job):
+    order: Integers
+    def __init__(self, tree: Tree, count: int) -> None: ...
+
+class Search:
+    def __init__(
+        self, tree: Tree, ranks: Floats, most: int, radius: float, sectors: int, tolerance: float
+    ) -> None: ...
+
+class NeighbourLists(Job):
+    lists: NDArray[np.intc]
+    def __init__(self, search: Search, targets: Tree, limits: Floats | None) -> None: ...
+
+class WindowPrediction(Job):
+    stabilised: int
+    restrained: int
+    full: int
+    def __init__(
+        self,
+        search: Search,
+        targets: Tree,
+        covariance: Covariance,
+        points: Points,
+        *,
+        extra: Floats,
+        columns: Floats,
+        monomials: Integers,
+        prior: float,
+        least: int,
+        positions: Floats,
+        covariates: Floats,
+        mean: Floats,
+        variance: Floats,
+    ) -> None: ...
+
+class Vecchia(Job):
+    sums: Floats
+    def __init__(
+        self,
+        derivatives: Derivatives,
+        points: Points,
+        extra: Floats,
+        columns: Floats,
+        lists: NDArray[np.intc],
+        subjects: Integers,
+        prior: float,
+    ) -> None: ...
+
+class Summaries(Job):
+    means: Floats
+    totals: Floats
+    spreads: Floats
+    central: Integers
+    def __init__(self, tree: Tree, columns: Floats, weights: Floats) -> None: ...
+
+class PatchPrediction(Job):
+    stabilised: int
+    def __init__(
+        self,
+        samples: Tree,
+        targets: Tree,
+        covariance: Covariance,
+        points: Points,
+        estimates: Estimates,
+        *,
+        extra: Floats,
+        root: Floats,
+        positions: Floats,
+        prior: float,
+        most_near: int,
+        budget: int,
+        axes: int,
+    ) -> None: ...

@@ -8,6 +8,7 @@ import shapely
 from pyproj import CRS
 
 from ..arrays import Booleans
+from ..core.once import lock_of
 from ..errors import KrigingError
 from .crs import radians_per_unit, reproject, same_crs
 from .grid import Grid
@@ -65,4 +66,6 @@ class Mask:
         nearby = self.polygons[self.tree.query(self._box(grid))]
         if len(nearby) == 0:
             return np.zeros(grid.shape, bool)
-        return geometry_mask(nearby, grid.shape, Affine.from_gdal(*grid.geotransform), invert=True)
+        transform = Affine.from_gdal(*grid.geotransform)
+        with lock_of(geometry_mask):  # it changes the process's warning filters
+            return geometry_mask(nearby, grid.shape, transform, invert=True)

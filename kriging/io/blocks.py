@@ -19,7 +19,10 @@ Block = tuple[Window, Sequence[Any]]
 
 
 def _windows(rows: Sequence[int], columns: Sequence[int]) -> list[Window]:
-    spans = ([slice(*pair) for pair in pairwise(np.cumsum([0, *sizes]).tolist())] for sizes in (rows, columns))
+    spans = (
+        [slice(*pair) for pair in pairwise(np.cumsum([0, *sizes]).tolist())]
+        for sizes in (rows, columns)
+    )
     return list(product(*spans))  # type: ignore[arg-type]
 
 
@@ -63,7 +66,9 @@ def blocks(surface: xr.Dataset, names: Sequence[Hashable], y: str, x: str) -> It
         windows = _windows(surface.chunksizes[y], surface.chunksizes[x])
         values = _computed([surface[name] for name in names])
     else:
-        windows = _windows(*(np.diff(np.r_[: surface.sizes[d] : SIDE, surface.sizes[d]]).tolist() for d in (y, x)))
+        windows = _windows(
+            *(np.diff(np.r_[: surface.sizes[d] : SIDE, surface.sizes[d]]).tolist() for d in (y, x))
+        )
         values = ([surface[name][window].to_numpy() for name in names] for window in windows)
     with progress("Kriging" if surface.chunks else "Writing", len(windows)) as stage:
         for window in windows:

@@ -12,6 +12,7 @@ from .vecchia import Conditioning
 
 # So many evenly spread samples say nearly all that there is to say of a polynomial.
 SAMPLES_FOR_A_POLYNOMIAL = 20_000
+NEIGHBOURS = 63  # more than a fit takes: the trend acts at the scales that few neighbours miss
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class GlobalTrend:
         if terms == 0:
             return cls(np.zeros((sets, 0)), np.zeros((0, 0)))
         count = SAMPLES_FOR_A_POLYNOMIAL if terms == len(index.samples.monomials) else None
-        conditioning = Conditioning.build(index, threads, count)
+        conditioning = Conditioning.build(index, threads, count, NEIGHBOURS)
         gram = conditioning.sums(description, jitter=1e-9 * prior_variance(description)).grams[0]
         lower = cholesky(gram[sets:, sets:], lower=True)
         whitener = solve_triangular(lower, np.eye(terms), lower=True)

@@ -38,7 +38,9 @@ class LocalSolver(Solver):
         rows = np.union1d(np.argsort(gaps)[:_PROBES], spread)
         targets, results = Scatter(samples.positions[:, rows]), np.empty((2, 1, len(rows)))
         means = np.repeat(results[:1], len(samples.values), axis=0)
-        self.predict(Request(targets, list(samples.drift[:, rows]), means, results[1], self.threads))
+        self.predict(
+            Request(targets, list(samples.drift[:, rows]), means, results[1], self.threads)
+        )
         return True
 
     @property

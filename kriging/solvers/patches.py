@@ -45,7 +45,9 @@ class PatchSolver(LocalSolver):
         for part in self.description:
             if part.family not in (Family.NUGGET, Family.CONSTANT):
                 stretch = np.linalg.norm(part.linear_map @ back) / np.sqrt(dims)
-                total += radial_profile(part, np.zeros(1)) - radial_profile(part, distances * stretch)
+                total += radial_profile(part, np.zeros(1)) - radial_profile(
+                    part, distances * stretch
+                )
         return total
 
     @once
@@ -85,7 +87,9 @@ class PatchSolver(LocalSolver):
         low, high = mapped.min(axis=1), mapped.max(axis=1)
         width = (high - low).max() or 1.0
         corner = (low + high) / 2 - width * (20.3713 + 0.7391 * np.arange(dims))
-        flat = dims > samples.domain.spatial_dims and bool(high[-1] - low[-1] < 0.15 * width)  # a region
+        flat = dims > samples.domain.spatial_dims and bool(
+            high[-1] - low[-1] < 0.15 * width
+        )  # a region
         return _Layout(
             index,
             core.native.Points(columns[:dims], tags),

@@ -26,7 +26,12 @@ CHECKED_CELLS = 96
 _OVERHEAD = 5e7  # multiply-adds, for the zones and the plan
 _LEAST_COSTS = {1: 4000, 2: 6000, 3: 45_000}  # for a scattered target, by dimension
 _MARGINS = {1: 1.4, 2: 1.4, 3: 2.2}  # tiles that raise their degree cost more than planned
-_PAIR_COSTS = {Family.TABULATED: 45, Family.STABLE: 70, Family.POWER: 50, Family.NUGGET: 5}
+_PAIR_COSTS: dict[int, int] = {
+    Family.TABULATED: 45,
+    Family.STABLE: 70,
+    Family.POWER: 50,
+    Family.NUGGET: 5,
+}
 
 
 @dataclass(frozen=True)
@@ -85,7 +90,9 @@ class Tiling:
         floor = request.targets.count * (400 if lattice else _LEAST_COSTS[domain.spatial_dims])
 
         def budget(attempt: Attempt) -> float:
-            return (dense_cost - self._setup_cost(attempt, request.share)) / _MARGINS[domain.spatial_dims]
+            return (dense_cost - self._setup_cost(attempt, request.share)) / _MARGINS[
+                domain.spatial_dims
+            ]
 
         if budget(Attempt(False, 1)) < floor + 2 * _OVERHEAD:
             return False
@@ -109,7 +116,7 @@ class Tiling:
         dims = len(targets.positions)
         if lead.metric is None:
             return Chart(np.eye(dims), np.zeros(dims)), targets.positions
-        chart = Chart(np.linalg.inv(lead.metric), np.zeros(dims))
+        chart = Chart(np.linalg.inv(lead.metric).astype(float), np.zeros(dims))
         return chart, lead.metric @ targets.positions
 
     def _plan(

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import core
 from ..arrays import Floats, Integers
@@ -34,7 +36,7 @@ class Conditioning:
     columns: Floats  # the values less a rough trend, which keeps digits, and the drift
     rough_trend: Floats
     subjects: Integers
-    lists: np.ndarray
+    lists: NDArray[np.intc]
     threads: int | None
 
     @classmethod
@@ -47,21 +49,25 @@ class Conditioning:
         order = np.asarray(run(native.MaxMinOrder(index.tree, count)).order)
         ranks = np.full(len(samples), np.inf)
         ranks[order] = np.arange(count)
-        search = native.Search(index.tree, ranks, max(min(size, count - 1), 1), np.inf, 1, index.tolerance)
+        search = native.Search(
+            index.tree, ranks, max(min(size, count - 1), 1), np.inf, 1, index.tolerance
+        )
 
         # Samples of like rank have neighbours at like distances, and can share a search. Within
         # such a group, the tree's order keeps what the likelihood reads close together.
         ends = np.unique(np.r_[0, np.ceil(count / 1.5 ** np.arange(60)).astype(np.intp)])
-        groups = [np.sort(order[start:end]) for start, end in zip(ends, ends[1:], strict=False)]
+        groups = [np.sort(order[start:end]) for start, end in pairwise(ends)]
         lists = [
             run(
-                native.NeighbourLists(search, index.tree_of(samples.positions[:, rows], 256), ranks[rows]),
+                native.NeighbourLists(
+                    search, index.tree_of(samples.positions[:, rows], 256), ranks[rows]
+                ),
                 threads,
             ).lists
             for rows in groups
         ]
         values = samples.values - samples.offsets[:, None]
-        rough = np.linalg.lstsq(samples.drift.T, values.T)[0].T
+        rough: Floats = np.linalg.lstsq(samples.drift.T, values.T)[0].T.astype(float)
         columns = np.vstack([values - rough @ samples.drift, samples.drift]).copy()
         rough[:, :1] += samples.offsets[:, None]
         subjects = np.concatenate(groups)
@@ -80,7 +86,9 @@ class Conditioning:
     ) -> Sums:
         native, count, sides = core.native, len(directions), len(self.columns)
         job = native.Vecchia(
-            native.Derivatives(native.Covariance(description, self.samples.domain.dims), directions),
+            native.Derivatives(
+                native.Covariance(description, self.samples.domain.dims), directions
+            ),
             self.points,
             self.samples.noise + (nugget_of(description) + jitter),
             self.columns,

@@ -1,5 +1,7 @@
 """Kriging in a moving window, with the trend estimated afresh in each."""
 
+from typing import Any
+
 import numpy as np
 
 from .. import core
@@ -40,7 +42,7 @@ class WindowSolver(LocalSolver):
         return Index(self.samples, metric)
 
     @once
-    def _parts(self) -> tuple["core.native.Search", "core.native.Points", dict[str, object]]:
+    def _parts(self) -> tuple["core.native.Search", "core.native.Points", dict[str, Any]]:
         index, window = self.index, self.window
         samples, radius = index.samples, window.radius or np.inf
         ranks = index.ranks.astype(float)
@@ -50,7 +52,9 @@ class WindowSolver(LocalSolver):
         monomials = [(*axes, -1, -1)[:2] for axes in samples.monomials]
         options = {
             "extra": samples.noise + nugget_of(self.description),
-            "columns": np.ascontiguousarray(np.vstack([samples.drift[len(monomials) :], samples.values])),
+            "columns": np.ascontiguousarray(
+                np.vstack([samples.drift[len(monomials) :], samples.values])
+            ),
             "monomials": np.array(monomials, np.intp).reshape(-1, 2),
             "prior": prior_variance(self.description),
             "least": window.min,

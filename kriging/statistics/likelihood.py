@@ -1,4 +1,4 @@
-"""The restricted (REML) likelihood, exact or by Vecchia's approximation, with its gradient and information."""
+"""The restricted (REML) likelihood, exact or Vecchia's, with its gradient and information."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -17,7 +17,6 @@ from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.system import System
 from ..solvers.vecchia import Conditioning
-
 
 MOST_FOR_EXACT = 3000  # samples; each step of a fit inverts a matrix of this order
 # A nugget of this share of the variance keeps the likelihood of very smooth kernels computable.

@@ -1,0 +1,23 @@
+"""The examples in the README and the docs run as they stand."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from kriging.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "docs/guide.md", ROOT / "docs/large-data.md"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
+    assert (tmp_path / "zinc.tif").exists()
+    for command in re.findall(r"^kriging (.*)", text, re.MULTILINE):
+        assert main(shlex.split(command)) == 0
