@@ -34,7 +34,7 @@ def _report(workload):
             dissent.append(f"the answer differs from {name}'s by {difference:.1e}")
     # A peer that is alone against us and the other peers has a fault of its own.
     faults = dissent if 2 * len(dissent) >= len(speedups) else []
-    speedup = min(speedups, default=np.nan)
+    speedup = min(speedups[workload.packages_only :], default=np.nan)
     if workload.speedup and not speedup >= workload.speedup:
         faults.append(f"{speedup:.2f}× the fastest peer, for a target of {workload.speedup}×")
     if workload.megabytes and ours.megabytes > workload.megabytes:

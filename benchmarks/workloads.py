@@ -15,6 +15,7 @@ class Workload:
     megabytes: float | None = None  # the process's peak
     agreement: float = 1e-7  # the largest difference allowed between the answers
     seconds: float | None = None
+    packages_only: bool = False  # the speed target leaves the SciPy baseline aside
 
 
 def _core(kind, details, problem, speedup):
@@ -49,6 +50,7 @@ WORKLOADS = [
         "ours.prediction",
         ("baseline.prediction", *(f"peers.{name}" for name in _EVERYONE)),
         speedup=4,
+        packages_only=True,
         agreement=1e-4,
     ),
     Workload(

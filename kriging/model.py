@@ -97,7 +97,9 @@ class Model:
         where = self._locate(read_table(targets), x, y, crs)
         frame, present = where.frame, where.present
         columns = {
-            term.name: covariate(frame, term.name, bool(term.levels))[present]
+            term.name: covariate(frame, term.name, self._observed.missing, bool(term.levels))[
+                present
+            ]
             for term in self._predictor.trend.covariates
         }
         results = np.full((2, len(frame)), np.nan)
@@ -242,7 +244,13 @@ class Model:
             return grid
         if self.crs is None:
             raise KrigingError(f"to_crs={to_crs!r} needs the samples' CRS. Give crs to fit.")
+        projected = reproject(coordinates, self.crs, crs)
         if bounds is None:
-            coordinates = reproject(coordinates, self.crs, crs)
-            require_finite(coordinates, f"In {crs_label(crs)}, the samples")
-        return grid_over(coordinates, crs, resolution, bounds)
+            require_finite(projected, f"In {crs_label(crs)}, the samples")
+        grid = grid_over(projected, crs, resolution, bounds)
+        if bounds is not None and grid.is_near(coordinates) and not grid.is_near(projected):
+            raise KrigingError(
+                f"bounds={bounds!r} fit the samples' own CRS, but must be in the output's, "
+                f"{crs_label(crs)}, where they are nowhere near the samples."
+            )
+        return grid

@@ -132,7 +132,8 @@ cdef class PatchPrediction(Job):
         require(0 < axes <= self.dims, "axes that the points have")
         require(0 < most_near <= budget <= PATCH_CAPACITY, "a patch that fits")
         cdef Py_ssize_t size = PATCH_CAPACITY + 72, sides = round_up(estimates.functionals, STRIP)
-        self.tasks, self.cost = self.pieces.shape[0], 3e7 + 1e5 * targets.count
+        self.tasks = self.pieces.shape[0]
+        self.cost = 1e5 * targets.count + 5e6 * min(2 * targets.count, samples.count // 10 + 1)
         self.scratch_size = (
             (targets.leaf_size + STRIP + 8) * (self.deepest // 2 + self.dims + sides + 10)
             + size * (size + sides + STRIP + 16) + sides * STRIP + 256

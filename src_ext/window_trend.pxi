@@ -2,13 +2,15 @@
 #
 # Its terms are centred on the window and scaled by its size. Where the samples all but fail to
 # determine it, as on one track, and it would swamp the result, its slopes get a prior that keeps
-# each one's effect at the target within the field's own spread.
+# each one's effect at the target within the field's own spread. A covariate's effect, such as
+# that of a category which the window lacks, may be as large as the values' whole spread.
 
 cdef double THIN = 0.01  # a smaller pivot: the window is some ten times longer than wide
 cdef double SWAMPED = 4  # the trend's error variance, in prior variances
 
 cdef struct Trend:
-    Py_ssize_t terms, sets
+    Py_ssize_t terms, monomials, sets
+    double spread  # the variance of a covariate's effect
     bint has_constant
     const double* gram  # lanes of (F, y)' K^-1 F, (terms + sets, terms)
     const double* pulled  # lanes of (F, y)' K^-1 k
@@ -31,7 +33,10 @@ cdef double solve_trend(const Trend* trend, double ridge, double prior) noexcept
             else:
                 total = trend.drift[j] - trend.pulled[j * LANES]
             if i == j and i >= trend.has_constant:
-                total += ridge * max(1.0, trend.drift[j] * trend.drift[j]) / prior
+                if i < trend.monomials:
+                    total += ridge * max(1.0, trend.drift[j] * trend.drift[j]) / prior
+                else:
+                    total += ridge / trend.spread
             for t in range(j):
                 total -= work[i * terms + t] * work[j * terms + t]
             if i == j:

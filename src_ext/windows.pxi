@@ -35,18 +35,19 @@ cdef class WindowPrediction(Neighbourhoods):
     cdef double[:, :] mean
     cdef double[:] variance
     cdef Py_ssize_t least, terms, sets, axes
-    cdef double prior
+    cdef double prior, spread
     cdef readonly Py_ssize_t stabilised, restrained, full  # counts of windows or targets
 
     def __cinit__(self, Search search not None, Tree targets not None,
                   Covariance covariance not None, Points points not None, *,
                   const double[::1] extra not None, const double[:, ::1] columns not None,
-                  const Py_ssize_t[:, ::1] monomials not None, double prior, Py_ssize_t least,
+                  const Py_ssize_t[:, ::1] monomials not None, double prior, double spread,
+                  Py_ssize_t least,
                   const double[:, :] positions not None, const double[:, :] covariates not None,
                   double[:, :] mean not None, double[:] variance not None):
         self.covariance, self.points, self.extra, self.columns = covariance, points, extra, columns
         self.monomials, self.prior, self.least = monomials, prior, max(least, 1)
-        self.positions, self.covariates = positions, covariates
+        self.spread, self.positions, self.covariates = spread, positions, covariates
         self.mean, self.variance = mean, variance
         self.terms, self.sets = monomials.shape[0] + covariates.shape[0], mean.shape[0]
         self.axes = np.max(monomials, initial=-1) + 1
@@ -238,7 +239,8 @@ cdef class WindowPrediction(Neighbourhoods):
         cdef double* monomials = take(&scratch, LANES * count)
         cdef double* drift = take(&scratch, terms)
         cdef const double* shifts = <const double*>(frame + 1 + self.axes)
-        cdef Trend trend = Trend(terms, self.sets, count > 0, NULL, NULL, drift, scratch)
+        cdef Trend trend = Trend(terms, count, self.sets, self.spread, count > 0, NULL, NULL,
+                                 drift, scratch)
         cdef double variance
         for k in range(sides):
             store(pulled + k * LANES, dot_lanes(systems.sides + k * size, solved, size))

@@ -111,3 +111,12 @@ def test_a_system_too_large_for_memory_is_refused_at_once():
         kg.KrigingError, match=r"500,000 samples needs 1,050\.0 GB.*neighbors='auto'"
     ):
         kg.fit(points, points[:, 0], kernel=KERNEL, neighbors="all")
+
+
+def test_codes_in_a_covariate_are_missing_too(table):
+    spoilt = spoil("depth", -9999)(table)
+    with pytest.raises(kg.KrigingError, match="'depth' is -9999 in rows 3"):
+        kg.fit(spoilt, "head", kernel=KERNEL, covariates="depth")
+    model = kg.fit(spoilt, "head", kernel=KERNEL, covariates="depth", missing=-9999)
+    assert model.n_samples == 19
+    assert np.flatnonzero(model.predict(spoilt).prediction.isna()).tolist() == [3]

@@ -21,13 +21,14 @@ def test_the_main_job_equals_the_python_call(data, meuse, tmp_path):
 
 
 def test_predict_keeps_the_targets_columns(data, tmp_path):
-    sites = pd.DataFrame({"site": ["a", "b"], "Xloc": [2.0, 3.0], "Yloc": [3.0, 2.5]})
+    sites = pd.DataFrame({"site": ["007", "NA"], "Xloc": [2.0, 3.0], "Yloc": [3.0, 2.5]})
     sites.to_csv(tmp_path / "sites.csv", index=False)
     kernel = "Spherical(range=1.2) + Nugget()"
     options = f"--value Ni --x Xloc --y Yloc --at {tmp_path}/sites.csv -o {tmp_path}/out.csv"
     assert main(["predict", str(data / "jura.csv"), "--kernel", kernel, *options.split()]) == 0
     expected = kg.fit(data / "jura.csv", "Ni", x="Xloc", y="Yloc", kernel=kernel).predict(sites)
     found = pd.read_csv(tmp_path / "out.csv")
+    assert [line[:3] for line in (tmp_path / "out.csv").read_text().split()[1:]] == ["007", "NA,"]
     assert list(found) == ["site", "Xloc", "Yloc", "prediction", "variance"]
     assert_allclose(found[["prediction", "variance"]], expected)
 

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from .. import KrigingError, Model, fit, write
+from ..geography.locations import has_geometry
 from ..io.reading import read_table
 from ..io.writing import RASTER_SUFFIXES, TABLE_SUFFIXES, checked_output
 
@@ -65,10 +66,15 @@ def run_predict(options: Namespace) -> None:
     targets = read_table(options.at)
     if taken := {"prediction", "variance"} & set(targets.columns):
         raise KrigingError(f"{options.at} has a column {taken.pop()!r} already. Rename it.")
+    if not (has_geometry(targets) or options.output.lower().endswith(".csv")):
+        raise KrigingError(f"{options.at} has no geometry for {options.output}. Write a .csv.")
     model = _fit(options)
     print(model, file=sys.stderr)
     results = model.predict(targets)
-    write(targets.assign(**results[["prediction", "variance"]]), options.output)
+    write(
+        read_table(options.at, verbatim=True).assign(**results[["prediction", "variance"]]),
+        options.output,
+    )
     print(f"Wrote {options.output}: {len(targets):,} points", file=sys.stderr)
 
 

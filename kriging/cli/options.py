@@ -19,6 +19,10 @@ def _number_or_text(text: str) -> float | str:
         return text
 
 
+def cell_size(text: str) -> float | tuple[float, ...]:
+    return tuple(map(float, text.split("x"))) if "x" in text else float(text)
+
+
 def _add_model_options(command: ArgumentParser) -> None:
     command.add_argument("data", help="the samples: a GIS file of points, or a CSV")
     command.add_argument("--value", required=True, help="the column to interpolate")
@@ -78,7 +82,7 @@ def parser() -> ArgumentParser:
         .add_argument
     )
     add("-o", "--output", required=True, help="a GeoTIFF (.tif) or a Zarr store (.zarr)")
-    add("--resolution", type=float, help="the cell size, in the output's unit")
+    add("--resolution", type=cell_size, help="the cell size, or WIDTHxHEIGHT, in the output's unit")
     add("--bounds", type=float, nargs=4, metavar=("WEST", "SOUTH", "EAST", "NORTH"))
     add("--like", metavar="RASTER", help="take the cells and the CRS from this raster")
     add("--mask", metavar="POLYGONS", help="leave out the cells outside these")

@@ -196,6 +196,7 @@ class WindowPrediction(Job):
         columns: Floats,
         monomials: Integers,
         prior: float,
+        spread: float,
         least: int,
         positions: Floats,
         covariates: Floats,

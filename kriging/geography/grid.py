@@ -49,13 +49,19 @@ class Grid:
             for left in range(0, columns, width):
                 yield slice(top, top + height), slice(left, left + width)
 
+    def is_near(self, coordinates: Floats) -> bool:
+        """Whether some point is within ten of the grid's widths of its centre."""
+        centre = np.array([[self.x[0] + self.x[-1]], [self.y[0] + self.y[-1]]]) / 2
+        width = max(abs(self.steps[0]) * len(self.x), abs(self.steps[1]) * len(self.y))
+        return bool((np.abs(coordinates - centre) < 10 * width).all(axis=0).any())
+
     def coordinates(self) -> Floats:
         """Of every cell, row after row."""
         return np.reshape(np.meshgrid(self.x, self.y), (2, -1))
 
 
 def _numbers(name: str, given: Any, count: int, form: str) -> list[float]:
-    if not isinstance(given, tuple | list | np.ndarray) or np.shape(given) != (count,):
+    if np.asarray(given, dtype=object).shape != (count,):
         raise KrigingError(f"{name} must be {form}, not {given!r}.")
     return [finite_number(name, number) for number in given]
 
@@ -95,6 +101,8 @@ def _extent(coordinates: Floats, crs: CRS | None) -> list[float]:
 
 def grid_over(coordinates: Floats, crs: CRS | None, resolution: Any, bounds: Any) -> Grid:
     """The north-up grid within `bounds` or, without them, over the samples' coordinates."""
+    if crs is not None and crs.is_geocentric:
+        raise KrigingError(f"{crs.name} here is Earth-centred, and has no map. Use another to_crs.")
     geographic = crs is not None and crs.is_geographic
     pole = round(np.pi / 2 / radians_per_unit(crs), 9) if crs and geographic else np.inf
     if bounds is None:

@@ -1,5 +1,6 @@
 """Which cells of a grid lie within polygons."""
 
+import threading
 from typing import Any
 
 import geopandas as gpd
@@ -8,10 +9,11 @@ import shapely
 from pyproj import CRS
 
 from ..arrays import Booleans
-from ..core.once import lock_of
 from ..errors import KrigingError
 from .crs import radians_per_unit, reproject, same_crs
 from .grid import Grid
+
+_RASTERISING = threading.Lock()  # rasterio changes the warning filters of the whole process
 
 
 class Mask:
@@ -33,6 +35,7 @@ class Mask:
             raise KrigingError("The mask holds no polygon. For points or lines, use .buffer().")
 
         if crs is not None and grid.crs is not None and not same_crs(crs, grid.crs):
+            self.polygons = self._clipped(crs, grid.crs, self._box(grid))
             # An edge that is straight in one CRS is curved in another.
             dense = shapely.segmentize(self.polygons, shapely.length(self.polygons) / 2000)
             target = grid.crs
@@ -53,6 +56,26 @@ class Mask:
                 "Check its CRS: a bare geometry must be in the output's."
             )
 
+    def _clipped(self, crs: CRS, target: CRS, box: shapely.Polygon) -> Any:
+        """The parts around the grid: a world's outline has no image in a local projection."""
+        edge = shapely.get_coordinates(shapely.segmentize(box, box.length / 400)).T
+        around = reproject(edge, target, crs)
+        low, high = around.min(axis=1), around.max(axis=1)
+        turn = 2 * np.pi / radians_per_unit(crs) if crs.is_geographic else np.inf
+        if not high[0] - low[0] < turn / 2 or not np.isfinite(around).all():  # as around a pole
+            return self.polygons
+        low, high = low - 0.2 * (high - low), high + 0.2 * (high - low)
+        shifts = (-turn, 0, turn) if crs.is_geographic else (0,)
+        parts = shapely.get_parts(
+            np.concatenate(
+                [
+                    shapely.clip_by_rect(self.polygons, low[0] + s, low[1], high[0] + s, high[1])
+                    for s in shifts
+                ]
+            )
+        )
+        return parts[shapely.area(parts) > 0]
+
     @staticmethod
     def _box(grid: Grid) -> shapely.Polygon:
         left, dx, _, top, _, dy = grid.geotransform
@@ -67,5 +90,5 @@ class Mask:
         if len(nearby) == 0:
             return np.zeros(grid.shape, bool)
         transform = Affine.from_gdal(*grid.geotransform)
-        with lock_of(geometry_mask):  # it changes the process's warning filters
+        with _RASTERISING:
             return geometry_mask(nearby, grid.shape, transform, invert=True)

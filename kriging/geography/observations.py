@@ -11,7 +11,7 @@ import pandas as pd
 from ..arrays import Floats, as_floats, require_finite
 from ..errors import KrigingError, finite_number, listing
 from ..trends import Columns
-from .columns import covariate, numbers, require_no_codes, require_no_infinity
+from .columns import covariate, numbers, screened
 from .locations import Locations
 
 LARGEST_VALUE = 1e60
@@ -24,6 +24,7 @@ class Observations:
     values: Floats
     noise: Floats
     columns: Columns
+    missing: Any
     notes: tuple[str, ...]
 
 
@@ -62,17 +63,12 @@ def observe(
         raise KrigingError("The data is empty: there are no samples to interpolate.")
     values = _per_row(frame, value, "value")
     name = value if isinstance(value, str) else str(getattr(value, "name", None) or "value")
-    require_no_infinity(values, repr(name), frame.index)
-    if missing is None:
-        require_no_codes(values, repr(name), frame.index)
-    else:
-        codes = as_floats(missing, "missing").reshape(-1, 1)
-        values = np.where(np.isclose(values, codes, rtol=1e-7, atol=0).any(axis=0), np.nan, values)
+    values = screened(values, repr(name), frame.index, missing)
     if isinstance(noise, Real):
         variances = np.full(len(frame), finite_number("noise", noise))
     else:
         variances = _per_row(frame, noise, "noise")
-    columns = {key: covariate(frame, key) for key in _covariate_names(covariates)}
+    columns = {key: covariate(frame, key, missing) for key in _covariate_names(covariates)}
 
     gaps = {"an empty geometry": ~locations.present, f"no {name!r}": np.isnan(values)}
     gaps |= {f"no {key!r}": pd.isna(entries) for key, entries in columns.items()}
@@ -96,4 +92,4 @@ def observe(
     if (size := np.abs(values).max()) > LARGEST_VALUE or 0 < size < 1 / LARGEST_VALUE:
         raise KrigingError(f"{name!r} has values of size {size:g}. Rescale them to another unit.")
     columns = {key: entries[kept] for key, entries in columns.items()}
-    return Observations(name, coordinates, values, variances, columns, tuple(notes))
+    return Observations(name, coordinates, values, variances, columns, missing, tuple(notes))

@@ -30,6 +30,11 @@ class Space:
     def around(cls, coordinates: Floats, crs: CRS | None) -> "Space":
         origin = (coordinates.min(axis=1) + coordinates.max(axis=1)) / 2
         dims = len(origin)
+        if crs is not None and crs.is_geocentric and dims != 3:
+            raise KrigingError(
+                f"{crs_label(crs)} is Earth-centred, and needs all three coordinates. Convert the "
+                "points to a projected CRS, or to longitude and latitude."
+            )
         if crs is None or not crs.is_geographic:
             names = "xyz"[:dims] if dims <= 3 else [f"x{axis}" for axis in range(dims)]
             return cls(crs, origin, None, tolerance_of(coordinates), tuple(names))

@@ -1,7 +1,8 @@
 """Reads tables, vector files and the geometry of rasters."""
 
-import csv
 import os
+import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 import pyogrio
 
 from ..errors import KrigingError, listing
+from ..geography.columns import AMBIGUOUS
 from ..geography.crs import parse_crs
 from ..geography.grid import Grid
 
@@ -27,29 +29,46 @@ def _existing(path: Any) -> Path:
     return found
 
 
-def _read_text(path: Path) -> pd.DataFrame:
+def _read_text(path: Path, verbatim: bool) -> pd.DataFrame:
     with path.open(encoding="utf-8-sig") as file:
         header = next((line for line in file if line.strip()), "")
     separator = max(",;\t|", key=header.count)
-    frame = pd.read_csv(
-        path,
-        sep=separator if separator in header else r"\s+",
-        encoding="utf-8-sig",
-        index_col=False,
-        skipinitialspace=True,
-        low_memory=False,
-    )
-    return frame.rename(columns=str.strip)
+    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        frame = pd.read_csv(
+            path,
+            sep=separator if separator in header else r"\s+",
+            encoding="utf-8-sig",
+            index_col=False,
+            skipinitialspace=True,
+            low_memory=False,
+            dtype=str if verbatim else None,
+            na_filter=not verbatim,
+        )
+    frame = frame.rename(columns=str.strip)
+    if separator == ";" and not verbatim:
+        frame.attrs[AMBIGUOUS] = _maybe_thousands(_read_text(path, verbatim=True))
+    return frame
 
 
-def read_table(data: Any) -> Any:
-    """The table in a file. Anything but a path passes through."""
+def _maybe_thousands(text: pd.DataFrame) -> dict[str, str]:
+    """An entry such as 181.072 from each column, if nothing shows the point to be a decimal one."""
+    dotted = {name: cells[cells.str.fullmatch(r"-?\d*\.\d+")] for name, cells in text.items()}
+    if all(cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}").all() for cells in dotted.values()):
+        return {name: cells.iloc[0] for name, cells in dotted.items() if len(cells)}
+    return {}
+
+
+def read_table(data: Any, verbatim: bool = False) -> Any:
+    """The table in a file. Anything but a path passes through.
+
+    `verbatim` keeps the entries of a text file as they are written, such as the code 007.
+    """
     if not is_path(data):
         return data
     path = _existing(data)
     try:
         if path.suffix.lower() in TEXT_SUFFIXES:
-            return _read_text(path)
+            return _read_text(path, verbatim)
         layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
         if len(layers) > 1:
             raise KrigingError(
@@ -59,7 +78,12 @@ def read_table(data: Any) -> Any:
         return gpd.read_file(path, layer=layers[0] if layers else None)
     except UnicodeDecodeError:
         raise KrigingError(f"{str(data)!r} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except (OSError, ValueError, RuntimeError, csv.Error) as error:
+    except pd.errors.ParserWarning:
+        raise KrigingError(
+            f"The rows of {str(data)!r} have more fields than its first line. Put the header on "
+            "the first line, and write numbers with a decimal point."
+        ) from None
+    except (OSError, ValueError, RuntimeError) as error:
         raise KrigingError(
             f"Cannot read {str(data)!r}: {str(error).strip().rstrip('.')}."
         ) from None
@@ -68,12 +92,24 @@ def read_table(data: Any) -> Any:
 def read_grid(path: Any) -> Grid:
     import rasterio
 
+    quiet = warnings.catch_warnings(
+        action="ignore", category=rasterio.errors.NotGeoreferencedWarning
+    )
     try:
-        with rasterio.open(_existing(path)) as raster:
-            (left, dx, shear_x, top, shear_y, dy), crs = raster.get_transform(), raster.crs
-            rows, columns = raster.shape
+        with quiet, ExitStack() as files:
+            raster = files.enter_context(rasterio.open(_existing(path)))
+            if raster.count == 0:  # NetCDF and Zarr hold a raster for each variable and axis
+                parts = [files.enter_context(rasterio.open(name)) for name in raster.subdatasets]
+                raster = max(parts, key=lambda part: part.width * part.height, default=raster)
+            transform, crs, (rows, columns) = raster.transform, raster.crs, raster.shape
     except rasterio.RasterioIOError as error:
         raise KrigingError(f"Cannot read the raster {str(path)!r}: {error}") from None
+    if transform.is_identity:
+        raise KrigingError(
+            f"The raster {str(path)!r} is not georeferenced. For a file of several variables, "
+            "open it with xarray and pass that."
+        )
+    left, dx, shear_x, top, shear_y, dy = transform.to_gdal()
     if shear_x or shear_y:
         raise KrigingError(f"The raster {str(path)!r} is rotated. Warp it to north up first.")
     x, y = left + (np.arange(columns) + 0.5) * dx, top + (np.arange(rows) + 0.5) * dy

@@ -34,9 +34,13 @@ class Samples:
         places = label_places(positions, domain.tolerance)
         order = np.argsort(places)
         repeats = np.flatnonzero(np.bincount(places)[places[order]] > 1)
-        tied = order[repeats]
-        keys = (*drift[:, tied], noise[tied], *values[:, tied], places[tied])
-        order[repeats] = tied[np.lexsort(keys)]
+        if len(repeats):
+            # Sorting frees repeats from the input's order. They are then shuffled, as a window
+            # or a Vecchia term that takes the first few must not get the lowest values.
+            tied = order[repeats]
+            tied = tied[np.lexsort((*drift[:, tied], noise[tied], *values[:, tied], places[tied]))]
+            shuffle = np.random.default_rng(0).random(len(tied))
+            order[repeats] = tied[np.lexsort((shuffle, places[tied]))]
         return cls(domain, positions, values, drift, noise, places, monomials).subset(order)
 
     def __len__(self) -> int:
@@ -80,9 +84,12 @@ class Samples:
         return replace(self.subset(starts), values=values, drift=drift, noise=noise)
 
     def copies(self) -> Booleans:
-        """Which samples repeat the one before, in place and in value."""
-        same = (np.diff(self.places) == 0) & (np.diff(self.values, axis=1) == 0).all(axis=0)
-        return np.r_[False, same & (np.diff(self.drift, axis=1) == 0).all(axis=0)]
+        """Which samples repeat an earlier one, in place and in value."""
+        tied = np.flatnonzero(np.bincount(self.places)[self.places] > 1)
+        keys = np.vstack([self.drift[:, tied], self.values[:, tied], self.places[tied]])
+        order, copies = np.lexsort(keys), np.zeros(len(self), bool)
+        copies[tied[order[1:]]] = (np.diff(keys[:, order]) == 0).all(axis=0)
+        return copies
 
     @cached_property
     def drift_log_determinant(self) -> float:

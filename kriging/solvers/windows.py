@@ -57,6 +57,7 @@ class WindowSolver(LocalSolver):
             ),
             "monomials": np.array(monomials, np.intp).reshape(-1, 2),
             "prior": prior_variance(self.description),
+            "spread": max(prior_variance(self.description), 4 * samples.spreads.max() ** 2),
             "least": window.min,
         }
         return search, samples.points(), options
@@ -85,6 +86,6 @@ class WindowSolver(LocalSolver):
         self.stabilised |= job.stabilised > 0
         if job.restrained:
             self.alterations.add(
-                "In windows whose samples barely determine the trend, as on one track, its slopes "
-                "were held back."
+                "Where a window barely determines the trend or a covariate's effect, as on one "
+                "track or without the target's category, these were held back."
             )

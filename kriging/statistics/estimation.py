@@ -107,7 +107,11 @@ def estimate(
     # To the likelihood, noise is one more nugget.
     whole = kernel + Nugget() if fit_noise else kernel
     # A row entered twice would be perfect evidence for a nugget of zero.
-    samples = samples.subset(np.flatnonzero(~samples.copies()))
+    if (copies := samples.copies()).any():
+        kept = samples.subset(np.flatnonzero(~copies))
+        samples = Samples.arranged(
+            kept.domain, kept.positions, kept.values, kept.drift, kept.noise, kept.monomials
+        )
     variance = _residual_variance(samples)
     _require_information(samples, whole, variance)
 

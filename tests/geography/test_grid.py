@@ -91,6 +91,8 @@ def test_a_mask_keeps_its_holes(zinc):
         ({"bounds": (3, 2, 1, 4)}, "west < east"),
         ({"bounds": (1, 2, 3)}, "bounds must be"),
         ({"bounds": (5.7, 50.9, 5.8, 51)}, "look like degrees"),
+        ({"bounds": (178e3, 329e3, 182e3, 334e3), "to_crs": 3857}, "samples' own CRS"),
+        ({"to_crs": 4978}, "Earth-centred"),
         ({"like": "a.tif", "resolution": 4}, "Leave those out"),
         ({"mask": shapely.Point(180_000, 331_000)}, "no polygon"),
         ({"mask": shapely.box(5, 50, 6, 51)}, "does not overlap"),
@@ -100,3 +102,16 @@ def test_a_mask_keeps_its_holes(zinc):
 def test_grid_names_the_cause(zinc, options, message):
     with pytest.raises(kg.KrigingError, match=message):
         zinc.grid(**options)
+
+
+def test_like_reads_a_store_of_several_variables(zinc, tmp_path):
+    kg.write(template := zinc.grid(100), tmp_path / "map.zarr")
+    assert zinc.grid(like=tmp_path / "map.zarr").equals(template)
+
+
+def test_a_mask_may_be_far_larger_than_the_projection(zinc):
+    west = gpd.GeoSeries([shapely.box(-180, -90, 5.74, 90)], crs=4326)
+    surface = zinc.grid(100, mask=west)
+    assert_array_equal(
+        surface.variance.notnull().values.ravel(), centres(surface).to_crs(4326).x < 5.74
+    )

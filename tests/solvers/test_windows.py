@@ -184,3 +184,17 @@ def test_windows_past_the_limit_are_refused():
     model = kg.fit(samples, samples[:, 0], kernel=KERNEL, neighbors=kg.Neighborhood(radius=90))
     with pytest.raises(kg.KrigingError, match="holds more than 2,000 samples"):
         model.predict(TARGETS[:1])
+
+
+def test_a_window_among_many_repeats_does_not_prefer_the_low_ones():
+    stations, values = np.repeat(TARGETS, 200, axis=0), np.random.default_rng(0).normal(size=12_000)
+    found = kg.fit(stations, values, kernel=KERNEL, neighbors=16).predict(TARGETS)
+    assert abs(found.prediction.mean()) < 0.1
+
+
+def test_a_category_that_only_the_target_has_gets_an_honest_variance():
+    table = pd.DataFrame(SAMPLES, columns=["x", "y"]).assign(east=lambda t: t.x > 50)
+    table["v"] = VALUES + 100 * table.east
+    model = kg.fit(table, "v", kernel=KERNEL, neighbors=10, covariates="east")
+    found = model.predict(pd.DataFrame({"x": [10], "y": [50], "east": [True]})).iloc[0]
+    assert abs(found.prediction - 100) < 2 * np.sqrt(found.variance)

@@ -100,3 +100,12 @@ def test_a_large_fit_recovers_the_truth_whatever_the_order_and_threads():
     assert model.log_likelihood == pytest.approx(exact, abs=5)
     again = kg.fit(points[::-1], values[::-1], kernel=kg.Exponential() + kg.Nugget(), threads=1)
     assert again.kernel == model.kernel
+
+
+def test_stations_with_many_readings_give_the_right_nugget():
+    stations, rng = layout("uniform", 60, 0), np.random.default_rng(0)
+    values = np.tile(oracle.draw(kg.Exponential(2, 15), stations), 80) + rng.normal(0, 0.1, 4800)
+    model = kg.fit(np.tile(stations, (80, 1)), values, kernel="Exponential() + Nugget()")
+    field, nugget = model.kernel.terms
+    assert nugget.sill == pytest.approx(0.01, rel=0.06)
+    assert field.sill / field.range == pytest.approx(2 / 15, rel=0.4)
