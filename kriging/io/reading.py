@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +9,15 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyogrio
+import xarray as xr
 
 from ..errors import KrigingError, listing
 from ..geography.columns import AMBIGUOUS
 from ..geography.crs import parse_crs
+from ..geography.dataset import grid_of
 from ..geography.grid import Grid
 
+ZARR_MARKS = ".zgroup", "zarr.json"
 TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat"}
 
 
@@ -92,15 +94,13 @@ def read_table(data: Any, verbatim: bool = False) -> Any:
 def read_grid(path: Any) -> Grid:
     import rasterio
 
+    if any((_existing(path) / mark).exists() for mark in ZARR_MARKS):
+        return grid_of(xr.open_zarr(_existing(path), consolidated=False))
     quiet = warnings.catch_warnings(
         action="ignore", category=rasterio.errors.NotGeoreferencedWarning
     )
     try:
-        with quiet, ExitStack() as files:
-            raster = files.enter_context(rasterio.open(_existing(path)))
-            if raster.count == 0:  # NetCDF and Zarr hold a raster for each variable and axis
-                parts = [files.enter_context(rasterio.open(name)) for name in raster.subdatasets]
-                raster = max(parts, key=lambda part: part.width * part.height, default=raster)
+        with quiet, rasterio.open(_existing(path)) as raster:
             transform, crs, (rows, columns) = raster.transform, raster.crs, raster.shape
     except rasterio.RasterioIOError as error:
         raise KrigingError(f"Cannot read the raster {str(path)!r}: {error}") from None

@@ -12,9 +12,9 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import KrigingError
+from .reading import ZARR_MARKS
 
 RASTER_SUFFIXES = (".tif", ".tiff", ".zarr")
-_ZARR_MARKS = (".zgroup", "zarr.json")
 TABLE_SUFFIXES = (".csv", ".gpkg", ".geojson")
 
 
@@ -27,7 +27,7 @@ def checked_output(path: Any, suffixes: tuple[str, ...]) -> Path:
     if not output.parent.is_dir():
         raise KrigingError(f"Cannot write {str(path)!r}: there is no folder {output.parent}.")
     if output.is_dir() and output.suffix.lower() == ".zarr":
-        if any(output.iterdir()) and not any((output / name).exists() for name in _ZARR_MARKS):
+        if any(output.iterdir()) and not any((output / name).exists() for name in ZARR_MARKS):
             raise KrigingError(f"Cannot replace {str(path)!r}: the folder is not a Zarr store.")
     elif output.is_dir() or not os.access(output if output.exists() else output.parent, os.W_OK):
         raise KrigingError(f"Cannot write {str(path)!r}: it is a folder, or is read-only.")
