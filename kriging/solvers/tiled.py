@@ -16,6 +16,7 @@ from ..core.threads import run
 from ..kernels.description import Family, covariance_matrix, prior_variance
 from .conditioning import EPSILON, eigenvalue_floor
 from .dense import estimates_of, predict_dense
+from .index import leading_metric
 from .system import System
 from .targets import Chart, Lattice, Request, Scatter
 from .zones import Zone, zones_of
@@ -112,12 +113,11 @@ class Tiling:
         if targets.chart is not None and targets.inputs is not None:
             return targets.chart, targets.inputs
         # Tiles are square in the metric of the leading structure.
-        lead = max(self.system.description, key=lambda part: (part.metric is not None) * part.sill)
-        dims = len(targets.positions)
-        if lead.metric is None:
+        metric, dims = leading_metric(self.system.description), len(targets.positions)
+        if metric is None:
             return Chart(np.eye(dims), np.zeros(dims)), targets.positions
-        chart = Chart(np.linalg.inv(lead.metric).astype(float), np.zeros(dims))
-        return chart, lead.metric @ targets.positions
+        chart = Chart(np.linalg.inv(metric).astype(float), np.zeros(dims))
+        return chart, metric @ targets.positions
 
     def _plan(
         self, attempt: Attempt, targets: Scatter | Lattice, budget: float

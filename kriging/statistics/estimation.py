@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Floats
-from ..core.progress import progress
+from ..core.progress import Progress, progress
 from ..errors import KrigingError
 from ..kernels import Kernel, Nugget, Spherical
 from ..kernels.base import sum_of
@@ -65,7 +65,9 @@ def _starts(parameters: Parameters, samples: Samples, rigid: bool) -> Floats:
     return np.unique([parameters.start(*start) for start in starts], axis=0)
 
 
-def _search(parameters: Parameters, samples: Samples, threads: int | None) -> Optimum:
+def _search(
+    parameters: Parameters, samples: Samples, threads: int | None, stage: Progress
+) -> Optimum:
     """Compares the starts on a cheap likelihood, and takes the best through better ones."""
     profile = parameters.scalable and not samples.noise.any()
     rigid = not (samples.noise.any() or any(isinstance(term, Nugget) for term in parameters.terms))
@@ -76,7 +78,9 @@ def _search(parameters: Parameters, samples: Samples, threads: int | None) -> Op
 
     def climb(terms: Conditioning | None, theta: Floats, tolerance: float) -> Optimum:
         objective = partial(VecchiaLikelihood, terms) if terms else _exact(samples, threads)
-        return maximise(objective, parameters, theta, profile, tolerance)
+        optimum = maximise(objective, parameters, theta, profile, tolerance)
+        stage.done += 1 / (len(starts) + 3)
+        return optimum
 
     starts = _starts(parameters, samples, rigid)
     terms = conditioning_at(parameters.start(0.1, 0.1, 0)) if len(samples) > FEW else None
@@ -116,8 +120,8 @@ def estimate(
     _require_information(samples, whole, variance)
 
     parameters = Parameters(whole, samples.domain, variance)
-    with progress("Fitting"):
-        best = _search(parameters, samples, threads)
+    with progress("Fitting") as stage:
+        best = _search(parameters, samples, threads, stage)
     if not np.isfinite(best.value):
         raise KrigingError(
             f"The covariance matrix of {kernel!r} is singular at these samples. Add a Nugget()."
