@@ -15,6 +15,8 @@ from ..errors import positive_integer
 from .progress import progress, refresh
 
 MAX_THREADS = 512
+# Read once, as OpenMP does: starting a local Dask cluster sets it in the caller's process too.
+_LIMIT = os.environ.get("OMP_NUM_THREADS", "")
 WORTH_SHARING = 3e6  # multiply-adds; less takes no longer than waking a thread
 WORTH_WATCHING = 5e9  # for more, the caller stays in Python, where Ctrl-C reaches it
 _LABELS = {
@@ -94,6 +96,16 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _release_control() -> None:
+    """threadpoolctl ignores all threads but the one that last set a limit, while that one lives.
+
+    Our last user may not be our first, and the caller's own limits must work afterwards.
+    """
+    for library in _blas().lib_controllers:
+        if hasattr(library, "clear_controlling_thread"):
+            library.clear_controlling_thread(force=True)
+
+
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     with _process.lock:
@@ -106,7 +118,9 @@ def single_threaded_blas() -> Iterator[None]:
         with _process.lock:
             _process.blas_users -= 1
             if _process.blas_users == 0:
+                _release_control()
                 _process.blas_limit.close()
+                _release_control()
 
 
 def count_threads(threads: int | None) -> int:
@@ -117,8 +131,7 @@ def count_threads(threads: int | None) -> int:
     if threads is not None:
         return min(positive_integer("threads", threads), MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores or 1, int(limit) if limit.isdecimal() else MAX_THREADS))
+    return max(1, min(cores or 1, int(_LIMIT) if _LIMIT.isdecimal() else MAX_THREADS))
 
 
 def _watch(job: Job, futures: list[Future[None]]) -> None:

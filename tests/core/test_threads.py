@@ -66,8 +66,23 @@ def test_the_blas_limit_lasts_until_its_last_user_leaves():
         assert blas_threads() == {2}
 
 
+def test_the_blas_limit_may_be_lifted_by_another_thread():
+    def limited():
+        with threadpool_limits(1):
+            return blas_threads()
+
+    before, first, second = blas_threads(), single_threaded_blas(), single_threaded_blas()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(first.__enter__).result()
+        second.__enter__()
+        other.submit(first.__exit__, None, None, None).result()
+        second.__exit__(None, None, None)
+        assert blas_threads() == before
+        assert other.submit(limited).result() == {1}
+
+
 def test_a_worker_process_keeps_to_its_share_of_cores(monkeypatch):
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr("kriging.core.threads._LIMIT", "1")
     assert (count_threads(None), count_threads(3)) == (1, 3)
 
 
