@@ -161,7 +161,7 @@ def fit(
         if kernel.free_parameters or fit_noise:
             if copies := np.count_nonzero(samples.copies()):
                 notes.append(f"Estimated the kernel without {copies:,} exact duplicates of rows.")
-            if len(samples) > MOST_FOR_EXACT:
+            if len(samples) - copies > MOST_FOR_EXACT:
                 notes.append("Estimated the kernel by Vecchia's approximation of the likelihood.")
             kernel, variance = estimate(kernel, samples, fit_noise, threads)
             if fit_noise:
