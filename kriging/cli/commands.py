@@ -71,10 +71,8 @@ def run_predict(options: Namespace) -> None:
     model = _fit(options)
     print(model, file=sys.stderr)
     results = model.predict(targets)
-    write(
-        read_table(options.at, verbatim=True).assign(**results[["prediction", "variance"]]),
-        options.output,
-    )
+    own = targets if has_geometry(targets) else read_table(options.at, verbatim=True)
+    write(own.assign(**results[["prediction", "variance"]]), options.output)
     print(f"Wrote {options.output}: {len(targets):,} points", file=sys.stderr)
 
 

@@ -73,6 +73,11 @@ def radial_profile(structure: Structure, distances: Floats) -> Floats:
     return values.reshape(distances.shape)
 
 
+def spatial_structures(description: Description) -> Description:
+    """Those that vary with distance."""
+    return tuple(p for p in description if p.family not in (Family.NUGGET, Family.CONSTANT))
+
+
 def prior_variance(description: Description) -> float:
     return sum(part.sill for part in description if part.family != Family.POWER)
 

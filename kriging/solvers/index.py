@@ -5,13 +5,13 @@ import numpy as np
 from .. import core
 from ..arrays import Floats
 from ..core.threads import run
-from ..kernels.description import Description, Family
+from ..kernels.description import Description, spatial_structures
 from .samples import Samples
 
 
 def leading_metric(description: Description) -> Floats | None:
     """That of the structure with the largest sill; None if it is isotropic."""
-    spatial = [part for part in description if part.family not in (Family.NUGGET, Family.CONSTANT)]
+    spatial = spatial_structures(description)
     return max(spatial, key=lambda part: part.sill).metric if spatial else None
 
 

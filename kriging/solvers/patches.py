@@ -11,7 +11,7 @@ from .. import core
 from ..arrays import Floats
 from ..core.once import once
 from ..core.threads import count_threads, run
-from ..kernels.description import Family, nugget_of, prior_variance, radial_profile
+from ..kernels.description import nugget_of, prior_variance, radial_profile, spatial_structures
 from ..places import identity_tags
 from .global_trend import GlobalTrend
 from .index import Index, leading_metric
@@ -42,12 +42,9 @@ class PatchSolver(LocalSolver):
         dims = self.samples.domain.dims
         back = np.eye(dims) if metric is None else np.linalg.inv(metric)
         total = np.zeros_like(distances)
-        for part in self.description:
-            if part.family not in (Family.NUGGET, Family.CONSTANT):
-                stretch = np.linalg.norm(part.linear_map @ back) / np.sqrt(dims)
-                total += radial_profile(part, np.zeros(1)) - radial_profile(
-                    part, distances * stretch
-                )
+        for part in spatial_structures(self.description):
+            stretch = np.linalg.norm(part.linear_map @ back) / np.sqrt(dims)
+            total += radial_profile(part, np.zeros(1)) - radial_profile(part, distances * stretch)
         return total
 
     @once
@@ -87,9 +84,8 @@ class PatchSolver(LocalSolver):
         low, high = mapped.min(axis=1), mapped.max(axis=1)
         width = (high - low).max() or 1.0
         corner = (low + high) / 2 - width * (20.3713 + 0.7391 * np.arange(dims))
-        flat = dims > samples.domain.spatial_dims and bool(
-            high[-1] - low[-1] < 0.15 * width
-        )  # a region
+        # A region of the globe is flat enough to be halved along the ground alone.
+        flat = dims > samples.domain.spatial_dims and bool(high[-1] - low[-1] < 0.15 * width)
         return _Layout(
             index,
             core.native.Points(columns[:dims], tags),

@@ -28,8 +28,6 @@ class Chart:
         return core.native.Chart(np.ascontiguousarray(self.matrix), self.offset, self.ellipsoid)
 
     def place(self, inputs: Floats, threads: int | None = None) -> Floats:
-        if self.ellipsoid is None:
-            return self.matrix @ inputs + self.offset[:, None]
         positions = np.empty((len(self.matrix), inputs.shape[1]))
         run(core.native.Placement(self.compiled(), inputs, positions), threads)
         return positions

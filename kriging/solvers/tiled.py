@@ -13,7 +13,7 @@ from ..arrays import Floats, Integers
 from ..core.memory import fits_in_memory
 from ..core.once import lock_of
 from ..core.threads import run
-from ..kernels.description import Family, covariance_matrix, prior_variance
+from ..kernels.description import Family, covariance_matrix, prior_variance, spatial_structures
 from .conditioning import EPSILON, eigenvalue_floor
 from .dense import estimates_of, predict_dense
 from .index import leading_metric
@@ -162,8 +162,8 @@ class Tiling:
     def _covariance_noise(self) -> float:
         """The round-off in a covariance. On the globe, positions bring some of their own."""
         domain, noise = self.system.samples.domain, EPSILON * self.prior
-        for part in self.system.description if domain.dims > domain.spatial_dims else ():
-            if part.family not in (Family.CONSTANT, Family.NUGGET):
+        if domain.dims > domain.spatial_dims:
+            for part in spatial_structures(self.system.description):
                 noise += part.sill * domain.tolerance / 100 * np.linalg.norm(part.linear_map, 2)
         return float(noise)
 

@@ -11,7 +11,7 @@ from numpy.polynomial import chebyshev
 
 from .. import core
 from ..arrays import Floats
-from ..kernels.description import Description, Family, Structure, radial_profile
+from ..kernels.description import Description, Family, Structure, radial_profile, spatial_structures
 
 _SIZES = 2 ** ((np.arange(core.native.Reach.SIZES) + core.native.Reach.SMALLEST_SIZE) / 2)
 _GAPS = np.array([0, 0.3, 0.6, 0.8, 1, 1.2, 1.45, 1.7, 2, 2.5, 3, 4])  # in tile radii
@@ -65,13 +65,12 @@ def zones_of(
 ) -> list[Zone]:
     """A zone for each structure, the one of largest sill first."""
     zones = []
-    for part in sorted(description, key=lambda part: -part.sill):
-        if part.family not in (Family.CONSTANT, Family.NUGGET):
-            metric = part.linear_map
-            edge = 1.0 if part.family == Family.SPHERICAL else np.inf
-            cutoff = np.inf if part.family == Family.POWER else _cutoff(part, negligible)
-            slack = 2 * tolerance * float(np.linalg.norm(metric))
-            zones.append(Zone(metric, _reach(part, degree, error), cutoff, edge, slack))
+    for part in sorted(spatial_structures(description), key=lambda part: -part.sill):
+        metric = part.linear_map
+        edge = 1.0 if part.family == Family.SPHERICAL else np.inf
+        cutoff = np.inf if part.family == Family.POWER else _cutoff(part, negligible)
+        slack = 2 * tolerance * float(np.linalg.norm(metric))
+        zones.append(Zone(metric, _reach(part, degree, error), cutoff, edge, slack))
     # A nugget is a spike on each sample. Any structure with a kink keeps those near already.
     spiked = any(part.family == Family.NUGGET for part in description)
     if spiked and not any(zone.reach.min() >= 0 for zone in zones):
