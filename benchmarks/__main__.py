@@ -21,7 +21,9 @@ def _report(workload):
     ours, speedups, dissent = measure(workload.ours, workload.problem), [], []
     _line("kriging", ours)
     for contender in workload.peers:
-        name = "SciPy" if contender.startswith("baseline") else contender.split(".")[1]
+        name = (
+            "SciPy" if contender.startswith("baseline") else contender.split(".")[1].split("_")[0]
+        )
         try:
             peer = measure(contender, workload.problem)
         except (ImportError, FileNotFoundError) as error:
@@ -40,7 +42,7 @@ def _report(workload):
     if workload.megabytes and ours.megabytes > workload.megabytes:
         faults.append(f"{ours.megabytes:.0f} MB, for a target of {workload.megabytes} MB")
     if workload.seconds and ours.seconds > workload.seconds:
-        faults.append(f"{ours.seconds:.0f} s, for a target of {workload.seconds} s")
+        faults.append(f"{ours.seconds:.3g} s, for a target of {workload.seconds} s")
     return speedup, [f"{workload.name}: {fault}" for fault in faults]
 
 

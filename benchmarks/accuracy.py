@@ -1,4 +1,4 @@
-"""Accuracy at scale: patches beside exact kriging, and public data sets beside GPBoost."""
+"""The automatic model's scores, with every option at its default, beside the peers'."""
 
 import argparse
 import time
@@ -6,101 +6,118 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 import kriging as kg
-from kriging.kernels import parse_kernel
 
-from .problems import SIDE, Problem
+from . import tasks
 
-SAMPLES, HELD_OUT = 20_000, 2000
-
-
-def _rmse(errors):
-    return np.sqrt(np.mean(np.square(errors)))
+LEVELS = (np.arange(200) + 0.5) / 200
 
 
-def patches():
-    """Held-out samples of a drawn field, and as many points from all over, mostly in gaps."""
-    print(f"{SAMPLES:,} samples, the true kernel: patches over exact kriging", flush=True)
-    missed = []
-    for layout in "uniform", "clusters", "tracks":
-        problem, rng = Problem(SAMPLES + HELD_OUT, layout=layout), np.random.default_rng(5)
-        points = np.vstack([problem.points, rng.random((HELD_OUT, 2)) * SIDE])
-        kernel = parse_kernel(problem.kernel_text)
-        values = kg.linalg.cholesky(kernel(points)) @ rng.standard_normal(len(points))
-        exact, *others = (
-            kg.fit(points[:SAMPLES], values[:SAMPLES], kernel=kernel, neighbors=neighbors)
-            .predict(points[SAMPLES:])
-            .assign(error=lambda table, truth=values[SAMPLES:]: table.prediction - truth)
-            for neighbors in ("all", "auto", 32)
-        )
-        for name, found in zip(("auto", "32 nearest"), others, strict=True):
-            for where, rows in ("held out", np.s_[:HELD_OUT]), ("all over", np.s_[HELD_OUT:]):
-                rmse = _rmse(found.error[rows]) / _rmse(exact.error[rows])
-                gaps = np.abs(np.sqrt(found.variance[rows] / exact.variance[rows]) - 1)
-                print(
-                    f"  {layout:9}{name:11}{where}: RMSE {rmse - 1:+.2%}, standard deviations "
-                    f"off by {gaps.mean():.2%} on average and {gaps.max():.1%} at most"
-                )
-                if name == "auto" and where == "held out" and (rmse > 1.01 or gaps.max() > 0.03):
-                    missed.append(f"patches on {layout}")
-    return missed
+def _ours(task, train, test, **options):
+    """The prediction, and a function for the quantiles at some levels."""
+    model = kg.fit(task.points[train], task.values[train], crs=task.crs, **options)
+    mean = model.predict(task.points[test]).prediction.to_numpy()
+    return mean, lambda levels: model.predict(task.points[test], quantiles=levels).values[:, 2:]
 
 
-def _ours(train, test, trend, kernel="Exponential() + Nugget()"):
-    model = kg.fit(train, "value", kernel=kernel, trend=trend, crs="planar")
-    return model.predict(test).to_numpy().T, model.kernel
-
-
-def _gpboost(train, test):
+def _gpboost(task, train, test, nu, linear=False):
     import gpboost
 
-    known, wanted = (part[["lon", "lat"]].to_numpy() for part in (train, test))
+    points = task.points
+    if task.crs:
+        lon, lat = np.radians(points.T)
+        points = 6371 * np.c_[np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
+    trend = np.c_[np.ones(len(points)), points][:, : None if linear else 1]
     model = gpboost.GPModel(
-        gp_coords=known, cov_function="exponential", gp_approx="vecchia", num_neighbors=30
+        gp_coords=points[train],
+        cov_function="matern",
+        cov_fct_shape=nu,
+        gp_approx="vecchia",
+        num_neighbors=30,
     )
-    model.fit(y=train.value.to_numpy(), X=np.c_[np.ones(len(known)), known])
-    trend = np.c_[np.ones(len(wanted)), wanted]
-    found = model.predict(gp_coords_pred=wanted, X_pred=trend, predict_var=True)
-    return (found["mu"], found["var"]), f"nugget, sill, range: {np.ravel(model.get_cov_pars())[:3]}"
+    model.fit(y=task.values[train], X=trend[train])
+    found = model.predict(gp_coords_pred=points[test], X_pred=trend[test], predict_var=True)
+    mean, deviation = found["mu"], np.sqrt(found["var"])
+    return mean, lambda levels: mean[:, None] + np.outer(deviation, ndtri(levels))
 
 
-def _score(name, contender, train, test, *options):
-    start = time.perf_counter()
-    (mean, variance), kernel = contender(train, test, *options)
-    seconds, errors = time.perf_counter() - start, mean - test.value.to_numpy()
-    covered = np.mean(np.abs(errors) < 1.96 * np.sqrt(variance))
-    print(f"  {name:24}{seconds:7.1f} s, RMSE {_rmse(errors):.3f}, {covered:.1%} covered; {kernel}")
-    return seconds, _rmse(errors)
-
-
-def heaton(folder):
-    def split(name):
-        print(f"Heaton {name}", flush=True)
-        table = pd.read_csv(folder / f"heaton_{name}.csv.gz")
-        return table[table.is_test == 0], table[table.is_test == 1]
-
-    _score("kriging", _ours, *split("simulated"), "constant")
-    print("  the truth is Exponential(sill=16.408, range=4/3) + Nugget(0.05)")
-    parts = split("satellite")
-    seconds, rmse = _score("kriging, linear", _ours, *parts, "linear")
-    _score("kriging, constant", _ours, *parts, "constant")
-    _score(
-        "kriging, anisotropic", _ours, *parts, "linear", "Exponential(anisotropy='fit') + Nugget()"
+def score(task, contender=_ours, **options):
+    """Pooled over the folds. The CRPS is twice the mean pinball loss of 200 quantiles."""
+    rows, seconds = [], 0.0
+    for train, test in task.splits():
+        start = time.perf_counter()
+        mean, quantiles = contender(task, train, test, **options)
+        seconds += time.perf_counter() - start
+        misses = task.values[test, None] - quantiles([0.025 + 1e-12, 0.975, *LEVELS])
+        crps = 2 * np.mean(misses[:, 2:] * (LEVELS - (misses[:, 2:] < 0)), axis=1)
+        rows.append([(mean - task.values[test]) ** 2, crps, misses[:, 0] * misses[:, 1] <= 0])
+    squared, crps, covered = np.hstack(rows).mean(axis=1)
+    return pd.Series(
+        {"rmse": squared**0.5, "crps": crps, "coverage95": covered, "seconds": seconds}
     )
-    speedup = _score("GPBoost, linear", _gpboost, *parts)[0] / seconds
-    print(f"  {speedup:.0f}× GPBoost")
-    targets = {f"RMSE {rmse:.2f}, for 1.45": rmse < 1.45, f"{speedup:.0f}×, for 25×": speedup >= 25}
-    return [f"Heaton satellite: {text}" for text, met in targets.items() if not met]
+
+
+def _geometric(values):
+    return np.exp(np.log(values).mean())
+
+
+def small():
+    """Whether each target is met."""
+    ours = pd.DataFrame({task.name: score(task) for task in tasks.small_tasks()}).T
+    peers = pd.read_csv(tasks.SMALL / "peer_scores.csv", index_col=["tool", "set"])
+    tools = {"kriging": ours} | {tool: peers.loc[tool] for tool in peers.index.unique("tool")}
+    ratios = {name: table / peers.loc["automap"] for name, table in tools.items()}
+    for column in "crps", "rmse":
+        table = pd.DataFrame({name: ratio[column] for name, ratio in ratios.items()})
+        table.loc["geometric mean"] = _geometric(table)
+        print(f"{column.upper()} over automap's", table.drop(columns="automap").round(3), sep="\n")
+    print("Coverage", pd.DataFrame({n: t.coverage95 for n, t in tools.items()}).round(3), sep="\n")
+    own = ratios["kriging"]
+    return {
+        "CRPS of 0.92": _geometric(own.crps) <= 0.92,
+        "RMSE under 1, and 1.06 on each": _geometric(own.rmse) < 1 and own.rmse.max() <= 1.06,
+        "coverage of 90% to 99%": ours.coverage95.between(0.9, 0.99).all(),
+    }
+
+
+def _compare(task, peers):
+    table = {"kriging": score(task)}
+    table |= {name: score(task, _gpboost, **options) for name, options in peers.items()}
+    table = pd.DataFrame(table).T
+    print(task.name, table.round(3), sep="\n", flush=True)
+    return table.iloc[0], table.iloc[1:].min()
+
+
+def large(folder, with_peer):
+    shapes = {f"GPBoost, ν = {nu}": {"nu": nu} for nu in (0.5, 1.5) * with_peer}
+    linear = {"GPBoost, ν = 0.5, linear": {"nu": 0.5, "linear": True}} if with_peer else {}
+    ours, peer = _compare(tasks.heaton(folder), linear)
+    met = {
+        "Heaton: RMSE of 1.45": ours.rmse <= 1.45,
+        "Heaton: CRPS of 0.78": ours.crps <= 0.78,
+        "Heaton: coverage of 93% to 97%": 0.93 <= ours.coverage95 <= 0.97,
+        "Heaton: 10× GPBoost": not peer.seconds < 10 * ours.seconds,
+    }
+    for task in tasks.baja(folder), tasks.argo(folder):
+        ours, peer = _compare(task, shapes)
+        met[f"{task.name}: under GPBoost"] = not (peer.rmse <= ours.rmse or peer.crps <= ours.crps)
+    task = tasks.heaton(folder, "simulated")
+    train = task.folds == 0
+    model = kg.fit(task.points[train], task.values[train], kernel="Exponential() + Nugget()")
+    print(f"{task.name}: {model.kernel}\n  the truth is Exponential(16.408, 4 / 3) + Nugget(0.05)")
+    return met
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
-    parser.add_argument("folder", type=Path, nargs="?", help="holds the Heaton data sets")
-    folder = parser.parse_args().folder
-    missed = heaton(folder) if folder else patches()
-    print(*(f"MISSED {text}" for text in missed), sep="\n")
-    return 1 if missed else 0
+    parser.add_argument("folder", type=Path, nargs="?", help="holds the large data sets")
+    parser.add_argument("--alone", action="store_true", help="leave out GPBoost, which is slow")
+    options = parser.parse_args()
+    met = large(options.folder, not options.alone) if options.folder else small()
+    print(*(f"MISSED {target}" for target in met if not met[target]), sep="\n")
+    return not all(met.values())
 
 
 if __name__ == "__main__":

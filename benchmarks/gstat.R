@@ -1,4 +1,4 @@
-# Ordinary kriging with gstat. Arguments: a folder of inputs, family, range, nugget, neighbours.
+# Times gstat. Arguments: a folder of inputs, family, range, nugget, neighbours, job, cutoff.
 suppressMessages({
   library(sp)
   library(gstat)
@@ -15,14 +15,21 @@ read_points <- function(name, columns) {
 }
 
 samples <- read_points("samples", c("x", "y", "value"))
-targets <- read_points("targets", c("x", "y"))
+job <- arguments[6]
+cutoff <- as.numeric(arguments[7])
+if (job == "krige") targets <- read_points("targets", c("x", "y"))
 model <- vgm(1, arguments[2], as.numeric(arguments[3]), as.numeric(arguments[4]))
 most <- if (arguments[5] == "all") Inf else as.numeric(arguments[5])
 
 seconds <- c()
 while (sum(seconds) < 1) {
   start <- Sys.time()
-  result <- krige(value ~ 1, samples, targets, model, nmax = most, debug.level = 0)
+  result <- switch(job,
+    krige = krige(value ~ 1, samples, targets, model, nmax = most, debug.level = 0),
+    validate = krige.cv(value ~ 1, samples, model, nmax = most, verbose = FALSE),
+    variogram = variogram(value ~ 1, samples, cutoff = cutoff, width = cutoff / 15)
+  )
   seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))
 }
-writeBin(c(min(seconds), result$var1.pred, result$var1.var), file.path(arguments[1], "results"))
+answer <- if (job == "variogram") result$gamma else c(result$var1.pred, result$var1.var)
+writeBin(c(min(seconds), answer), file.path(arguments[1], "results"))

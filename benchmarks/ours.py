@@ -62,6 +62,26 @@ def fit(problem):
     return lambda: kg.fit(*samples, kernel=kg.Exponential() + kg.Nugget()), parameters
 
 
+def automatic_fit(problem):
+    samples, targets = (problem.points, problem.amounts), problem.targets()
+    return lambda: kg.fit(*samples), lambda model: model.predict(targets).prediction
+
+
+def variogram(problem):
+    samples = problem.points, problem.values
+    bins = {"cutoff": problem.cutoff, "width": problem.cutoff / 15, "max_pairs": None}
+    return lambda: kg.variogram(*samples, **bins), lambda found: found.table.gamma
+
+
+def leave_one_out(problem):
+    samples = problem.points, problem.values
+    options = {"kernel": problem.kernel_text, "neighbors": problem.neighbors}
+    return (
+        lambda: kg.fit(*samples, **options).cross_validate(),
+        lambda found: found.table[["prediction", "variance"]].to_numpy()[problem.compared],
+    )
+
+
 def fit_and_map(problem):
     samples, kernel = (problem.points, problem.values), kg.Exponential() + kg.Nugget()
     grid = {"resolution": SIDE / problem.side, "bounds": problem.bounds}

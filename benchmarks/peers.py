@@ -88,22 +88,61 @@ def sklearn(problem):
     return _timed(problem, predict)
 
 
-def gstat(problem):
+def _in_r(problem, job):
     """R times itself, so that starting it and passing the data do not count."""
 
     def call():
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             np.c_[problem.points, problem.values].tofile(folder / "samples")
-            problem.targets().tofile(folder / "targets")
+            if job == "krige":
+                problem.targets().tofile(folder / "targets")
             model = problem.family[:3], problem.range, problem.nugget, problem.neighbors
-            script = Path(__file__).with_name("gstat.R")
-            subprocess.run(["Rscript", script, folder, *map(str, model)], check=True)
+            script, options = Path(__file__).with_name("gstat.R"), (*model, job, problem.cutoff)
+            subprocess.run(["Rscript", script, folder, *map(str, options)], check=True)
             results = np.fromfile(folder / "results")
         call.seconds = results[0]
-        return results[1:].reshape(2, -1).T
+        return results[1:]
 
-    return call, lambda results: results[problem.compared]
+    return call
+
+
+def gstat(problem, job="krige"):
+    return _in_r(problem, job), lambda results: results.reshape(2, -1).T[problem.compared]
+
+
+def gstat_leave_one_out(problem):
+    return gstat(problem, "validate")
+
+
+def gstat_variogram(problem):
+    return _in_r(problem, "variogram"), np.array
+
+
+def boitata_variogram(problem):
+    import boitata as bt
+
+    arguments = problem.points, problem.values, problem.cutoff / 15, problem.cutoff
+    return lambda: bt.experimental_variogram(*arguments), lambda found: found.gammas
+
+
+def gstools_variogram(problem):
+    import gstools as gs
+
+    arguments = problem.points.T, problem.values, np.linspace(0, problem.cutoff, 16)
+    return lambda: gs.vario_estimate(*arguments), lambda found: found[1]
+
+
+def sklearn_automatic_fit(problem):
+    """One model, where we choose among about ten."""
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    kernel = 1.0 * kernels.Matern(100, nu=1.5) + kernels.WhiteKernel(0.3)
+    samples, targets = (problem.points, problem.amounts), problem.targets()
+    return (
+        lambda: GaussianProcessRegressor(kernel, normalize_y=True).fit(*samples),
+        lambda model: model.predict(targets),
+    )
 
 
 def sklearn_fit(problem):

@@ -23,6 +23,7 @@ class Problem:
     anisotropy: tuple[float, float] | None = None
     lonlat: bool = False
     neighbors: int | str = "all"
+    cutoff: float = 470.0  # of a variogram
 
     @cached_property
     def unit_points(self):
@@ -52,8 +53,13 @@ class Problem:
         return values + np.sqrt(self.nugget) * rng.standard_normal(self.samples)
 
     @property
+    def amounts(self):
+        """Skewed, so that the automatic fit has transforms to try."""
+        return np.exp(self.values / 2)
+
+    @property
     def count(self):
-        return self.scattered or self.side**2
+        return self.scattered or self.side**2 or self.samples
 
     @property
     def bounds(self):

@@ -35,6 +35,22 @@ def _window(details, speedup, **problem):
     return Workload(f"window: {details}", problem, "ours.prediction", peers, speedup, None, 1e-4)
 
 
+def _automatic(samples, **targets):
+    contenders = "ours.automatic_fit", ("peers.sklearn_automatic_fit",)
+    problem = Problem(samples, scattered=500)  # the models differ, so their maps agree loosely
+    return Workload(f"automatic: {samples:,} samples", problem, *contenders, agreement=1, **targets)
+
+
+def _variogram(details, speedup, **problem):
+    peers = tuple(f"peers.{name}_variogram" for name in ("boitata", "gstat", "gstools"))
+    return Workload(f"variogram: {details}", Problem(**problem), "ours.variogram", peers, speedup)
+
+
+def _validation(details, **problem):
+    contenders = "ours.leave_one_out", ("peers.gstat_leave_one_out",)
+    return Workload(f"leave-one-out: {details}", Problem(**problem), *contenders, 5)
+
+
 _EVERYONE = ("pykrige", "gstools", "sklearn", "gstat", "boitata", "krigekit")
 
 WORKLOADS = [
@@ -76,6 +92,13 @@ WORKLOADS = [
         speedup=5,
         agreement=0.05,  # in log(sill / range) and log(nugget); the peers use ML, not REML
     ),
+    _automatic(155, seconds=0.3),
+    _automatic(2000, speedup=3),
+    _variogram("20,000 samples", 8, samples=20_000),
+    _variogram("the same, every pair within the cutoff", 8, samples=20_000, cutoff=1400),
+    _variogram("1,000 samples on tracks", 2, samples=1000, layout="tracks"),
+    _validation("500 samples", samples=500),
+    _validation("3,000 samples, 32 neighbours", samples=3000, neighbors=32),
     _map("2,000 samples, 1000 × 1000 cells", 60),
     _map("the same, Spherical", 30, family="Spherical", range=300),
     _map("the same, anisotropic Matérn", 30, family="Matern", range=100, anisotropy=(35, 0.3)),

@@ -7,6 +7,8 @@ from .io.writing import write
 from .kernels import Exponential, Gaussian, Kernel, Matern, Nugget, Power, Spherical, Stable
 from .model import Model
 from .neighborhoods import Neighborhood
+from .validation import Validation
+from .variography import Variogram, variogram
 
 __version__ = "0.1.0"
 
@@ -23,9 +25,12 @@ __all__ = [
     "Power",
     "Spherical",
     "Stable",
+    "Validation",
+    "Variogram",
     "core",
     "fit",
     "krige",
     "linalg",
+    "variogram",
     "write",
 ]

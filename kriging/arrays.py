@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import KrigingError, listing
+from .errors import KrigingError, finite_number, listing
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
@@ -24,6 +24,12 @@ def as_floats(values: Any, name: str) -> Floats:
         return np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise KrigingError(f"{name} must be an array of real numbers: {error}.") from None
+
+
+def finite_numbers(name: str, given: Any) -> list[float]:
+    """From one number, several, or None."""
+    entries = np.atleast_1d(np.asarray([] if given is None else given, dtype=object))
+    return [finite_number(f"Each of {name}", entry) for entry in entries]
 
 
 def as_coordinates(values: Any, name: str) -> Floats:

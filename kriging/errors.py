@@ -20,6 +20,18 @@ def finite_number(name: str, value: object) -> float:
     return float(value)
 
 
+def positive_number(name: str, value: object) -> float:
+    if (number := finite_number(name, value)) <= 0:
+        raise KrigingError(f"{name} must be greater than 0, not {value!r}.")
+    return number
+
+
+def random_seed(value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
+        raise KrigingError(f"seed must be a whole number of at least 0, not {value!r}.")
+    return int(value)
+
+
 def positive_integer(name: str, value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise KrigingError(f"{name} must be a whole number of at least 1, not {value!r}.")

@@ -1,5 +1,6 @@
 """From a table of measurements to a `Model`."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,37 +9,31 @@ import numpy as np
 import xarray as xr
 
 from .core.threads import count_threads, single_threaded_blas
-from .errors import KrigingError
-from .geography.locations import Layout, locate
-from .geography.observations import observe
+from .errors import KrigingError, KrigingWarning, listing
+from .geography.locations import Layout
+from .geography.source import Source
 from .geography.space import Space
-from .io.reading import read_table
-from .kernels import Kernel, Matern, Nugget, Power, parse_kernel
-from .kernels.description import Domain
+from .intake import Intake, take_in
+from .kernels import Kernel, Nugget, Power, kernel_of
 from .model import Model
 from .neighborhoods import Neighborhood, Neighbors, neighbors_of
 from .predictor import Predictor
 from .solvers.choice import require_feasible
 from .solvers.samples import Samples
-from .statistics.estimation import estimate
+from .statistics.estimation import FEW, estimate, split_off_noise
 from .statistics.likelihood import MOST_FOR_EXACT
+from .statistics.outliers import far_values
+from .statistics.selection import Choice, choose, settle_transform
+from .summary import table_of_candidates
+from .transforms import Identity, Wish, wish_of
 from .trends import Trend, TrendArgument
+
+# Gaps between a few values and all the others, in the range of those others.
+NOTED_GAP, REFUSED_GAP = 3, 30
 
 
 def _is(argument: object, word: str) -> bool:
     return isinstance(argument, str) and argument == word
-
-
-def _kernel_of(kernel: object, fit_noise: bool) -> Kernel:
-    if kernel is None or _is(kernel, "auto"):
-        return Matern() if fit_noise else Matern() + Nugget()
-    if isinstance(kernel, str):
-        return parse_kernel(kernel)
-    if not isinstance(kernel, Kernel):
-        raise KrigingError(
-            f"kernel must be 'auto' or a kernel such as Spherical() + Nugget(), not {kernel!r}."
-        )
-    return kernel
 
 
 def _check_kernel(kernel: Kernel, trend: Trend) -> None:
@@ -52,12 +47,86 @@ def _check_kernel(kernel: Kernel, trend: Trend) -> None:
 
 
 def _check_sectors(window: Neighbors, space: Space) -> None:
-    has_north = space.dims > 1 and "up" not in space.trend_axes
-    if isinstance(window, Neighborhood) and window.sectors > 1 and not has_north:
+    if isinstance(window, Neighborhood) and window.sectors > 1 and not space.has_north:
         raise KrigingError(
             f"sectors={window.sectors} needs one north for all samples: two coordinates, and on "
             "the globe a region within 30° of its centre. Use neighbors='auto'."
         )
+
+
+def _doubts_about_values(intake: Intake, wish: Wish) -> list[str]:
+    observed = intake.observed
+    rows, gap = far_values(observed.values)
+    if gap < NOTED_GAP:
+        return []
+    labels = intake.locations.frame.index[observed.kept][rows].tolist()
+    finding = (
+        f"{observed.name!r} has outliers: {listing(observed.values[rows].tolist())} in rows "
+        f"{listing(labels)}, beyond the other values by {gap:,.0f} times their range."
+    )
+    if gap > REFUSED_GAP and wish.name == "auto":
+        raise KrigingError(
+            f"{finding} They would decide the whole map. Correct or drop those rows or, if "
+            "they are real, choose how to treat them: transform='log', 'normal_score' or None."
+        )
+    return [f"{finding} Check them, as they raise the variance everywhere."]
+
+
+def _automatic(
+    intake: Intake,
+    trend: Trend,
+    wish: Wish,
+    *,
+    free_trend: bool,
+    fit_noise: bool,
+    neighbors: Neighbors,
+    threads: int | None,
+) -> tuple[Choice, list[str]]:
+    """The choice, and what the user should know of it."""
+    if trend.degree < 0 or intake.observed.noise.any():  # those are in the data's units
+        wish = Wish(None) if wish.name == "auto" else wish
+    doubts = _doubts_about_values(intake, wish)
+    choice = choose(
+        intake.survey,
+        trend,
+        wish,
+        free_trend=free_trend,
+        turns=intake.space.has_north and intake.space.dims <= 3,
+        may_be_flat=not fit_noise,
+        neighbors=neighbors,
+        threads=threads,
+    )
+    explained = choice.ranking[0].trend.degree > 0 or trend.covariates or callable(trend.given)
+    if not (choice.structured or explained):
+        doubts.append(
+            "No spatial structure was found: the samples are too few, too far apart or too noisy "
+            "to show any, and the map says little more than their mean."
+        )
+    for doubt in doubts:
+        warnings.warn(doubt, KrigingWarning, stacklevel=3)
+    if explained and not choice.structured:
+        return choice, [*doubts, "No spatial structure was found beyond the trend."]
+    return choice, doubts
+
+
+def _averaged(samples: Samples, kernel: Kernel, notes: list[str]) -> Samples:
+    if any(term.amplitude != 0 for term in kernel.terms if isinstance(term, Nugget)):
+        return samples
+    distinct = samples.with_repeats_averaged()
+    if merged := len(samples) - len(distinct):
+        notes.append(
+            f"Averaged {merged:,} repeat{'s' * (merged > 1)} into the sample at the same place, "
+            "as there is no nugget or noise."
+        )
+    return distinct
+
+
+def _notes_on_estimate(samples: Samples, automatic: bool) -> list[str]:
+    copies = np.count_nonzero(samples.copies())
+    notes = [f"Estimated the kernel without {copies:,} exact duplicates of rows."] * bool(copies)
+    if len(samples) - copies > (FEW if automatic else MOST_FOR_EXACT):
+        notes.append("Estimated the kernel by Vecchia's approximation of the likelihood.")
+    return notes
 
 
 def fit(
@@ -86,17 +155,20 @@ def fit(
         coordinates, with an array of n values.
     kernel
         Parameters that are given stay fixed, and those left out are estimated by REML.
-        "auto" is `Matern() + Nugget()`.
+        "auto" chooses the kernel, and with it the trend and transform that are left to "auto".
     trend
-        "constant" (ordinary kriging, and what "auto" means), "linear" or "quadratic"; or a known
-        mean (simple kriging), as a number or a function of an (n, d) array of coordinates.
+        "constant" (ordinary kriging, and what "auto" means once a kernel is given), "linear" or
+        "quadratic"; or a known mean (simple kriging), as a number or a function of an (n, d)
+        array of coordinates.
     covariates
         Columns of numbers or categories, for kriging with external drift.
     noise
         The variance of the measurement error: a number, a column's name, an array, or "fit".
         Unlike a nugget, it is filtered out of the predictions and their variance.
     transform
-        None or "auto": the values are kriged as they are.
+        None, "log", "normal_score", "boxcox", or such as "boxcox(power=0.5, shift=1)". The kernel,
+        the noise and a known mean are then in transformed units, and results in the data's.
+        "auto" means None once one of those three is given.
     neighbors
         "all" is exact kriging. "auto" is too for up to 10,000 samples, and past that kriges the
         residuals from one global trend in blended patches. A number of nearest samples, or a
@@ -119,61 +191,60 @@ def fit(
     1         2.0     0.391
     """
     count_threads(threads)
-    if not (transform is None or _is(transform, "auto")):
-        raise KrigingError(f"transform must be None or 'auto', not {transform!r}.")
-    window = neighbors_of(neighbors)
-    fit_noise = _is(noise, "fit")
-    kernel = _kernel_of(kernel, fit_noise)
-    locations = locate(read_table(data), Layout(x, y, z), crs, "the samples")
-    observed = observe(
-        locations, value, 0 if fit_noise or noise is None else noise, covariates, missing
-    )
-    notes, count = list(observed.notes), len(observed.values)
-
+    wish, window, fit_noise = wish_of(transform), neighbors_of(neighbors), _is(noise, "fit")
+    given = None if kernel is None or _is(kernel, "auto") else kernel_of(kernel)
     with single_threaded_blas():
-        space = Space.around(observed.coordinates, locations.crs)
-        positions = space.scatter(observed.coordinates, threads).positions
-        given = "constant" if _is(trend, "auto") else trend
-        mean = Trend.from_samples(
-            given, space.trend_axes, positions, space.tolerance, observed.columns
+        intake = take_in(
+            data,
+            value,
+            Layout(x, y, z),
+            crs=crs,
+            noise=0 if fit_noise or noise is None else noise,
+            covariates=covariates,
+            missing=missing,
+            threads=threads,
         )
-        _check_kernel(kernel, mean)
-        drift = [np.broadcast_to(term, count) for term in mean.drift(positions, observed.columns)]
-        samples = Samples.arranged(
-            Domain.around(positions, space.dims, space.tolerance),
-            positions,
-            (observed.values - mean.known_mean(observed.coordinates))[None],
-            np.reshape(drift, (-1, count)),
-            observed.noise,
-            tuple(mean.monomials),
-        )
-        if not fit_noise and all(t.amplitude == 0 for t in kernel.terms if isinstance(t, Nugget)):
-            samples = samples.with_repeats_averaged()
-            if merged := count - len(samples):
-                notes.append(
-                    f"Averaged {merged:,} repeat{'s' * (merged > 1)} into the sample at "
-                    "the same place, as there is no nugget or noise."
-                )
-        mean.require_independent(samples.drift)
-        require_feasible(window, len(samples))
+        observed, space, survey = intake.observed, intake.space, intake.survey
+        notes, choice = list(observed.notes), None
+        mean = survey.trend("constant" if _is(trend, "auto") else trend)
+        wish.require_fit_for(observed.values, observed.name)
         _check_sectors(window, space)
 
-        if kernel.free_parameters or fit_noise:
-            if copies := np.count_nonzero(samples.copies()):
-                notes.append(f"Estimated the kernel without {copies:,} exact duplicates of rows.")
-            if len(samples) - copies > MOST_FOR_EXACT:
-                notes.append("Estimated the kernel by Vecchia's approximation of the likelihood.")
-            kernel, variance = estimate(kernel, samples, fit_noise, threads)
-            if fit_noise:
-                noise, samples = variance, replace(samples, noise=np.full(count, variance))
+        if given is None:
+            require_feasible(window, len(survey.raw))
+            mean.require_independent(survey.posed(mean, Identity()).drift)
+            options = {"free_trend": _is(trend, "auto"), "fit_noise": fit_noise}
+            choice, doubts = _automatic(
+                intake, mean, wish, neighbors=window, threads=threads, **options
+            )
+            best = choice.ranking[0]
+            kernel, mean, scale = best.kernel, best.trend, best.transform
+            samples = survey.posed(mean, scale)
+            notes += doubts + _notes_on_estimate(samples, True)
+        else:
+            _check_kernel(given, mean)
+            kernel, scale = given, settle_transform(survey, mean, wish, threads)
+            samples = survey.posed(mean, scale)
+            samples = samples if fit_noise else _averaged(samples, kernel, notes)
+            mean.require_independent(samples.drift)
+            require_feasible(window, len(samples))
+            if kernel.free_parameters or fit_noise:
+                notes += _notes_on_estimate(samples, False)
+                kernel = estimate(kernel, samples, fit_noise, threads)
+        if fit_noise:
+            kernel, noise = split_off_noise(kernel)
+            samples = replace(samples, noise=np.full(len(samples), noise))
 
-    predictor = Predictor(kernel.describe(samples.domain), samples, space, mean, window, threads)
+    description = kernel.describe(samples.domain)
     return Model(
         kernel=kernel,
         noise=noise if isinstance(noise, str) or np.ndim(noise) else float(noise or 0),
         _observed=replace(observed, notes=tuple(notes)),
-        _layout=locations.layout,
-        _predictor=predictor,
+        _layout=intake.locations.layout,
+        _source=Source(intake.locations.frame.copy(deep=False), observed.kept),
+        _survey=survey,
+        _candidates=table_of_candidates(choice, fit_noise),
+        _predictor=Predictor(description, samples, space, mean, scale, window, threads),
     )
 
 
@@ -186,9 +257,20 @@ def krige(
     like: Any = None,
     mask: Any = None,
     to_crs: Any = None,
+    quantiles: Any = None,
+    exceeds: Any = None,
     chunks: Any = None,
     **options: Any,
 ) -> xr.Dataset:
     """`fit`, with any of its options, and then `Model.grid`."""
     model = fit(data, value, **options)
-    return model.grid(resolution, bounds=bounds, like=like, mask=mask, to_crs=to_crs, chunks=chunks)
+    return model.grid(
+        resolution,
+        bounds=bounds,
+        like=like,
+        mask=mask,
+        to_crs=to_crs,
+        quantiles=quantiles,
+        exceeds=exceeds,
+        chunks=chunks,
+    )

@@ -15,6 +15,7 @@ from .errors import KrigingError, positive_integer
 from .geography.grid import Grid
 from .geography.mask import Mask
 from .io.blocks import SHARED_PREFIX
+from .outputs import Outputs
 from .predictor import Effort, Predictor
 
 AUTOMATIC_SIDE = 2048
@@ -24,9 +25,11 @@ MOST_CHUNKS = 1_000_000
 class _Map:
     """All that the chunks share. It is one key of the graph, so a worker receives it once."""
 
-    def __init__(self, predictor: Predictor, grid: Grid, mask: Mask | None) -> None:
+    def __init__(
+        self, predictor: Predictor, grid: Grid, mask: Mask | None, outputs: Outputs
+    ) -> None:
         self.predictor, self.mask, self.cells = predictor, mask, len(grid.x) * len(grid.y)
-        self.frame = grid[:0, :0]
+        self.frame, self.outputs = grid[:0, :0], outputs
 
 
 def _threads_for_a_chunk(predictor: Predictor) -> int | None:
@@ -38,7 +41,7 @@ def _threads_for_a_chunk(predictor: Predictor) -> int | None:
 def _chunk(y: Floats, x: Floats, shared: _Map) -> Floats:
     predictor = shared.predictor
     effort = Effort(_threads_for_a_chunk(predictor), shared.cells)
-    return predictor.on_grid(replace(shared.frame, x=x, y=y), shared.mask, effort)
+    return predictor.on_grid(replace(shared.frame, x=x, y=y), shared.mask, shared.outputs, effort)
 
 
 def _sides(chunks: object, shape: tuple[int, int]) -> tuple[int, int]:
@@ -62,22 +65,22 @@ def _sides(chunks: object, shape: tuple[int, int]) -> tuple[int, int]:
 
 
 def lazy_grid(
-    predictor: Predictor, grid: Grid, mask: Mask | None, chunks: object
-) -> tuple[da.Array, da.Array]:
-    """The mean and the variance."""
+    predictor: Predictor, grid: Grid, mask: Mask | None, outputs: Outputs, chunks: object
+) -> list[da.Array]:
+    """An array for each output."""
     rows, columns = _sides(chunks, grid.shape)
     shared = dask.delayed(
-        _Map(predictor, grid, mask), name=f"{SHARED_PREFIX}{uuid4().hex}", traverse=False
+        _Map(predictor, grid, mask, outputs), name=f"{SHARED_PREFIX}{uuid4().hex}", traverse=False
     )
-    both = da.blockwise(
+    layers = da.blockwise(
         _chunk,
         "kyx",
         *(da.from_array(grid.y, rows), "y"),
         *(da.from_array(grid.x, columns), "x"),
         *(shared, None),
-        new_axes={"k": 2},
+        new_axes={"k": len(outputs)},
         align_arrays=False,
         meta=np.empty((0, 0, 0)),
         token="kriging",
     )
-    return both[0], both[1]
+    return [layers[k] for k in range(len(outputs))]

@@ -21,13 +21,17 @@ from .geography.grid import Grid, grid_over
 from .geography.locations import Layout, Locations, has_geometry, locate
 from .geography.mask import Mask
 from .geography.observations import Observations
+from .geography.source import Source, table_on
 from .io.reading import is_path, read_grid, read_table
 from .kernels import Kernel
 from .neighborhoods import Neighbors
+from .outputs import Outputs
 from .predictor import Predictor
 from .statistics.likelihood import log_likelihood
-from .summary import arguments_of, summarise
+from .statistics.survey import Survey
+from .summary import CANDIDATE_COLUMNS, arguments_of, summarise
 from .trends import TrendArgument
+from .validation import Validation, cross_validate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,11 +42,27 @@ class Model:
     noise: Any
     _observed: Observations
     _layout: Layout
+    _source: Source
+    _survey: Survey
+    _candidates: tuple[tuple[Any, ...], ...]
     _predictor: Predictor
 
     @property
     def trend(self) -> TrendArgument:
         return self._predictor.trend.given
+
+    @property
+    def transform(self) -> str | None:
+        return self._predictor.transform.text
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        """The automatic model and its runners-up, best first, with their scores on held-out
+        blocks. It is empty if the kernel was given.
+        """
+        table = pd.DataFrame(list(self._candidates), columns=CANDIDATE_COLUMNS, dtype=object)
+        table = table.astype(dict.fromkeys(CANDIDATE_COLUMNS[-3:], float))
+        return table if table["noise"].notna().any() else table.drop(columns="noise")
 
     @property
     def covariates(self) -> tuple[Hashable, ...]:
@@ -70,7 +90,8 @@ class Model:
     def log_likelihood(self) -> float:
         """Restricted (REML) where a trend is estimated; the ordinary one with a known mean.
 
-        For more than 3,000 samples that are kriged locally, it is Vecchia's approximation.
+        It is of the transformed values. For more than 3,000 samples that are kriged locally, it
+        is Vecchia's approximation.
         """
         with single_threaded_blas():
             return log_likelihood(self._predictor.solver)
@@ -85,15 +106,24 @@ class Model:
         return summarise(self, self._observed.name)
 
     def predict(
-        self, targets: Any, *, x: Hashable = None, y: Hashable = None, crs: Any = None
+        self,
+        targets: Any,
+        *,
+        quantiles: Any = None,
+        exceeds: Any = None,
+        x: Hashable = None,
+        y: Hashable = None,
+        crs: Any = None,
     ) -> pd.DataFrame:
         """The `prediction` and its `variance` at points, on the targets' index.
 
         Targets are a GeoDataFrame in any CRS, a DataFrame, a file's path or an (m, d) array.
         They hold z and the covariates under the samples' column names. `x`, `y` and `crs`
         describe a table whose coordinates differ from the samples'. A target with an empty
-        geometry or covariate gets NaN.
+        geometry or covariate gets NaN. `quantiles=[0.05]` adds the column `q0.05`, and
+        `exceeds=[500]` the probability `p_above_500`.
         """
+        outputs = Outputs.of(quantiles, exceeds)
         where = self._locate(read_table(targets), x, y, crs)
         frame, present = where.frame, where.present
         columns = {
@@ -102,13 +132,31 @@ class Model:
             ]
             for term in self._predictor.trend.covariates
         }
-        results = np.full((2, len(frame)), np.nan)
-        results[:, present] = self._predictor.at_points(self._coordinates(where), columns)
+        results = np.full((len(outputs), len(frame)), np.nan)
+        results[:, present] = self._predictor.at_points(self._coordinates(where), columns, outputs)
         self._predictor.warn_if_unreliable()
-        table = {"prediction": results[0], "variance": results[1]}
-        if has_geometry(frame):
-            return gpd.GeoDataFrame(table, index=frame.index, geometry=frame.geometry.array.copy())
-        return pd.DataFrame(table, index=frame.index, copy=False)
+        return table_on(frame, dict(zip(outputs.labels(""), results, strict=True)))
+
+    def cross_validate(
+        self, folds: Any = None, *, block_size: float | None = None, seed: int = 0
+    ) -> Validation:
+        """Predicts each sample from those outside its fold, with this model's parameters.
+
+        Parameters
+        ----------
+        folds
+            By default each sample is a fold. A number makes so many random folds; "blocks" makes
+            square blocks; a column's name, or a label for each row, gives groups such as tracks.
+        block_size
+            The side of a block, by default an eighth of the samples' diagonal. With a number of
+            `folds`, whole blocks are dealt into them.
+        """
+        with single_threaded_blas():
+            found = cross_validate(
+                self._predictor, self._survey, self._source, folds, block_size, seed
+            )
+        self._predictor.warn_if_unreliable()
+        return found
 
     def _locate(self, targets: Any, x: Hashable, y: Hashable, crs: Any) -> Locations:
         layout = Layout(x, y)
@@ -163,6 +211,8 @@ class Model:
         like: Any = None,
         mask: Any = None,
         to_crs: Any = None,
+        quantiles: Any = None,
+        exceeds: Any = None,
         chunks: Any = None,
     ) -> xr.Dataset:
         """The `prediction` and its `variance` at the centres of a grid's cells, on (y, x).
@@ -181,31 +231,31 @@ class Model:
             Polygons, or a file of them. Cells whose centres are outside are NaN.
         to_crs
             The output's CRS. By default the samples'.
+        quantiles, exceeds
+            Further variables, named as in `predict`.
         chunks
             Makes the result lazy, in Dask chunks: the cells on a side, (rows, columns), a dict
             of x and y, or "auto". `write` streams such a result of any size to a file.
         """
-        grid = self._grid(resolution, bounds, like, to_crs)
+        grid, outputs = self._grid(resolution, bounds, like, to_crs), Outputs.of(quantiles, exceeds)
         cover = None if mask is None else Mask(read_table(mask), grid)
         if chunks is None:
             rows, columns = grid.shape
             require_memory(
-                16 * rows * columns,
+                8 * len(outputs) * rows * columns,
                 f"A grid of {rows:,} × {columns:,} cells",
                 "Use larger cells (the resolution is in the output's unit), or give "
                 "chunks='auto' and pass the result to write.",
             )
-            mean, variance = self._predictor.on_grid(grid, cover)
+            arrays = list(self._predictor.on_grid(grid, cover, outputs))
         else:
             from .lazy import lazy_grid
 
-            mean, variance = lazy_grid(self._predictor, grid, cover, chunks)
+            arrays = lazy_grid(self._predictor, grid, cover, outputs, chunks)
         self._predictor.warn_if_unreliable()
         name = self._observed.name
-        layers = {
-            "prediction": (mean, f"kriging prediction of {name}"),
-            "variance": (variance, f"kriging variance of {name}"),
-        }
+        labels = outputs.labels(name)
+        layers = {key: (array, labels[key]) for key, array in zip(labels, arrays, strict=True)}
         attrs = {"value": name, "n_samples": self.n_samples, "method": self.method}
         attrs |= arguments_of(self)
         if self.notes:

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from typing import Literal
 
 from . import core
-from .errors import KrigingError, finite_number, positive_integer
+from .errors import KrigingError, positive_integer, positive_number
 from .expressions import construct, reading
 
 MOST_NEIGHBORS = 2000
@@ -43,9 +43,7 @@ class Neighborhood:
             count = 1 if name != "max" and given in (0, None) else given
             object.__setattr__(self, name, positive_integer(f"A neighbourhood's {name}", count))
         if self.radius is not None:
-            object.__setattr__(self, "radius", finite_number("radius", self.radius))
-            if self.radius <= 0:
-                raise KrigingError(f"radius must be greater than 0, not {self.radius!r}.")
+            object.__setattr__(self, "radius", positive_number("radius", self.radius))
         if self.max is None and (self.radius is None or self.sectors > 1):
             raise KrigingError("A Neighborhood needs max, or a radius and no sectors.")
         if self.max is not None and self.min > self.max:

@@ -44,10 +44,11 @@ def label_places(positions: Floats, tolerance: float) -> Integers:
     return labels
 
 
-def identity_tags(places: Integers) -> Floats:
+def identity_tags(places: Integers, apart: bool = False) -> Floats:
     """The extra coordinate that a nugget sees.
 
-    Targets and lone points have 0, so they meet. Each repeat has a tag of its own.
+    Targets and lone points have 0, so they meet. Each repeat has a tag of its own, and so has
+    every point that is to be kept `apart` from the targets.
     """
     repeated = np.bincount(places)[places] > 1
-    return np.where(repeated, _TAG_SPACING * np.arange(1, len(places) + 1), 0.0)
+    return np.where(repeated | apart, _TAG_SPACING * np.arange(1, len(places) + 1), 0.0)

@@ -17,10 +17,12 @@ from .geography.mask import Mask
 from .geography.space import Space
 from .kernels.description import Description
 from .neighborhoods import Neighbors
+from .outputs import Outputs
 from .solvers.base import Solver
 from .solvers.choice import choose_solver
 from .solvers.samples import Samples
 from .solvers.targets import Lattice, Request, Scatter
+from .transforms import CEILING, Transform
 from .trends import Columns, Trend
 
 WINDOW = 1 << 20  # targets whose coordinates and drift are held at one time
@@ -38,6 +40,7 @@ class Predictor:
     samples: Samples
     space: Space
     trend: Trend
+    transform: Transform
     neighbors: Neighbors
     threads: int | None
 
@@ -59,12 +62,28 @@ class Predictor:
                 Request(targets, drift, results[:1], results[1], effort.threads, share)
             )
 
-    def at_points(
-        self, coordinates: Floats, columns: Columns, effort: Effort | None = None
-    ) -> Floats:
-        """The mean and variance at finite coordinates in the samples' CRS."""
+    def _finished(self, results: Floats, outputs: Outputs, effort: Effort) -> Floats:
+        """Makes the outputs from the field's mean and variance, in the first two layers."""
+        table = results.reshape(len(results), -1)
+        if self.transform.restrain(table):
+            self.solver.alterations.add(
+                "Far from the samples, where the transform's way back would explode, the field was "
+                f"held back, at about {CEILING:g} times the largest sample."
+            )
+        outputs.fill(table, self.transform, effort.threads)
+        return results
+
+    def at_points(self, coordinates: Floats, columns: Columns, outputs: Outputs) -> Floats:
+        """The outputs at finite coordinates in the samples' CRS."""
         count = coordinates.shape[1]
-        results, effort = np.empty((2, count)), effort or Effort(self.threads, count)
+        results, effort = np.empty((len(outputs), count)), Effort(self.threads, count)
+        self._scattered(coordinates, columns, results[:2], effort)
+        return self._finished(results, outputs, effort)
+
+    def _scattered(
+        self, coordinates: Floats, columns: Columns, results: Floats, effort: Effort
+    ) -> None:
+        count = coordinates.shape[1]
         with progress("Kriging", count) as stage:
             for start in range(0, count, WINDOW):
                 part = slice(start, start + WINDOW)
@@ -74,24 +93,25 @@ class Predictor:
                     self._solve(targets, own, results[:, None, part], effort)
                 if self.trend.degree < 0:
                     results[0, part] += self.trend.known_mean(coordinates[:, part])
-        return results
 
-    def on_grid(self, grid: Grid, mask: Mask | None, effort: Effort | None = None) -> Floats:
-        """The mean and variance in each cell; NaN outside the mask."""
-        results = np.empty((2, *grid.shape))
+    def on_grid(
+        self, grid: Grid, mask: Mask | None, outputs: Outputs, effort: Effort | None = None
+    ) -> Floats:
+        """The outputs in each cell; NaN outside the mask."""
+        results = np.empty((len(outputs), *grid.shape))
         effort = effort or Effort(self.threads, results[0].size)
         aligned = same_crs(grid.crs, self.space.crs) or None in (grid.crs, self.space.crs)
         plain = aligned and self.trend.degree <= 0 and not callable(self.trend.given)
         with progress("Kriging", results[0].size) as stage:
             for window in grid.windows(WINDOW * (16 if plain else 1)):
-                part, out = grid[window], results[:, *window]
+                part, out = grid[window], results[:2, *window]
                 inside = None if mask is None else mask.inside(part)
                 if inside is not None or not aligned:
                     out[:] = np.nan
                 with stage.part(out[0].size):
                     if inside is None or inside.any():
                         (self._aligned if aligned else self._reprojected)(part, inside, out, effort)
-        return results
+        return self._finished(results, outputs, effort)
 
     def _aligned(self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort) -> None:
         self._solve(self.space.lattice(grid.x, grid.y, inside), {}, out, effort)
@@ -111,7 +131,9 @@ class Predictor:
         coordinates = reproject(centres, grid.crs, self.space.crs, effort.threads)
         # A corner of a world map may be off the Earth.
         chosen[chosen.copy()] = exists = np.isfinite(coordinates).all(axis=0)
-        out[0][chosen], out[1][chosen] = self.at_points(coordinates[:, exists], {}, effort)
+        found = np.empty((2, np.count_nonzero(exists)))
+        self._scattered(coordinates[:, exists], {}, found, effort)
+        out[0][chosen], out[1][chosen] = found
 
     def warn_if_unreliable(self) -> None:
         if message := self.solver.caution:

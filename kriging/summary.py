@@ -1,22 +1,26 @@
 """A model in words."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .geography.crs import crs_label, unit_of
+from .geography.crs import crs_label, length_unit
 from .kernels import Kernel, Nugget, Power
 from .kernels.description import Domain, Family, radial_profile
 from .kernels.families import Stationary
+from .statistics.estimation import split_off_noise
+from .statistics.selection import Choice
 
 if TYPE_CHECKING:
     from .model import Model
+
+CANDIDATE_COLUMNS = "kernel", "trend", "transform", "noise", "crps", "rmse", "coverage95"
 
 
 def arguments_of(model: "Model") -> dict[str, str]:
     """The arguments of `fit` that give this model again, as Python text."""
     trend = getattr(model.trend, "__name__", None) or repr(model.trend)
-    arguments = {"kernel": repr(model.kernel), "trend": trend}
+    arguments = {"kernel": repr(model.kernel), "trend": trend, "transform": repr(model.transform)}
     if model.covariates:
         arguments["covariates"] = repr(list(model.covariates))
     if np.ndim(model.noise):
@@ -26,6 +30,18 @@ def arguments_of(model: "Model") -> dict[str, str]:
     if model.neighbors != "auto":
         arguments["neighbors"] = repr(model.neighbors)
     return arguments
+
+
+def table_of_candidates(choice: Choice | None, fit_noise: bool) -> tuple[tuple[Any, ...], ...]:
+    """Rows of CANDIDATE_COLUMNS, for the chosen model and its runners-up."""
+    rows = []
+    for entry in choice.ranking if choice else ():
+        if fit_noise and len(entry.kernel.terms) == 1:
+            continue
+        kernel, noise = split_off_noise(entry.kernel) if fit_noise else (entry.kernel, None)
+        scores = entry.trial.crps, entry.trial.rmse, entry.trial.coverage
+        rows.append((kernel, entry.trend.given, entry.transform.text, noise, *scores))
+    return tuple(rows)
 
 
 def practical_range(kernel: Kernel) -> float:
@@ -41,13 +57,17 @@ def practical_range(kernel: Kernel) -> float:
 
 def summarise(model: "Model", name: str) -> str:
     crs, terms = model.crs, model.kernel.terms
-    unit = "metre" if crs is not None and crs.is_geographic else unit_of(crs)
     lines = [
         f"Kriging model of {name!r} from {model.n_samples:,} samples in {crs_label(crs)}",
         ", ".join(f"{key}={text}" for key, text in arguments_of(model).items()),
     ]
     if not any(isinstance(term, Power) for term in terms):
         lines.append(f"Total sill {sum(term.amplitude or 0 for term in terms):.6g}")
+        lines[-1] += " in transformed units" * (model.transform is not None)
         if any(term.amplitude and not isinstance(term, Nugget) for term in terms):
-            lines[-1] += f", practical range {practical_range(model.kernel):.4g} ({unit})"
+            lines[-1] += (
+                f", practical range {practical_range(model.kernel):.4g} ({length_unit(crs)})"
+            )
+    if count := len(model.candidates):
+        lines.append(f"Chosen from {count} candidates on held-out blocks")
     return "\n  ".join([*lines, f"Method: {model.method}", *model.notes])

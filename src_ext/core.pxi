@@ -45,3 +45,6 @@ include "window_trend.pxi"
 include "windows.pxi"
 include "vecchia.pxi"
 include "patches.pxi"
+
+include "lags.pxi"
+include "moments.pxi"

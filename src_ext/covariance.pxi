@@ -214,7 +214,7 @@ cdef class Points:
 
     def __cinit__(self, coordinates, tags):
         self.dims, self.count = coordinates.shape
-        self.stride = round_up(self.count + 1, 24)
+        self.stride = round_up(self.count + LANES, 24)
         self.memory = allocate((self.dims + 1) * self.stride)
         self.data = &self.memory[0]
         rows = np.asarray(self.memory[:(self.dims + 1) * self.stride]).reshape(-1, self.stride)

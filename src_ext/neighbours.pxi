@@ -45,6 +45,7 @@ cdef class Neighbourhoods(Job):
     cdef int prepare(self, Search search, Tree targets, limits, Py_ssize_t scratch_size) except -1:
         require(targets.dims == search.tree.dims, "targets in the samples' dimension")
         require(limits is None or len(limits) == targets.count, "a limit for each target")
+        require(not search.folded or targets.count == search.tree.count, "the samples as targets")
         self.search, self.samples, self.targets = search, search.tree, targets
         self.limits, self.limited, self.pieces = limits, limits is not None, targets.pieces()
         self.most, self.stride = search.most, search.most + 1
@@ -182,11 +183,12 @@ cdef class Neighbourhoods(Job):
         return last
 
     cdef Py_ssize_t ask_tree(
-        self, const double* point, double limit, int* out, double* scratch,
+        self, const double* point, double limit, Py_ssize_t label, int* out, double* scratch,
     ) noexcept nogil:
         cdef Neighbour* nearest = <Neighbour*>scratch
         cdef double reach
-        cdef Py_ssize_t i, count = self.search.nearest(point, limit, nearest, &reach)
+        cdef Py_ssize_t fold = self.search.folds[label] if self.search.folded else NO_FOLD
+        cdef Py_ssize_t i, count = self.search.nearest(point, limit, fold, nearest, &reach)
         for i in range(count):
             out[i] = nearest[i].index
         qsort(out, count, sizeof(int), compare_ints)
@@ -226,7 +228,7 @@ cdef class Neighbourhoods(Job):
         cdef double* centre = box + 2 * dims
         cdef double* rest = centre + dims
         cdef Candidates own = Candidates(scratch, 0, self.capacity + 32, 0)
-        cdef bint divisible = count > 1 and self.search.sectors == 1
+        cdef bint divisible = count > 1 and self.search.sectors == 1 and not self.search.folded
         if divisible:
             bound(points + start * dims, dims, count, box)
             for i in range(dims):
@@ -259,15 +261,15 @@ cdef class Neighbourhoods(Job):
                 count = self.choose(&candidates, points + i * dims, reach,
                                     found.indices + i * self.stride, scratch)
             if count < 0:
-                count = self.ask_tree(points + i * dims, reach, found.indices + i * self.stride,
-                                      scratch)
+                count = self.ask_tree(points + i * dims, reach, labels[i],
+                                      found.indices + i * self.stride, scratch)
             found.counts[i] = count
 
     cdef bint worth_collecting(
         self, const double* centre, double radius, double low, double high, Candidates* out,
         double* scratch,
     ) noexcept nogil:
-        self.search.nearest(centre, low, <Neighbour*>scratch, &out.reach)
+        self.search.nearest(centre, low, NO_FOLD, <Neighbour*>scratch, &out.reach)
         return radius * radius <= 4 * out.reach and self.collect(
             0, centre, self.widened(out.reach, radius), high, out
         )

@@ -98,7 +98,8 @@ cdef void pop(Opening* heap, Py_ssize_t last) noexcept nogil:
 cdef class PatchPrediction(Job):
     """`points`, `extra` and the estimates' weights list the tree's samples and then a summary of
     each node; here the weights are right-hand sides. `root` is the outermost box, and it is
-    halved along its first `axes`.
+    halved along its first `axes`. With `leave_out`, the targets are the tree's samples, and each
+    is predicted from the others.
     """
 
     cdef Tree samples, targets
@@ -110,18 +111,20 @@ cdef class PatchPrediction(Job):
     cdef Py_ssize_t[:, ::1] pieces
     cdef Py_ssize_t most_near, budget, dims, axes, deepest
     cdef double prior
+    cdef bint leave_out
     cdef readonly Py_ssize_t stabilised
 
     def __cinit__(self, Tree samples not None, Tree targets not None,
                   Covariance covariance not None, Points points not None,
                   Estimates estimates not None, *, const double[::1] extra not None,
                   const double[::1] root not None, const double[:, :] positions not None,
-                  double prior, Py_ssize_t most_near, Py_ssize_t budget, Py_ssize_t axes):
+                  double prior, Py_ssize_t most_near, Py_ssize_t budget, Py_ssize_t axes,
+                  bint leave_out):
         samples.require_built()
         self.samples, self.targets, self.pieces = samples, targets, targets.pieces()
         self.covariance, self.points, self.estimates = covariance, points, estimates
         self.extra, self.root, self.positions, self.prior = extra, root, positions, prior
-        self.most_near, self.budget = most_near, budget
+        self.most_near, self.budget, self.leave_out = most_near, budget, leave_out
         self.dims, self.axes, self.deepest = samples.dims, axes, 44 * axes
         require(self.dims == targets.dims == points.dims == covariance.dims == positions.shape[0]
                 <= MAX_AXES and root.shape[0] == 2 * self.dims, "points of up to four dimensions")
@@ -129,6 +132,7 @@ cdef class PatchPrediction(Job):
                 == estimates.weights.shape[1], "an entry for each sample and each node")
         require(estimates.rows == 1 and estimates.columns == targets.count == positions.shape[1],
                 "a result for each target")
+        require(not leave_out or targets.count == samples.count, "the samples as targets")
         require(0 < axes <= self.dims, "axes that the points have")
         require(0 < most_near <= budget <= PATCH_CAPACITY, "a patch that fits")
         cdef Py_ssize_t size = PATCH_CAPACITY + 72, sides = round_up(estimates.functionals, STRIP)
@@ -213,6 +217,31 @@ cdef class PatchPrediction(Job):
             atomic_add(&self.stabilised, 1)
             jitter = max(10 * jitter, STABILISER * self.prior)
 
+    cdef double single_out(
+        self, Py_ssize_t sample, const int* chosen, Py_ssize_t size, Py_ssize_t order, double* x,
+    ) noexcept nogil:
+        """Puts the sample's unit vector in place of its covariances, and returns its variance.
+
+        Returns -1 if the patch holds only a summary of it.
+        """
+        cdef Py_ssize_t i, at
+        cdef double variance
+        for at in range(size):
+            if chosen[at] == sample:
+                variance = x[at * STRIP] + self.extra[sample]
+                for i in range(order):
+                    x[i * STRIP] = i == at
+                return variance
+        return -1
+
+    cdef void leave(self, Py_ssize_t sample, double variance, double* sums) noexcept nogil:
+        """With P = K^-1, the others predict y - (P y) / P_ii, and leave a variance of 1 / P_ii."""
+        cdef Py_ssize_t c
+        cdef double left = 1 / sums[0]
+        sums[0] = variance - left
+        for c in range(self.estimates.functionals):
+            sums[(c + 1) * STRIP] = self.estimates.weights[c, sample] - sums[(c + 1) * STRIP] * left
+
     cdef void krige(
         self, const double* box, const double* halo, const int* members, const double* weights,
         Py_ssize_t count, Blend* blend, double* scratch,
@@ -228,6 +257,7 @@ cdef class PatchPrediction(Job):
         cdef double* x = take(&scratch, STRIP * order)
         cdef double* targets = take(&scratch, (dims + 1) * STRIP)
         cdef double* sums = take(&scratch, (width + 4) * STRIP)
+        cdef double own[STRIP]
         cdef double weight
         cdef vec total
         clear(sides, width * order)
@@ -249,6 +279,8 @@ cdef class PatchPrediction(Job):
                         self.positions[axis, blend.labels[members[first + i]]]
                     )
             self.covariance.fill(points, ld, order, targets, STRIP, STRIP, False, x, STRIP)
+            for i in range(min(<Py_ssize_t>STRIP, count - first) if self.leave_out else 0):
+                own[i] = self.single_out(blend.labels[members[first + i]], chosen, size, order, x + i)
             substitute(x, STRIP, a, 1, ld, order)
             product(round_up(functionals, 4), STRIP, order, sides, 1, width, x, STRIP,
                     sums + STRIP, STRIP, 0)
@@ -259,6 +291,8 @@ cdef class PatchPrediction(Job):
                 store(sums + i, total)
             for i in range(min(<Py_ssize_t>STRIP, count - first)):
                 k, weight = members[first + i], weights[first + i]
+                if self.leave_out and own[i] >= 0:
+                    self.leave(blend.labels[k], own[i], sums + i)
                 blend.sums[k] += weight
                 for c in range(functionals + 1):
                     blend.sums[(c + 1) * blend.stride + k] += weight * sums[c * STRIP + i]

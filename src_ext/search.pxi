@@ -3,6 +3,10 @@
 cpdef enum Limit:
     MOST_SECTORS = 16
 
+cdef enum:
+    NO_FOLD = -2
+    MIXED_FOLDS = -1
+
 cdef struct Neighbour:
     double distance  # squared
     Py_ssize_t index
@@ -10,6 +14,7 @@ cdef struct Neighbour:
 cdef struct Query:
     const double* point
     double limit  # only samples of lower rank count
+    Py_ssize_t fold  # whose samples do not count; NO_FOLD for none
     Neighbour* heaps  # one for each sector, the worst on top
     Py_ssize_t counts[<int>MOST_SECTORS]
     double bounds[<int>MOST_SECTORS]  # nothing farther can enter
@@ -20,18 +25,23 @@ cdef struct Query:
 cdef class Search:
     """The `most` nearest of a tree's points within `radius`, with a quota for each sector.
 
-    Distances that differ by less than `tolerance` are tied, and the lower rank wins.
+    Distances that differ by less than `tolerance` are tied, and the lower rank wins. With `folds`,
+    the targets are the tree's own points, and each has no neighbours in its own fold.
     """
 
     cdef Tree tree
     cdef const double[::1] ranks
     cdef double[::1] lowest_ranks  # in each node
+    cdef const Py_ssize_t[::1] folds
+    cdef Py_ssize_t[::1] node_folds
+    cdef bint folded
     cdef Py_ssize_t most, sectors, quota
     cdef double radius, tolerance
     cdef double edges[<int>MOST_SECTORS + 1][2]  # directions, clockwise from the second axis
 
     def __cinit__(self, Tree tree not None, const double[::1] ranks not None, Py_ssize_t most,
-                  double radius, Py_ssize_t sectors, double tolerance):
+                  double radius, Py_ssize_t sectors, double tolerance,
+                  const Py_ssize_t[::1] folds=None):
         cdef Py_ssize_t i, node
         cdef Branch branch
         tree.require_built()
@@ -51,6 +61,22 @@ cdef class Search:
                                               self.lowest_ranks[branch.right])
             for i in range(branch.start, branch.start if branch.right else branch.stop):
                 self.lowest_ranks[node] = min(self.lowest_ranks[node], ranks[i])
+        if folds is not None:
+            self.take_folds(folds)
+
+    cdef int take_folds(self, const Py_ssize_t[::1] folds) except -1:
+        cdef Py_ssize_t i, node
+        cdef Branch branch
+        require(folds.shape[0] == self.tree.count and np.min(folds) >= 0, "a fold for each point")
+        self.folds, self.folded, self.node_folds = folds, True, np.empty(self.tree.size, np.intp)
+        for node in range(self.tree.size):
+            branch = self.tree.branches[node]
+            self.node_folds[node] = folds[branch.start]
+            for i in range(branch.start, branch.stop):
+                if folds[i] != folds[branch.start]:
+                    self.node_folds[node] = MIXED_FOLDS
+                    break
+        return 0
 
     cdef inline double slack(self, double distance) noexcept nogil:
         """The tolerance, as a change in a squared distance."""
@@ -116,6 +142,7 @@ cdef class Search:
         cdef double left, right, distance
         cdef Neighbour* heap
         if (self.lowest_ranks[node] >= query.limit
+                or (self.folded and self.node_folds[node] == query.fold)
                 or self.open_sector(query, gap, box, box + dims) < 0):
             return
         if branch.right:
@@ -129,6 +156,8 @@ cdef class Search:
             sector = self.open_sector(query, distance, self.tree.point(i), self.tree.point(i))
             if sector < 0 or self.ranks[i] >= query.limit:
                 continue
+            if self.folded and self.folds[i] == query.fold:
+                continue
             heap = query.heaps + sector * self.quota
             self.offer(heap, &query.counts[sector], self.quota, Neighbour(distance, i))
             if query.counts[sector] == self.quota:
@@ -139,12 +168,13 @@ cdef class Search:
                     query.bound = max(query.bound, query.bounds[k])
 
     cdef Py_ssize_t nearest(
-        self, const double* point, double limit, Neighbour* out, double* reach,
+        self, const double* point, double limit, Py_ssize_t fold, Neighbour* out, double* reach,
     ) noexcept nogil:
         """Fills `out`, which has room for 2 most + sectors, and the squared distance searched."""
         cdef Query query
         cdef Py_ssize_t i, sector, count = 0
         query.point, query.limit, query.bound = point, limit, self.radius * self.radius
+        query.fold = fold
         query.heaps = out if self.sectors == 1 else out + self.most
         for sector in range(self.sectors):
             query.counts[sector], query.bounds[sector] = 0, query.bound

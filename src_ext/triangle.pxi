@@ -114,12 +114,28 @@ cdef class Triangle:
             out[i] = self.row(i)[i * self.tile]
         return out.base
 
-    def to_array(self):
-        cdef double[:, ::1] out = np.zeros((self.order, self.order))
-        cdef Py_ssize_t i, j
-        for i in range(self.order):
-            for j in range(i + 1):
-                out[i, j] = self.row(i)[j * self.tile]
+    def column_squares(self):
+        """The diagonal of M' M."""
+        cdef double[::1] out = np.zeros(self.order)
+        cdef Py_ssize_t band, i, j
+        cdef const double* column
+        for band in range(self.tiles):
+            for j in range(band * self.tile + self.used(band)):
+                column = self.at(band, 0) + j * self.tile
+                for i in range(max(j - band * self.tile, 0), self.used(band)):
+                    out[j] += column[i] * column[i]
+        return out.base
+
+    def blocks(self, const Py_ssize_t[:, ::1] members not None):
+        """For each row of `members`, those rows and columns of the symmetric matrix."""
+        cdef Py_ssize_t i, j, k, a, b, size = members.shape[1]
+        require(0 <= np.min(members) and np.max(members) < self.order, "rows of the matrix")
+        cdef double[:, :, ::1] out = np.empty((members.shape[0], size, size))
+        for k in range(members.shape[0]):
+            for i in range(size):
+                for j in range(size):
+                    a, b = members[k, i], members[k, j]
+                    out[k, i, j] = self.row(max(a, b))[min(a, b) * self.tile]
         return out.base
 
 

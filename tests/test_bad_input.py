@@ -100,6 +100,7 @@ def test_missing_rows_are_left_out_and_counted(meuse, zinc):
     assert "1 row with an empty geometry. Left out 3 rows with no 'zinc'" in surface.notes
 
 
+@pytest.mark.filterwarnings("ignore::kriging.KrigingWarning")
 def test_a_value_like_a_code_is_kept_among_its_like_or_on_request(table):
     assert kg.fit(spoil("head", -99)(table.assign(head=-20 * table.x)), "head").n_samples == 20
     assert kg.fit(spoil("head", -99)(table), "head", missing=[]).n_samples == 20

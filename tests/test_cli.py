@@ -15,7 +15,7 @@ def test_the_main_job_equals_the_python_call(data, meuse, tmp_path):
     options = "--value", "zinc", "--resolution", "40", "-o", tmp_path / "zinc.tif"
     command = [sys.executable, "-m", "kriging", "grid", data / "meuse.gpkg", *options]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "kernel=Matern(" in result.stderr
+    assert "transform='boxcox(power=0.0)'" in result.stderr
     with rasterio.open(tmp_path / "zinc.tif") as raster:
         assert_array_equal(raster.read(), kg.krige(meuse, "zinc", resolution=40).to_array())
 
@@ -37,6 +37,29 @@ def test_fit_prints_the_model(data, capsys):
     assert main(["fit", str(data / "sic97.csv"), "--value", "rainfall", "--trend", "180"]) == 0
     assert "467 samples" in (out := capsys.readouterr().out)
     assert "trend=180.0" in out
+
+
+def test_quantiles_and_chances_become_bands_and_columns(data, meuse, tmp_path):
+    job = f"{data}/meuse.gpkg --value zinc --transform log --quantiles 0.05 --exceeds 500".split()
+    assert main(["grid", *job, "--resolution", "200", "-o", f"{tmp_path}/a.tif"]) == 0
+    assert main(["predict", *job, "--at", job[0], "-o", f"{tmp_path}/a.csv"]) == 0
+    expected = kg.krige(meuse, "zinc", transform="log", resolution=200, quantiles=0.05, exceeds=500)
+    with rasterio.open(tmp_path / "a.tif") as raster:
+        assert raster.descriptions == ("prediction", "variance", "q0.05", "p_above_500")
+        assert_array_equal(raster.read(), expected.to_array())
+    assert_array_equal(pd.read_csv(tmp_path / "a.csv").p_above_500, meuse.zinc > 500)
+
+
+def test_variogram_and_validate_equal_the_python_calls(data, meuse, zinc, tmp_path, capsys):
+    job = [f"{data}/meuse.gpkg", "--value", "zinc", "--kernel", repr(zinc.kernel)]
+    assert main(["variogram", *job, "--azimuths", "0", "90", "-o", f"{tmp_path}/v.csv"]) == 0
+    assert_allclose(
+        pd.read_csv(tmp_path / "v.csv"), kg.variogram(meuse, "zinc", azimuths=[0, 90]).table
+    )
+    assert main(["validate", *job, "--folds", "soil", "-o", f"{tmp_path}/e.csv"]) == 0
+    expected = zinc.cross_validate("soil")
+    assert_allclose(pd.read_csv(tmp_path / "e.csv").z, expected.table.z)
+    assert repr(expected) in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_a_hundred_billion_cells_are_refused_eagerly_and_cost_nothing_lazily():
 def test_chunks_that_run_side_by_side_take_one_thread_each(monkeypatch):
     seen, on_grid = set(), Predictor.on_grid
     monkeypatch.setattr(
-        Predictor, "on_grid", lambda *args: seen.add(args[3].threads) or on_grid(*args)
+        Predictor, "on_grid", lambda *args: seen.add(args[4].threads) or on_grid(*args)
     )
     model_of(threads=2).grid(2, chunks=20).compute(scheduler="threads")
     assert seen == {1}

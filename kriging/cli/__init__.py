@@ -18,7 +18,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             COMMANDS[options.command](options)
     except KrigingError as error:
         message = " ".join(str(error).split()).replace("missing=[]", "--missing")
-        message = re.sub(r"\bmissing=", "--missing=", message).replace("to_crs", "--to-crs")
+        message = re.sub(r"\bmissing=", "--missing=", message)
+        message = re.sub(
+            r"\b(to_crs|block_size)\b", lambda name: "--" + name[0].replace("_", "-"), message
+        )
         print(f"kriging: error: {message}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -5,20 +5,28 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
-from .. import KrigingError, Model, fit, write
+from .. import KrigingError, Model, fit, variogram, write
 from ..geography.locations import has_geometry
 from ..io.reading import read_table
 from ..io.writing import RASTER_SUFFIXES, TABLE_SUFFIXES, checked_output
+from ..outputs import Outputs
 
-_FIT_OPTIONS = "kernel trend covariates noise neighbors x y z crs missing threads"
+_SAMPLE_OPTIONS = "trend covariates transform x y z crs missing threads"
+_FIT_OPTIONS = f"{_SAMPLE_OPTIONS} kernel noise neighbors"
+_BIN_OPTIONS = "cutoff width azimuths dips tolerance estimator max_pairs seed"
 _GRID_OPTIONS = "resolution bounds like to_crs"
+_LAYER_OPTIONS = "quantiles exceeds"
 MOST_IN_MEMORY = 1 << 22  # cells; a larger map is streamed
 
 
+def _given(options: Namespace, names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names.split() if name in options}
+
+
 def _fit(options: Namespace) -> Model:
-    chosen = {name: getattr(options, name) for name in _FIT_OPTIONS.split()}
-    return fit(options.data, options.value, **chosen)
+    return fit(options.data, options.value, **_given(options, _FIT_OPTIONS))
 
 
 def _check_output(options: Namespace, suffixes: tuple[str, ...]) -> None:
@@ -48,40 +56,71 @@ def run_grid(options: Namespace) -> None:
         model = _fit(options)
         print(model, file=sys.stderr)
         known = model.notes
-        where = {name: getattr(options, name) for name in _GRID_OPTIONS.split()}
+        where = _given(options, _GRID_OPTIONS)
         chunks = options.chunks
         if chunks is None and (options.scheduler or model.count_cells(**where) > MOST_IN_MEMORY):
             chunks = "auto"
-        surface = model.grid(**where, mask=options.mask, chunks=chunks)
+        surface = model.grid(
+            **where, mask=options.mask, chunks=chunks, **_given(options, _LAYER_OPTIONS)
+        )
         write(surface, options.output)
     for note in model.notes:
         if note not in known:
             print(f"  {note}", file=sys.stderr)
     size = f"{surface.sizes['x']:,} × {surface.sizes['y']:,}"
-    print(f"Wrote {options.output}: {size} cells, prediction and variance", file=sys.stderr)
+    print(
+        f"Wrote {options.output}: {size} cells of {', '.join(map(str, surface))}", file=sys.stderr
+    )
 
 
 def run_predict(options: Namespace) -> None:
     _check_output(options, TABLE_SUFFIXES)
     targets = read_table(options.at)
-    if taken := {"prediction", "variance"} & set(targets.columns):
+    layers = list(Outputs.of(options.quantiles, options.exceeds).labels(""))
+    if taken := set(layers) & set(targets.columns):
         raise KrigingError(f"{options.at} has a column {taken.pop()!r} already. Rename it.")
     if not (has_geometry(targets) or options.output.lower().endswith(".csv")):
         raise KrigingError(f"{options.at} has no geometry for {options.output}. Write a .csv.")
     model = _fit(options)
     print(model, file=sys.stderr)
-    results = model.predict(targets)
+    results = model.predict(targets, **_given(options, _LAYER_OPTIONS))
     own = targets if has_geometry(targets) else read_table(options.at, verbatim=True)
-    write(own.assign(**results[["prediction", "variance"]]), options.output)
+    write(own.assign(**results[layers]), options.output)
     print(f"Wrote {options.output}: {len(targets):,} points", file=sys.stderr)
 
 
 def run_fit(options: Namespace) -> None:
-    print(_fit(options))
+    print(model := _fit(options))
+    for rank, row in enumerate(model.candidates.itertuples() if options.candidates else (), 1):
+        print(f"{rank}. CRPS {row.crps:.5g}, RMSE {row.rmse:.5g}, {row.coverage95:.1%} covered")
+        print(f"   kernel={row.kernel!r}, trend={row.trend!r}, transform={row.transform!r}")
+
+
+def run_variogram(options: Namespace) -> None:
+    if options.output:
+        _check_output(options, (".csv",))
+    chosen = _given(options, f"{_SAMPLE_OPTIONS} {_BIN_OPTIONS}")
+    found = variogram(options.data, options.value, **chosen)
+    kernel = found.fit(options.kernel) if "kernel" in options else None
+    print(found, *[f"kernel={kernel!r}"] * (kernel is not None), sep="\n")
+    if options.output:
+        write(found.table, options.output)
+
+
+def run_validate(options: Namespace) -> None:
+    if options.output:
+        _check_output(options, TABLE_SUFFIXES)
+    model = _fit(options)
+    print(model, file=sys.stderr)
+    print(found := model.cross_validate(**_given(options, "folds block_size seed")))
+    if options.output:
+        write(found.table.reset_index(names="row"), options.output)
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "grid": run_grid,
     "predict": run_predict,
     "fit": run_fit,
+    "variogram": run_variogram,
+    "validate": run_validate,
 }

@@ -1,6 +1,7 @@
 """The command's options. They have the names of the Python arguments."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+from functools import partial
 
 from .. import __version__
 
@@ -9,6 +10,8 @@ _EXAMPLES = {
     "predict": "kriging predict wells.csv --value head --x E --y N --at sites.csv \\\n"
     '      --kernel "Spherical(range=900) + Nugget()" -o out.csv',
     "fit": 'kriging fit data/meuse.gpkg --value zinc --kernel "Exponential() + Nugget()"',
+    "variogram": 'kriging variogram data/meuse.gpkg --value zinc --kernel "Spherical() + Nugget()"',
+    "validate": "kriging validate data/meuse.gpkg --value zinc --folds blocks -o errors.gpkg",
 }
 
 
@@ -23,7 +26,11 @@ def cell_size(text: str) -> float | tuple[float, ...]:
     return tuple(map(float, text.split("x"))) if "x" in text else float(text)
 
 
-def _add_model_options(command: ArgumentParser) -> None:
+def _count_or_text(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def _add_sample_options(command: ArgumentParser) -> None:
     command.add_argument("data", help="the samples: a GIS file of points, or a CSV")
     command.add_argument("--value", required=True, help="the column to interpolate")
     add = command.add_argument_group("samples").add_argument
@@ -32,27 +39,63 @@ def _add_model_options(command: ArgumentParser) -> None:
     add("--z", help="the column of heights, for 3-D; 'geometry' takes the points' own")
     add("--crs", help="the samples' CRS, such as EPSG:28992, or 'planar'")
     add("--missing", type=float, nargs="*", metavar="CODE", help="codes for a missing value")
+    add("--threads", type=int, help="by default, all the cores")
+
+
+def _add_model_options(command: ArgumentParser, whole: bool) -> None:
     add = command.add_argument_group("model").add_argument
-    add("--kernel", default="auto", help="what it leaves out is estimated")
+    add("--kernel", default=SUPPRESS, help="what it leaves out is estimated")
     add(
         "--trend",
-        default="auto",
+        default=SUPPRESS,
         type=_number_or_text,
         help="constant, linear, quadratic or a mean",
     )
     add("--covariates", nargs="+", metavar="COLUMN", help="for external drift")
+    add("--transform", default=SUPPRESS, help="none, log, boxcox or normal_score")
+    if whole:
+        add(
+            "--noise",
+            default=0.0,
+            type=_number_or_text,
+            help="error variance: a number, column or 'fit'",
+        )
+        add(
+            "--neighbors",
+            default="auto",
+            help="auto, all, a number, or 'Neighborhood(max=16, radius=250)'",
+        )
+
+
+def _add_layer_options(command: ArgumentParser) -> None:
+    add = command.add_argument_group("further results").add_argument
+    add("--quantiles", type=float, nargs="+", metavar="Q", help="such as 0.05 0.95")
+    add("--exceeds", type=float, nargs="+", metavar="LIMIT", help="the chance of passing each")
+
+
+def _add_variogram_options(command: ArgumentParser) -> None:
+    add = partial(command.add_argument_group("bins").add_argument, default=SUPPRESS)
+    add("-o", "--output", default=None, help="a CSV file for the table")
+    add("--cutoff", type=float, help="the longest distance")
+    add("--width", type=float, help="of a bin")
+    add("--azimuths", type=float, nargs="+", metavar="DEGREES", help="clockwise from north")
+    add("--dips", type=float, nargs="+", metavar="DEGREES", help="upwards")
+    add("--tolerance", type=float, metavar="DEGREES", help="on either side of a direction")
+    add("--estimator", help="matheron or cressie")
+    add("--max-pairs", type=float, help="past this, a random share of the pairs is used")
+    add("--seed", type=int, help="for that share")
+
+
+def _add_validation_options(command: ArgumentParser) -> None:
+    add = command.add_argument_group("folds").add_argument
+    add("-o", "--output", help="a CSV, GeoPackage or GeoJSON file for each sample's result")
     add(
-        "--noise",
-        default=0.0,
-        type=_number_or_text,
-        help="error variance: a number, column or 'fit'",
+        "--folds",
+        type=_count_or_text,
+        help="a number, 'blocks' or a column; by default each sample",
     )
-    add(
-        "--neighbors",
-        default="auto",
-        help="auto, all, a number, or 'Neighborhood(max=16, radius=250)'",
-    )
-    add("--threads", type=int, help="by default, all the cores")
+    add("--block-size", type=float, help="the side of a block")
+    add("--seed", type=int, default=0, help="for random folds")
 
 
 def parser() -> ArgumentParser:
@@ -73,7 +116,10 @@ def parser() -> ArgumentParser:
             epilog=f"example:\n  {_EXAMPLES[name]}",
             formatter_class=RawDescriptionHelpFormatter,
         )
-        _add_model_options(new)
+        _add_sample_options(new)
+        _add_model_options(new, whole=name != "variogram")
+        if name in ("grid", "predict"):
+            _add_layer_options(new)
         return new
 
     add = (
@@ -94,5 +140,8 @@ def parser() -> ArgumentParser:
     add("--at", required=True, metavar="TARGETS", help="a GIS file of points, or a CSV")
     add("-o", "--output", required=True, help="a CSV, GeoPackage or GeoJSON file")
 
-    command("fit", "fit a model and print it")
+    add = command("fit", "fit a model and print it").add_argument
+    add("--candidates", action="store_true", help="list the automatic model's runners-up too")
+    _add_variogram_options(command("variogram", "print the variogram, and fit a kernel to it"))
+    _add_validation_options(command("validate", "cross-validate a model"))
     return top

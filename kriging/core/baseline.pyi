@@ -69,7 +69,8 @@ class Placement(Job):
 
 class Triangle:
     def diagonal(self) -> Floats: ...
-    def to_array(self) -> Floats: ...
+    def column_squares(self) -> Floats: ...
+    def blocks(self, members: Integers) -> Floats: ...
 
 class Substitution(Job):
     def __init__(self, factor: Triangle, values: Floats, transposed: bool) -> None: ...
@@ -174,7 +175,14 @@ class MaxMinOrder(Job):
 
 class Search:
     def __init__(
-        self, tree: Tree, ranks: Floats, most: int, radius: float, sectors: int, tolerance: float
+        self,
+        tree: Tree,
+        ranks: Floats,
+        most: int,
+        radius: float,
+        sectors: int,
+        tolerance: float,
+        folds: Integers | None = None,
     ) -> None: ...
 
 class NeighbourLists(Job):
@@ -241,4 +249,35 @@ class PatchPrediction(Job):
         most_near: int,
         budget: int,
         axes: int,
+        leave_out: bool,
     ) -> None: ...
+
+class LagSums(Job):
+    sums: Floats
+    def __init__(
+        self,
+        tree: Tree,
+        points: Points,
+        *,
+        width: float,
+        cutoff: float,
+        bins: int,
+        directions: Floats,
+        cosine: float,
+        mapped: bool,
+        robust: bool,
+    ) -> None: ...
+
+class Curve:
+    def __init__(
+        self,
+        ys: Floats,
+        zs: Floats,
+        slopes: Floats,
+        bend: tuple[float, float, float, float] | None,
+        mills: Floats,
+        rule: Floats,
+    ) -> None: ...
+
+class BackTransform(Job):
+    def __init__(self, curve: Curve, scores: Floats, table: Floats) -> None: ...

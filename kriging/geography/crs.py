@@ -40,6 +40,11 @@ def unit_of(crs: CRS | None) -> str:
     return "coordinate unit" if crs is None else crs.axis_info[0].unit_name
 
 
+def length_unit(crs: CRS | None) -> str:
+    """Of distances and ranges."""
+    return "metre" if crs is not None and crs.is_geographic else unit_of(crs)
+
+
 def radians_per_unit(crs: CRS) -> float:
     return crs.axis_info[0].unit_conversion_factor
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Floats, as_floats, require_finite
+from ..arrays import Booleans, Floats, as_floats, require_finite
 from ..errors import KrigingError, finite_number, listing
 from ..trends import Columns
 from .columns import covariate, numbers, screened
@@ -26,6 +26,7 @@ class Observations:
     columns: Columns
     missing: Any
     notes: tuple[str, ...]
+    kept: Booleans  # of the table's rows
 
 
 def _per_row(frame: pd.DataFrame, given: Any, role: str) -> Floats:
@@ -92,4 +93,4 @@ def observe(
     if (size := np.abs(values).max()) > LARGEST_VALUE or 0 < size < 1 / LARGEST_VALUE:
         raise KrigingError(f"{name!r} has values of size {size:g}. Rescale them to another unit.")
     columns = {key: entries[kept] for key, entries in columns.items()}
-    return Observations(name, coordinates, values, variances, columns, missing, tuple(notes))
+    return Observations(name, coordinates, values, variances, columns, missing, tuple(notes), kept)

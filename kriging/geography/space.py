@@ -65,6 +65,11 @@ class Space:
     def dims(self) -> int:
         return len(self.origin)
 
+    @property
+    def has_north(self) -> bool:
+        """Whether one compass serves all the samples."""
+        return self.dims > 1 and "up" not in self.trend_axes
+
     def _angles(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
         assert self.crs is not None
         unit = radians_per_unit(self.crs)

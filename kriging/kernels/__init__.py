@@ -2,7 +2,7 @@
 
 from .base import Kernel, Sum
 from .families import Exponential, Gaussian, Matern, Nugget, Power, Spherical, Stable
-from .text import parse_kernel
+from .text import kernel_of, parse_kernel
 
 __all__ = [
     "Exponential",
@@ -14,5 +14,6 @@ __all__ = [
     "Spherical",
     "Stable",
     "Sum",
+    "kernel_of",
     "parse_kernel",
 ]

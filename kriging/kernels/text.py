@@ -23,6 +23,14 @@ def parse_kernel(text: str) -> Kernel:
         return sum_of(_terms(node))
 
 
+def kernel_of(given: object) -> Kernel:
+    if isinstance(given, str):
+        return parse_kernel(given)
+    if not isinstance(given, Kernel):
+        raise KrigingError(f"kernel must be one such as Spherical() + Nugget(), not {given!r}.")
+    return given
+
+
 def _terms(node: ast.expr) -> list[Term]:
     match node:
         case ast.BinOp(left, ast.Add(), right):

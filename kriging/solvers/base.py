@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+from ..arrays import Floats, Integers
 from ..kernels.description import Description
 from .samples import Samples
 from .targets import Request
@@ -19,6 +20,14 @@ class Solver(ABC):
     @abstractmethod
     def predict(self, request: Request) -> None:
         """Fills the request's means and variances."""
+
+    @abstractmethod
+    def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
+        """The means (k, n) and variances of the samples, each from those outside its fold.
+
+        Each is a new draw, with a nugget of its own. Samples of fold -1 only predict the others.
+        Those that are not `wanted` may get NaN.
+        """
 
     @property
     @abstractmethod

@@ -4,7 +4,7 @@ from ..kernels.description import Description, with_power_constant
 from ..neighborhoods import Neighborhood, Neighbors
 from .base import Solver
 from .exact import ExactSolver, require_room_for_exact
-from .patches import PatchSolver
+from .patches import PatchSolver, QuickPatchSolver
 from .residual_windows import ResidualWindowSolver
 from .samples import Samples
 from .windows import WindowSolver, require_small_window
@@ -37,3 +37,20 @@ def choose_solver(
     if samples.domain.spatial_dims > 3:
         return ResidualWindowSolver(description, samples, threads)
     return PatchSolver(description, samples, threads)
+
+
+def solver_for_trials(
+    description: Description,
+    samples: Samples,
+    window: Neighborhood | None,
+    exact: bool,
+    threads: int | None,
+) -> Solver:
+    """The user's window, if there is one. Patches stand in for an exact solver that is slow."""
+    if window is not None and not window.takes_all(len(samples)):
+        return WindowSolver(description, samples, threads, window)
+    if exact:
+        return ExactSolver(description, samples, threads)
+    if samples.domain.spatial_dims > 3:
+        return ResidualWindowSolver(description, samples, threads)
+    return QuickPatchSolver(description, samples, threads)

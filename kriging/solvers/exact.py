@@ -1,10 +1,14 @@
 """Kriging from all the samples."""
 
+import numpy as np
+
+from ..arrays import Floats, Integers
 from ..core.memory import require_memory
 from ..core.once import once
 from .base import Solver
 from .conditioning import caution_about, is_surely_stable, stable_system
 from .dense import predict_dense
+from .held_out import hold_out_exactly
 from .system import System
 from .targets import Request
 from .tiled import Tiling
@@ -42,3 +46,12 @@ class ExactSolver(Solver):
     def predict(self, request: Request) -> None:
         if not self.tiling.predict(request):
             predict_dense(self.system, request)
+
+    def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
+        count = len(self.samples)
+        require_memory(
+            (4.2 * count**2 + 24 * np.bincount(folds[folds >= 0]).max() ** 2),
+            f"Validating exact kriging from {count:,} samples",
+            "Use neighbors='auto'.",
+        )
+        return hold_out_exactly(self.system, folds)

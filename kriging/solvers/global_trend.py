@@ -21,14 +21,22 @@ class GlobalTrend:
     whitener: Floats  # R⁻ᵀ, for F' K⁻¹ F = R' R
 
     @classmethod
-    def estimate(cls, description: Description, index: Index, threads: int | None) -> "GlobalTrend":
+    def estimate(
+        cls,
+        description: Description,
+        index: Index,
+        threads: int | None,
+        most: int = SAMPLES_FOR_A_POLYNOMIAL,
+    ) -> "GlobalTrend":
         sets, terms = len(index.samples.values), len(index.samples.drift)
         if terms == 0:
             return cls(np.zeros((sets, 0)), np.zeros((0, 0)))
-        count = SAMPLES_FOR_A_POLYNOMIAL if terms == len(index.samples.monomials) else None
+        count = most if terms == len(index.samples.monomials) else None
         conditioning = Conditioning.build(index, threads, count, NEIGHBOURS)
         gram = conditioning.sums(description, jitter=1e-9 * prior_variance(description)).grams[0]
         lower = cholesky(gram[sets:, sets:], lower=True)
         whitener = solve_triangular(lower, np.eye(terms), lower=True)
         correction = gram[:sets, sets:] @ whitener.T @ whitener
-        return cls(conditioning.rough_trend + correction, whitener)
+        coefficients = index.samples.rough_trend + correction
+        coefficients[:, 0] += index.samples.offsets
+        return cls(coefficients, whitener)

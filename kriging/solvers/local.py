@@ -1,6 +1,8 @@
 """What the solvers that use a part of the samples have in common."""
 
 from abc import abstractmethod
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -9,10 +11,17 @@ from ..core.once import once
 from ..kernels.description import prior_variance
 from .base import Solver
 from .conditioning import eigenvalue_floor
+from .samples import Samples
 from .targets import Request, Scatter
 
 _BATCH = 1 << 19  # targets that are sorted into tiles at one time
 _PROBES = 200
+
+
+def request_at(samples: Samples, threads: int | None) -> Request:
+    results = np.empty((len(samples.values) + 1, 1, len(samples)))
+    targets = Scatter(samples.positions)
+    return Request(targets, list(samples.drift), results[:-1], results[-1], threads)
 
 
 class LocalSolver(Solver):
@@ -29,6 +38,10 @@ class LocalSolver(Solver):
         for targets, part in request.scattered(_BATCH):
             self._predict(targets, part)
 
+    def over(self, samples: Samples) -> Self:
+        """The same solver for other samples, at whose places a target is a new draw."""
+        return type(self)(self.description, replace(samples, apart=True), self.threads)
+
     @once
     def _probed(self) -> bool:
         """Tries the systems at the closest samples and all over, to know before any map is made."""
@@ -36,11 +49,7 @@ class LocalSolver(Solver):
         gaps = np.linalg.norm(np.diff(samples.positions, prepend=np.inf), axis=0)
         spread = np.linspace(0, len(samples) - 1, _PROBES).astype(np.intp)
         rows = np.union1d(np.argsort(gaps)[:_PROBES], spread)
-        targets, results = Scatter(samples.positions[:, rows]), np.empty((2, 1, len(rows)))
-        means = np.repeat(results[:1], len(samples.values), axis=0)
-        self.predict(
-            Request(targets, list(samples.drift[:, rows]), means, results[1], self.threads)
-        )
+        self.predict(request_at(samples.subset(rows), self.threads))
         return True
 
     @property

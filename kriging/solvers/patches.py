@@ -8,19 +8,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import core
-from ..arrays import Floats
+from ..arrays import Floats, Integers
 from ..core.once import once
+from ..core.progress import progress
 from ..core.threads import count_threads, run
 from ..kernels.description import nugget_of, prior_variance, radial_profile, spatial_structures
 from ..places import identity_tags
-from .global_trend import GlobalTrend
+from .global_trend import SAMPLES_FOR_A_POLYNOMIAL, GlobalTrend
 from .index import Index, leading_metric
-from .local import LocalSolver
+from .local import LocalSolver, request_at
 from .targets import Request, Scatter
 
 # By dimension: the most samples in a patch's halo, and in the whole patch with the summaries.
 SIZES = {1: (60, 96), 2: (120, 216), 3: (260, 408)}
+MOST_FOLDS = 25  # each takes a layout of its own
 _LEAF_SIZE = 4
+_FLOOR = 1e-12  # of the prior variance: the least that a sample is taken to add to its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,7 @@ class _Layout:
 
 class PatchSolver(LocalSolver):
     method = "one global trend, and its residuals kriged in blended patches"
+    trend_samples = SAMPLES_FOR_A_POLYNOMIAL
 
     def _variogram(self, distances: Floats, metric: Floats | None) -> Floats:
         """Without the nugget, at distances in the index's metric, for a typical direction."""
@@ -51,11 +55,11 @@ class PatchSolver(LocalSolver):
     def layout(self) -> _Layout:
         metric, prior = leading_metric(self.description), prior_variance(self.description)
         index = Index(self.samples, metric, _LEAF_SIZE)
-        trend = GlobalTrend.estimate(self.description, index, self.threads)
+        trend = GlobalTrend.estimate(self.description, index, self.threads, self.trend_samples)
 
         # Repeats become one sample, so that no box holds more than can be split.
         samples = replace(self.samples, noise=self.samples.noise + nugget_of(self.description))
-        floor, counts = 1e-12 * prior, np.bincount(samples.places)
+        floor, counts = _FLOOR * prior, np.bincount(samples.places)
         if counts.max() > 1:
             index = Index(samples.with_repeats_pooled(floor), metric, _LEAF_SIZE)
             own = index.samples.noise
@@ -77,7 +81,7 @@ class PatchSolver(LocalSolver):
         columns = np.hstack([columns, np.where(averaged, nodes.means, columns[:, central])])
         extra = np.r_[own, np.where(averaged, errors, own[central])]
         shared = np.r_[counts[pooled.places] > 1, np.ones(len(central), bool)]
-        tags = identity_tags(np.where(shared, 0, np.arange(1, len(shared) + 1)))
+        tags = identity_tags(np.where(shared, 0, np.arange(1, len(shared) + 1)), samples.apart)
 
         # Far wider than the samples, and set off so that no box's edge follows a grid of them.
         mapped = index.mapped(pooled.positions)
@@ -96,7 +100,7 @@ class PatchSolver(LocalSolver):
             dims - flat,
         )
 
-    def _predict(self, targets: Scatter, part: Request) -> None:
+    def _predict(self, targets: Scatter, part: Request, leave_out: bool = False) -> None:
         layout, prior = self.layout, prior_variance(self.description)
         most_near, budget = SIZES[self.samples.domain.spatial_dims]
         tile = int(np.clip(targets.count // (3 * count_threads(part.threads)), 16, 65_536))
@@ -115,5 +119,48 @@ class PatchSolver(LocalSolver):
             most_near=most_near,
             budget=budget,
             axes=layout.axes,
+            leave_out=leave_out,
         )
         self.stabilised |= run(job, part.threads).stabilised > 0
+
+    def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
+        samples, held = self.samples, np.unique(folds[folds >= 0])
+        if len(held) == len(samples):
+            return self.over(samples)._leave_one_out()
+        results = np.full((len(samples.values) + 1, len(samples)), np.nan)
+        wanted = np.arange(len(samples)) if wanted is None else wanted
+        with progress("Validating", len(held)) as stage:
+            for fold in held:
+                rows, others = wanted[folds[wanted] == fold], np.flatnonzero(folds != fold)
+                if len(rows) and len(others):
+                    part = request_at(samples.subset(rows), self.threads)
+                    with stage.part(1):
+                        self.over(samples.subset(others)).predict(part)
+                    results[:, rows] = np.vstack([part.mean[:, 0], part.variance])
+        return results[:-1], results[-1]
+
+    def _leave_one_out(self) -> tuple[Floats, Floats]:
+        """Leaves out each place, in closed form, and then hears the other samples there."""
+        samples, pooled, nugget = (
+            self.samples,
+            self.layout.index.samples,
+            nugget_of(self.description),
+        )
+        part = request_at(pooled, self.threads)
+        self._predict(Scatter(pooled.positions), part, leave_out=True)
+        place = np.argsort(pooled.places)[np.unique(samples.places, return_inverse=True)[1]]
+        coefficients = self.layout.coupling[: len(samples.values)]
+        mean = part.mean[:, 0, place] + coefficients @ (samples.drift - pooled.drift[:, place])
+        variance = np.maximum(part.variance[0, place] - nugget, 0)
+
+        weights = 1 / (samples.noise + nugget + _FLOOR * prior_variance(self.description))
+        rows = np.vstack([weights * (samples.values - mean), weights])
+        others = np.array([np.bincount(place, row)[place] - row for row in rows])
+        variance /= 1 + variance * others[-1]
+        return mean + variance * others[:-1], variance + nugget
+
+
+class QuickPatchSolver(PatchSolver):
+    """With a rougher trend, for comparing many models."""
+
+    trend_samples = 1500

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..arrays import Floats, Integers
 from ..core.once import once
 from ..neighborhoods import Neighborhood
 from .global_trend import GlobalTrend
@@ -34,3 +35,8 @@ class ResidualWindowSolver(LocalSolver):
         drift = [np.broadcast_to(term, targets.count) for term in part.drift]
         part.mean[:, 0] += trend.coefficients @ np.reshape(drift, (-1, targets.count))
         self.stabilised |= windows.stabilised
+
+    def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
+        trend, windows = self._parts
+        mean, variance = windows.hold_out(folds)
+        return mean + trend.coefficients @ self.samples.drift, variance

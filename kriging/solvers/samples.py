@@ -20,6 +20,8 @@ class Samples:
     noise: Floats  # (n,)
     places: Integers  # (n,) repeats share a number; ascending until the samples are reordered
     monomials: tuple[tuple[int, ...], ...]  # the axes in each of the drift's leading terms
+    rows: Integers  # (n,) where each was in the input
+    apart: bool = False  # no target shares a sample's nugget, even at its place
 
     @classmethod
     def arranged(
@@ -41,7 +43,8 @@ class Samples:
             tied = tied[np.lexsort((*drift[:, tied], noise[tied], *values[:, tied], places[tied]))]
             shuffle = np.random.default_rng(0).random(len(tied))
             order[repeats] = tied[np.lexsort((shuffle, places[tied]))]
-        return cls(domain, positions, values, drift, noise, places, monomials).subset(order)
+        rows = np.arange(len(order))
+        return cls(domain, positions, values, drift, noise, places, monomials, rows).subset(order)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -54,10 +57,11 @@ class Samples:
             drift=self.drift.take(rows, axis=1),
             noise=self.noise[rows],
             places=self.places[rows],
+            rows=self.rows[rows],
         )
 
     def points(self) -> "core.native.Points":
-        return core.native.Points(self.positions, identity_tags(self.places))
+        return core.native.Points(self.positions, identity_tags(self.places, self.apart))
 
     def with_repeats_averaged(self) -> "Samples":
         """Merges the noise-free samples at each place, for kernels with no nugget."""
@@ -90,6 +94,15 @@ class Samples:
         order, copies = np.lexsort(keys), np.zeros(len(self), bool)
         copies[tied[order[1:]]] = (np.diff(keys[:, order]) == 0).all(axis=0)
         return copies
+
+    @cached_property
+    def rough_trend(self) -> Floats:
+        """Ordinary least squares' coefficients (k, terms), for the values less their offsets."""
+        deviations = self.values - self.offsets[:, None]
+        return np.linalg.lstsq(self.drift.T, deviations.T)[0].T.astype(float)
+
+    def residuals(self) -> Floats:
+        return self.values - self.offsets[:, None] - self.rough_trend @ self.drift
 
     @cached_property
     def drift_log_determinant(self) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -32,10 +33,9 @@ class Conditioning:
     """Who is conditioned on whom. Any subset of the terms is a composite likelihood."""
 
     samples: Samples
+    ranks: Integers  # each sample's row, as they were given
     points: "core.native.Points"
-    columns: Floats  # the values less a rough trend, which keeps digits, and the drift
-    rough_trend: Floats
-    subjects: Integers
+    subjects: Integers  # coarse to fine
     lists: NDArray[np.intc]
     threads: int | None
 
@@ -66,12 +66,30 @@ class Conditioning:
             ).lists
             for rows in groups
         ]
-        values = samples.values - samples.offsets[:, None]
-        rough: Floats = np.linalg.lstsq(samples.drift.T, values.T)[0].T.astype(float)
-        columns = np.vstack([values - rough @ samples.drift, samples.drift]).copy()
-        rough[:, :1] += samples.offsets[:, None]
         subjects = np.concatenate(groups)
-        return cls(samples, samples.points(), columns, rough, subjects, np.vstack(lists), threads)
+        return cls(samples, index.ranks, samples.points(), subjects, np.vstack(lists), threads)
+
+    def over(self, samples: Samples) -> "Conditioning":
+        """For other values, or another trend, at the same samples."""
+        return replace(self, samples=samples.subset(self.ranks))
+
+    @cached_property
+    def columns(self) -> Floats:
+        """The values less a rough trend, which keeps digits, and the drift."""
+        return np.vstack([self.samples.residuals(), self.samples.drift]).copy()
+
+    def balanced(self, count: int) -> "Conditioning":
+        """At most so many terms, as many from each scale as the coarse ones allow.
+
+        Three quarters of all terms are at the finest spacing, and would alone decide how a kernel
+        that cannot fit every scale fills the gaps.
+        """
+        total = len(self.subjects)
+        whole = np.arange(1, max(total // 8, 1) + 1)  # how many of the coarsest may all be kept
+        kept = whole[max(int(np.sum(whole * (1 + np.log(total / whole)) < count)) - 1, 0)]
+        shares = np.minimum(1, kept / np.arange(1, total + 1))
+        rows = np.flatnonzero(np.diff(np.floor(np.cumsum(shares)), prepend=0))
+        return replace(self, subjects=self.subjects[rows], lists=self.lists[rows])
 
     def thinned(self, count: int) -> "Conditioning":
         """About so many terms: the coarsest tenth, and the others from every scale."""

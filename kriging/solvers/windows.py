@@ -1,17 +1,19 @@
 """Kriging in a moving window, with the trend estimated afresh in each."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
 from .. import core
+from ..arrays import Floats, Integers
 from ..core.once import once
 from ..core.threads import count_threads, run
 from ..errors import KrigingError
 from ..kernels.description import Description, nugget_of, prior_variance
 from ..neighborhoods import MOST_NEIGHBORS, Neighborhood
 from .index import Index, leading_metric
-from .local import LocalSolver
+from .local import LocalSolver, request_at
 from .samples import Samples
 from .targets import Request, Scatter
 
@@ -41,14 +43,19 @@ class WindowSolver(LocalSolver):
             metric[0] *= -1
         return Index(self.samples, metric)
 
+    def over(self, samples: Samples) -> Self:
+        return type(self)(self.description, replace(samples, apart=True), self.threads, self.window)
+
+    def _search(self, folds: Integers | None = None) -> "core.native.Search":
+        index, window = self.index, self.window
+        ranks, radius = index.ranks.astype(float), window.radius or np.inf
+        return core.native.Search(
+            index.tree, ranks, self.most, radius, window.sectors, index.tolerance, folds
+        )
+
     @once
     def _parts(self) -> tuple["core.native.Search", "core.native.Points", dict[str, Any]]:
-        index, window = self.index, self.window
-        samples, radius = index.samples, window.radius or np.inf
-        ranks = index.ranks.astype(float)
-        search = core.native.Search(
-            index.tree, ranks, self.most, radius, window.sectors, index.tolerance
-        )
+        samples, window = self.index.samples, self.window
         monomials = [(*axes, -1, -1)[:2] for axes in samples.monomials]
         options = {
             "extra": samples.noise + nugget_of(self.description),
@@ -60,14 +67,21 @@ class WindowSolver(LocalSolver):
             "spread": max(prior_variance(self.description), 4 * samples.spreads.max() ** 2),
             "least": window.min,
         }
-        return search, samples.points(), options
+        return self._search(), samples.points(), options
 
-    def _predict(self, targets: Scatter, part: Request) -> None:
+    def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
+        solver = self.over(self.samples)
+        order, part = solver.index.ranks, request_at(solver.index.samples, self.threads)
+        solver._predict(Scatter(solver.index.samples.positions), part, folds[order] + 1)
+        back = np.argsort(order)
+        return part.mean[:, 0, back], part.variance[0, back]
+
+    def _predict(self, targets: Scatter, part: Request, folds: Integers | None = None) -> None:
         search, points, options = self._parts
         covariates = part.drift[len(self.samples.monomials) :]
         tile = int(np.clip(targets.count // (8 * count_threads(part.threads)), 16, 1024))
         job = core.native.WindowPrediction(
-            search,
+            search if folds is None else self._search(folds),
             self.index.tree_of(targets.positions, min(tile, 16 + 100_000 // self.most)),
             self.covariance,
             points,

@@ -9,48 +9,34 @@ from ..core.progress import Progress, progress
 from ..errors import KrigingError
 from ..kernels import Kernel, Nugget, Spherical
 from ..kernels.base import sum_of
-from ..kernels.description import Description
 from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
-from ..solvers.system import System
 from ..solvers.vecchia import Conditioning
-from .likelihood import MOST_FOR_EXACT, ExactLikelihood, Likelihood, VecchiaLikelihood
+from .likelihood import MOST_FOR_EXACT, VecchiaLikelihood, exact_objective
 from .parameters import Parameters
-from .scoring import Objective, Optimum, maximise
+from .scoring import Optimum, maximise
 
 FEW = 300  # samples; with more, Vecchia's likelihood is the cheaper one
 TERMS_FOR_STARTS = 3000
 
 
-def _residual_variance(samples: Samples) -> float:
-    values = samples.values[0] - samples.offsets[0]
-    residuals = values - np.linalg.lstsq(samples.drift.T, values)[0] @ samples.drift
-    return float(np.mean(residuals**2))
-
-
-def _require_information(samples: Samples, kernel: Kernel, variance: float) -> None:
-    unknown = ", ".join(kernel.free_parameters)
+def require_information(samples: Samples, kernel: Kernel | None) -> None:
+    """Refuses samples that cannot determine a kernel's free parameters, or any kernel."""
+    unknown = ", ".join(kernel.free_parameters) if kernel else "a kernel"
     remedy = "Give a kernel with all its parameters, such as Exponential(sill=1, range=100)."
     if len(samples) < len(samples.drift) + 2:
         raise KrigingError(
             f"Estimating {unknown} takes at least {len(samples.drift) + 2} distinct samples, and "
             f"there are {len(samples)}. {remedy}"
         )
-    if np.sqrt(variance) <= 1e-14 * np.abs(samples.values).max():
+    if np.sqrt(np.mean(samples.residuals() ** 2)) <= 1e-14 * np.abs(samples.values).max():
         cause = "are constant" if np.ptp(samples.values) == 0 else "follow the trend exactly"
         raise KrigingError(f"The values {cause}, so they say nothing of {unknown}. {remedy}")
-    spatial = any(term.free and not isinstance(term, Nugget) for term in kernel.terms)
+    spatial = not kernel or any(t.free and not isinstance(t, Nugget) for t in kernel.terms)
     if spatial and samples.places[0] == samples.places[-1]:
         raise KrigingError(
             f"All samples are at one place, and say nothing of {unknown}. Check the coordinates."
         )
-
-
-def _exact(samples: Samples, threads: int | None) -> Objective:
-    def likelihood(description: Description) -> Likelihood:
-        return ExactLikelihood(System(description, samples, threads))
-
-    return likelihood
 
 
 def _starts(parameters: Parameters, samples: Samples, rigid: bool) -> Floats:
@@ -77,7 +63,9 @@ def _search(
         return Conditioning.build(Index(samples, metric), threads)
 
     def climb(terms: Conditioning | None, theta: Floats, tolerance: float) -> Optimum:
-        objective = partial(VecchiaLikelihood, terms) if terms else _exact(samples, threads)
+        objective = (
+            partial(VecchiaLikelihood, terms) if terms else exact_objective(samples, threads)
+        )
         optimum = maximise(objective, parameters, theta, profile, tolerance)
         stage.done += 1 / (len(starts) + 3)
         return optimum
@@ -99,10 +87,8 @@ def _search(
     return climb(terms, best.theta, 1e-3 + 2e-7 * len(samples))
 
 
-def estimate(
-    kernel: Kernel, samples: Samples, fit_noise: bool, threads: int | None
-) -> tuple[Kernel, float]:
-    """The kernel with all its parameters, and the noise variance if that is to be fitted."""
+def estimate(kernel: Kernel, samples: Samples, fit_noise: bool, threads: int | None) -> Kernel:
+    """The kernel with all its parameters. Noise that is to be fitted is a last nugget."""
     if sum(term == Nugget() for term in kernel.terms) + fit_noise > 1:
         raise KrigingError(
             "The data cannot tell one nugget from another, or from noise. Estimate only one: give "
@@ -116,16 +102,17 @@ def estimate(
         samples = Samples.arranged(
             kept.domain, kept.positions, kept.values, kept.drift, kept.noise, kept.monomials
         )
-    variance = _residual_variance(samples)
-    _require_information(samples, whole, variance)
-
-    parameters = Parameters(whole, samples.domain, variance)
+    require_information(samples, whole)
+    parameters = Parameters(whole, samples.domain, float(np.mean(samples.residuals() ** 2)))
     with progress("Fitting") as stage:
         best = _search(parameters, samples, threads, stage)
     if not np.isfinite(best.value):
         raise KrigingError(
             f"The covariance matrix of {kernel!r} is singular at these samples. Add a Nugget()."
         )
-    terms = parameters.terms_at(best.theta)
-    noise = terms.pop().parameters["sill"] if fit_noise else 0.0
-    return sum_of(terms), noise
+    return sum_of(parameters.terms_at(best.theta))
+
+
+def split_off_noise(kernel: Kernel) -> tuple[Kernel, float]:
+    *terms, nugget = kernel.terms
+    return sum_of(terms), nugget.amplitude or 0.0

@@ -1,7 +1,7 @@
 """The restricted (REML) likelihood, exact or Vecchia's, with its gradient and information."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,11 +33,15 @@ class Likelihood(ABC):
     """The likelihood at one covariance K, and so at every multiple `scale` · K."""
 
     log_determinant: float  # of K and of F' K⁻¹ F
-    quadratic: float  # r' K⁻¹ r, for the residuals r from the trend
+    quadratics: Floats  # r' K⁻¹ r, for the residuals r of each set of values from the trend
 
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
         self.freedom = len(samples) - len(samples.drift)
+
+    @property
+    def quadratic(self) -> float:
+        return float(self.quadratics[0])
 
     def value(self, scale: float = 1.0) -> float:
         """The log density of the residuals. It does not depend on how the trend is written."""
@@ -53,7 +57,7 @@ class ExactLikelihood(Likelihood):
         super().__init__(system.samples)
         self.system = system
         self.log_determinant = system.log_determinant
-        self.quadratic = float(np.sum(system.residuals**2))
+        self.quadratics = np.sum(system.residuals**2, axis=1)
 
     def slopes(self, directions: Sequence[Direction], scale: float) -> Slopes:
         """With P the restricted precision and a = P y, the gradient along D is
@@ -77,11 +81,12 @@ class VecchiaLikelihood(Likelihood):
         self.conditioning, self.description = conditioning, description
         self.freedom = len(conditioning.subjects) - len(self.samples.drift)
         sums = conditioning.sums(description)
-        gram = sums.grams[0]
-        self.trend_covariance = np.linalg.inv(gram[1:, 1:])
-        self.to_residuals = np.r_[1, -self.trend_covariance @ gram[1:, 0]]
-        self.log_determinant = sums.log_determinants[0] + np.linalg.slogdet(gram[1:, 1:])[1]
-        self.quadratic = float(self.to_residuals @ gram @ self.to_residuals)
+        gram, sets = sums.grams[0], len(self.samples.values)
+        self.trend_covariance = np.linalg.inv(gram[sets:, sets:])
+        to_residuals = np.vstack([np.eye(sets), -self.trend_covariance @ gram[sets:, :sets]])
+        self.to_residuals = to_residuals[:, 0]
+        self.log_determinant = sums.log_determinants[0] + np.linalg.slogdet(gram[sets:, sets:])[1]
+        self.quadratics = np.sum(to_residuals * (gram @ to_residuals), axis=0)
 
     def slopes(self, directions: Sequence[Direction], scale: float) -> Slopes:
         sums = self.conditioning.sums(self.description, directions)
@@ -89,6 +94,13 @@ class VecchiaLikelihood(Likelihood):
         trend = np.sum(changes[:, 1:, 1:] * self.trend_covariance, axis=(1, 2))
         quadratic = changes @ self.to_residuals @ self.to_residuals / scale
         return Slopes(-(sums.log_determinants[1:] + trend + quadratic) / 2, sums.information)
+
+
+Objective = Callable[[Description], Likelihood]
+
+
+def exact_objective(samples: Samples, threads: int | None) -> Objective:
+    return lambda description: ExactLikelihood(System(description, samples, threads))
 
 
 def log_likelihood(solver: Solver) -> float:

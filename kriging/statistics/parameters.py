@@ -50,7 +50,7 @@ class Setting:
     jacobian: Floats  # (parameters, directions)
 
 
-def _triangle(values: Floats, size: int) -> tuple[Floats, list[Floats]]:
+def triangle(values: Floats, size: int) -> tuple[Floats, list[Floats]]:
     """The map of determinant 1 that `values` spell, and its derivatives."""
     matrix = np.diag(np.exp(np.r_[values[: size - 1], -values[: size - 1].sum()]))
     upper = np.triu_indices(size, 1)
@@ -109,13 +109,13 @@ class Parameters:
                 theta.append(tilt if slot.name == "anisotropy" else 0.0)
         return np.maximum(theta, [slot.lower for slot in self.slots])
 
-    def _own(self, index: int, name: str) -> list[int]:
+    def own(self, index: int, name: str) -> list[int]:
         return [k for k, slot in enumerate(self.slots) if (slot.term, slot.name) == (index, name)]
 
     def terms_at(self, theta: Floats) -> list[Term]:
         terms = []
         for index, term in enumerate(self.terms):
-            own = {name: theta[self._own(index, name)] for name in term.free}
+            own = {name: theta[self.own(index, name)] for name in term.free}
             found: dict[str, Any] = {name: float(np.exp(value[0])) for name, value in own.items()}
             if "sill" in found:
                 found["sill"] *= self.variance
@@ -125,7 +125,7 @@ class Parameters:
                 exponent = (term.parameters | found)["exponent"]
                 found["slope"] *= self.variance / self.domain.extent**exponent
             if "anisotropy" in found:
-                matrix, _ = _triangle(own["anisotropy"], self.domain.spatial_dims)
+                matrix, _ = triangle(own["anisotropy"], self.domain.spatial_dims)
                 found["anisotropy"] = from_metric(matrix)
                 if "range" in found:  # the search holds the geometric mean of the axes' ranges
                     found["range"] /= float(np.linalg.norm(matrix, -2))
@@ -136,7 +136,7 @@ class Parameters:
         """(parameter, aspect or change of metric, weight), for one term."""
         term = self.terms[index]
         for name in term.free:
-            own = self._own(index, name)
+            own = self.own(index, name)
             if name in _AMPLITUDES:
                 yield own[0], Aspect.LOG_SILL, 1.0
             elif name == "range":
@@ -147,7 +147,7 @@ class Parameters:
                     yield own[0], Aspect.LOG_SILL, shape * np.log(self.domain.extent)
             else:
                 size = self.domain.spatial_dims
-                matrix, changes = _triangle(theta[own], size)
+                matrix, changes = triangle(theta[own], size)
                 left, stretches, right = np.linalg.svd(matrix)
                 for k, change in zip(own, changes, strict=True):
                     # The structure's metric is the matrix over its least stretch.

@@ -4,35 +4,37 @@ Each step costs a factorisation, and the information comes almost free with the 
 scoring needs a third of the steps of a quasi-Newton method that starts from nothing.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..arrays import Floats
 from ..core.progress import refresh
-from ..kernels.description import Description
 from ..solvers.system import SingularSystemError
-from .likelihood import Likelihood, Slopes
+from .likelihood import Objective, Slopes
 from .parameters import Parameters, Setting
+from .priors import Prior
 
 MOST_STEPS = 100
 LONGEST_STEP = 3.0
-
-Objective = Callable[[Description], Likelihood]
 
 
 @dataclass(frozen=True)
 class Optimum:
     theta: Floats
-    value: float
+    value: float  # with the prior, if there is one
 
 
 class _Trial:
     """The likelihood at theta. Where the overall scale is free, it is set to its best value."""
 
     def __init__(
-        self, objective: Objective, parameters: Parameters, theta: Floats, profile: bool
+        self,
+        objective: Objective,
+        parameters: Parameters,
+        theta: Floats,
+        profile: bool,
+        prior: Prior | None,
     ) -> None:
         self.theta, self.value = theta, -np.inf
         self.setting: Setting = parameters.setting(theta)
@@ -42,14 +44,16 @@ class _Trial:
             return
         self.scale = self.likelihood.quadratic / self.likelihood.freedom if profile else 1.0
         self.theta = theta + np.log(self.scale) * parameters.amplitudes
-        self.value = self.likelihood.value(self.scale)
+        self.belief = prior.at(theta) if prior else (0.0, 0.0, 0.0)
+        self.value = self.likelihood.value(self.scale) + self.belief[0]
 
     def slopes(self) -> Slopes:
         """Can be taken once: it lets go of the factor."""
         slopes = self.likelihood.slopes(self.setting.directions, self.scale)
         del self.likelihood
-        jacobian = self.setting.jacobian
-        return Slopes(jacobian @ slopes.gradient, jacobian @ slopes.information @ jacobian.T)
+        jacobian, (_, pull, stiffness) = self.setting.jacobian, self.belief
+        information = jacobian @ slopes.information @ jacobian.T + stiffness
+        return Slopes(jacobian @ slopes.gradient + pull, information)
 
 
 def _best_step(gradient: Floats, curvature: Floats, lower: Floats, upper: Floats) -> Floats:
@@ -85,10 +89,15 @@ def _with_secant(information: Floats, step: Floats, change: Floats) -> Floats:
 
 
 def maximise(
-    objective: Objective, parameters: Parameters, start: Floats, profile: bool, tolerance: float
+    objective: Objective,
+    parameters: Parameters,
+    start: Floats,
+    profile: bool,
+    tolerance: float,
+    prior: Prior | None = None,
 ) -> Optimum:
     """Climbs from `start` until a step promises less than `tolerance` in log-likelihood."""
-    current = _Trial(objective, parameters, start, profile)
+    current = _Trial(objective, parameters, start, profile, prior)
     if not np.isfinite(current.value):
         return Optimum(start, -np.inf)
     slopes, radius = current.slopes(), 1.5
@@ -101,7 +110,7 @@ def maximise(
         promise = slopes.gradient @ step - step @ curvature @ step / 2
         if not promise > tolerance:
             break
-        trial = _Trial(objective, parameters, current.theta + step, profile)
+        trial = _Trial(objective, parameters, current.theta + step, profile, prior)
         gain = trial.value - current.value
         if not gain > 0.25 * promise:
             radius = np.abs(step).max() / 3

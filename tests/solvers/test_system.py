@@ -17,7 +17,9 @@ def test_solves_inverse_and_determinant_around_tile_edges(n, every_variant):
     matrix = oracle.covariance(KERNEL, system.samples.positions.T)
     rows = rng.random((31, n))
     assert_allclose(system.solve(system.solve(rows), True) @ matrix, rows, atol=1e-11)
-    assert_allclose(system.inverse().to_array(), np.tril(np.linalg.inv(matrix)), atol=1e-11)
+    inverse = np.linalg.inv(matrix)
+    assert_allclose(system.inverse().blocks(np.arange(len(matrix))[None])[0], inverse, atol=1e-11)
+    assert_allclose(system.inverse_factor().column_squares(), np.diag(inverse), atol=1e-11)
     assert system.log_determinant == pytest.approx(np.linalg.slogdet(matrix)[1], abs=1e-9)
 
 

@@ -109,8 +109,9 @@ def test_fitted_noise_equals_the_fitted_nugget():
 
 
 def test_estimates_do_not_depend_on_units_or_origin():
-    plain = kg.fit(SAMPLES, VALUES).kernel.terms[0]
-    other = kg.fit(SAMPLES * 1e4 + 5e6, VALUES * 1e-9 + 1e-6).kernel.terms[0]
+    kernel = kg.Matern() + kg.Nugget()
+    plain = kg.fit(SAMPLES, VALUES, kernel=kernel).kernel.terms[0]
+    other = kg.fit(SAMPLES * 1e4 + 5e6, VALUES * 1e-9 + 1e-6, kernel=kernel).kernel.terms[0]
     assert (other.sill * 1e18, other.range / 1e4, other.nu) == pytest.approx(
         (plain.sill, plain.range, plain.nu), rel=1e-5
     )

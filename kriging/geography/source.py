@@ -1,0 +1,63 @@
+"""The table that the samples came from, for results that go back onto its rows."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from ..arrays import Booleans, Integers
+from ..errors import KrigingError, listing
+from .columns import column
+from .locations import has_geometry
+
+
+def table_on(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """With the frame's index and geometry."""
+    if has_geometry(frame):
+        return gpd.GeoDataFrame(columns, index=frame.index, geometry=frame.geometry.array.copy())
+    return pd.DataFrame(columns, index=frame.index, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    frame: pd.DataFrame
+    kept: Booleans  # the rows that became samples
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A model that is passed on must not carry the columns that it never used."""
+        bare = replace(self, frame=table_on(self.frame, {}))
+        return Source, (bare.frame, bare.kept)
+
+    def has(self, name: Hashable) -> bool:
+        return name in self.frame.columns
+
+    def table(self, columns: Mapping[str, Any]) -> pd.DataFrame:
+        return table_on(self.frame if self.kept.all() else self.frame[self.kept], columns)
+
+    def labels(self, given: Any) -> Integers:
+        """A number for each sample's label, from a column or from a label for each row."""
+        if np.ndim(given) == 0:
+            if len(self.frame.columns) <= has_geometry(self.frame):
+                raise KrigingError(
+                    f"folds={given!r} is not a number or 'blocks', and the model has no columns to "
+                    "look it up in, as after pickling. Give a label for each row."
+                )
+            given = column(self.frame, given, "folds")
+        elif isinstance(given, pd.Series) and len(self.frame.columns):
+            given = given.reindex(self.frame.index)
+        labels = np.asarray(given)
+        if labels.shape not in ((len(self.kept),), (self.kept.sum(),)):
+            raise KrigingError(
+                f"folds must have a label for each of the {len(self.kept):,} rows, not shape "
+                f"{labels.shape}."
+            )
+        numbers = pd.factorize(
+            labels[self.kept] if len(labels) == len(self.kept) else labels, True
+        )[0]
+        if (numbers < 0).any():
+            rows = self.frame.index[self.kept][numbers < 0]
+            raise KrigingError(f"folds has no label in rows {listing(rows)}. Give each a group.")
+        return numbers

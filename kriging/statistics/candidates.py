@@ -1,0 +1,152 @@
+"""Fits the candidates for the automatic model, all on one set of samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Floats
+from ..kernels import Kernel, Nugget
+from ..kernels.base import sum_of
+from ..solvers.index import Index, leading_metric
+from ..solvers.samples import Samples
+from ..solvers.vecchia import Conditioning
+from ..transforms import BoxCox, Identity, Transform
+from ..trends import Trend
+from .estimation import FEW, require_information
+from .likelihood import Objective, VecchiaLikelihood, exact_objective
+from .parameters import Parameters
+from .priors import Prior
+from .scoring import maximise
+from .survey import Survey
+
+TERMS = 8000  # of Vecchia's likelihood; more would hardly move the estimates
+POWERS = np.arange(11) / 10
+LEAST_POWER_FOR_ZEROS = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """What a candidate is before it is fitted."""
+
+    kernel: Kernel
+    trend: Trend
+    transform: Transform
+    balanced: bool = False  # the likelihood weighs every scale alike
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    form: Form
+    samples: Samples
+    parameters: Parameters
+    theta: Floats
+    value: float  # the likelihood's logarithm, with the prior's
+
+    @property
+    def kernel(self) -> Kernel:
+        return sum_of(self.parameters.terms_at(self.theta))
+
+    def start_for(self, parameters: Parameters) -> Floats:
+        """This fit's parameters, as far as they carry over to another kernel."""
+        own, terms = self.parameters, parameters.terms
+        if terms == own.terms:
+            return self.theta
+        theta = parameters.start(0.3, 0.1, 0)
+        nested, spacing = len(terms) > 2, len(self.samples) ** (-1 / own.domain.spatial_dims)
+        for index, term in enumerate(terms):
+            source = len(own.terms) - 1 if isinstance(term, Nugget) else 0
+            for name in {"anisotropy"} if nested else term.free:
+                if (slots := parameters.own(index, name)) and own.own(source, name):
+                    theta[slots] = self.theta[own.own(source, name)]
+        if nested:
+            theta[parameters.own(0, "range")] = np.log(min(spacing, 0.075))
+        return theta
+
+
+class Workshop:
+    def __init__(self, survey: Survey, trend: Trend, threads: int | None) -> None:
+        # A row entered twice would be perfect evidence for a nugget of zero.
+        self.survey = survey.only(np.flatnonzero(~survey.raw.copies()))
+        self.all_values, self.threads = survey.raw.values[0], threads
+        require_information(self.survey.posed(trend, Identity()), None)
+        self._conditioning: Conditioning | None = None
+        self._condition(None)
+
+    def _condition(self, metric: Floats | None) -> None:
+        if len(self.survey.raw) > FEW:
+            self._conditioning = None  # before the next one is allocated
+            self._conditioning = Conditioning.build(Index(self.survey.raw, metric), self.threads)
+
+    def adopt_metric(self, candidate: Candidate) -> bool:
+        """Finds neighbours afresh if the candidate is far from isotropic, and says if it did."""
+        metric = leading_metric(candidate.kernel.describe(candidate.samples.domain))
+        if self._conditioning is None or metric is None or np.linalg.norm(metric, 2) < 4:
+            return False
+        self._condition(metric)
+        return True
+
+    def _objective(self, samples: Samples, balanced: bool) -> Objective:
+        if self._conditioning is None:
+            return exact_objective(samples, self.threads)
+        terms = self._conditioning.over(samples)
+        return partial(
+            VecchiaLikelihood, terms.balanced(TERMS) if balanced else terms.thinned(TERMS)
+        )
+
+    def fit(
+        self,
+        form: Form,
+        near: Candidate | None = None,
+        starts: Sequence[tuple[float, float, float]] = ((0.2, 0.2, 0),),
+    ) -> Candidate:
+        """Climbs from a like candidate, or else from each of the starts."""
+        samples = self.survey.posed(form.trend, form.transform)
+        parameters = Parameters(
+            form.kernel, samples.domain, float(np.mean(samples.residuals() ** 2))
+        )
+        objective, prior = (
+            self._objective(samples, form.balanced),
+            Prior(parameters, not form.transform.straight),
+        )
+        profile, tolerance = (
+            not (samples.noise.any() or prior.anchored),
+            0.02 + 2e-5 * min(len(samples), TERMS),
+        )
+        thetas = [near.start_for(parameters)] if near else [parameters.start(*s) for s in starts]
+        optima = [maximise(objective, parameters, t, profile, tolerance, prior) for t in thetas]
+        best = max(optima, key=lambda optimum: optimum.value)
+        return Candidate(form, samples, parameters, best.theta, best.value)
+
+    def likeliest_power(self, shift: float, near: Candidate | None, caution: float) -> float:
+        """The Box-Cox power under a candidate's correlations, or with none. `caution` is the
+        evidence, in log-likelihood, that takes the power from 1 to 0.
+        """
+        raw = self.survey.raw if near is None else near.samples
+        values = self.survey.raw.values[0] + shift
+        positive = values[values > 0]
+        powers = POWERS[LEAST_POWER_FOR_ZEROS * (len(positive) < len(values)) <= POWERS]
+        # Over the geometric mean, every power has a Jacobian of 1. A zero stands for a value
+        # below those that were seen.
+        ratios = values / np.exp(np.log(np.maximum(values, positive.min() / 2)).mean())
+        columns = [BoxCox.over(ratios, power, 0, True).forward(ratios) for power in powers]
+        samples = replace(raw, values=np.array(columns))
+        if near is None:
+            quadratics, freedom = (
+                np.sum(samples.residuals() ** 2, axis=1),
+                len(raw) - len(raw.drift),
+            )
+        else:
+            description = near.parameters.setting(near.theta).description
+            likelihood = self._objective(samples, True)(description)
+            quadratics, freedom = likelihood.quadratics, likelihood.freedom
+            if freedom < len(raw) - len(raw.drift):  # the Jacobian is of these terms' samples
+                assert isinstance(likelihood, VecchiaLikelihood)
+                terms = likelihood.conditioning
+                logs = np.log(np.maximum(ratios, ratios[ratios > 0].min() / 2))
+                quadratics = quadratics / np.exp(
+                    2 * powers * logs[terms.ranks[terms.subjects]].mean()
+                )
+        losses = freedom / 2 * np.log(np.maximum(quadratics, 1e-300)) + caution * (1 - powers) ** 2
+        return float(powers[np.argmin(losses)])

@@ -1,0 +1,90 @@
+"""The empirical variogram: half the mean squared difference, in bins of the lag."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import core
+from ..arrays import Floats, Integers
+from ..core.progress import progress
+from ..core.threads import run
+
+_LEAF_SIZE = 384
+_PILOT = 3000  # samples from which the pairs within the cutoff are estimated
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    width: float
+    cutoff: float
+    directions: Floats  # unit vectors in rows; none for all directions together
+    tolerance: float  # in degrees
+    mapped: bool = False
+
+    @property
+    def count(self) -> int:
+        return max(1, int(np.ceil(self.cutoff / self.width - 0.5 * self.mapped - 1e-9)))
+
+    def without_overlap(self) -> list["Bins"]:
+        """The core gives a pair to one direction, so those that share pairs go one by one."""
+        cosines = np.abs(np.triu(self.directions @ self.directions.T, 1))
+        if np.degrees(np.arccos(min(cosines.max(initial=0), 1))) > 2 * self.tolerance - 1e-6:
+            return [self]
+        return [replace(self, directions=row[None]) for row in self.directions]
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """Pairs samples only within random groups, so each pair has the same chance, 1 / groups."""
+
+    positions: Floats
+    values: Floats
+    groups: int
+    seed: int
+    robust: bool
+    threads: int | None
+
+    def _sums(self, bins: Bins, rows: Integers) -> Floats:
+        positions = self.positions[:, rows]
+        tree = run(core.native.Tree(positions, _LEAF_SIZE))
+        job = core.native.LagSums(
+            tree,
+            core.native.Points(positions[:, tree.order], self.values[rows][tree.order]),
+            width=bins.width,
+            cutoff=bins.cutoff,
+            bins=bins.count,
+            directions=bins.directions,
+            cosine=max(np.cos(np.radians(bins.tolerance)) - 1e-12, 0),
+            mapped=bins.mapped,
+            robust=self.robust,
+        )
+        return np.sum(run(job, self.threads).sums, axis=0)
+
+    def limited(self, cutoff: float, most: float) -> "Pairing":
+        """With just enough groups for about `most` pairs within the cutoff."""
+        count = len(self.values)
+        if count * (count - 1) / 2 <= most:
+            return self
+        pilot = np.random.default_rng(0).permutation(count)[:_PILOT]
+        within = self._sums(Bins(cutoff, cutoff, np.zeros((0, 1)), 90), pilot)[0, 0]
+        groups = np.ceil(within * count * (count - 1) / (len(pilot) * (len(pilot) - 1)) / most)
+        return replace(self, groups=int(np.clip(groups, 1, max(count // 2, 1))))
+
+    def sums(self, bins: Bins) -> Floats:
+        """For each bin: the pairs, and the sums of their distances and of their terms."""
+        order = np.random.default_rng(self.seed).permutation(len(self.values))
+        parts, total = bins.without_overlap(), np.zeros(())
+        with progress("Pairing", self.groups) as stage:
+            for rows in np.array_split(order, self.groups):
+                with stage.part(1):
+                    total = total + np.vstack([self._sums(part, np.sort(rows)) for part in parts])
+        return total
+
+    def estimates(self, sums: Floats) -> tuple[Floats, Floats, Floats]:
+        """The pairs, mean distance and semivariance of each bin; NaN where it is empty."""
+        pairs = sums[..., 0]
+        counts = np.where(pairs > 0, pairs, np.nan)
+        gamma = sums[..., 2] / counts
+        if self.robust:  # Cressie and Hawkins (1980)
+            gamma = gamma**4 / (0.457 + 0.494 / counts)
+        return pairs, sums[..., 1] / counts, gamma / 2

@@ -1,0 +1,264 @@
+"""The empirical variogram of a table of measurements."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .arrays import Floats, finite_numbers
+from .core.threads import count_threads, single_threaded_blas
+from .errors import KrigingError, finite_number, positive_number, random_seed
+from .geography.crs import length_unit
+from .geography.locations import Layout
+from .geography.space import Space
+from .intake import take_in
+from .kernels import Kernel, kernel_of
+from .kernels.description import Domain
+from .statistics.lags import Bins, Pairing
+from .statistics.least_squares import fit_variogram, semivariance
+from .statistics.selection import settle_transform
+from .transforms import wish_of
+from .trends import TrendArgument
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_BINS = 20_000  # over all directions, or on a map
+_ESTIMATORS = {"matheron": False, "cressie": True, "cressie_hawkins": True}
+
+
+def _require_few(count: float, bins: Bins) -> None:
+    if count > MOST_BINS:
+        raise KrigingError(
+            f"width={bins.width:g} and cutoff={bins.cutoff:g} make more than {MOST_BINS:,} bins. "
+            "Use a greater width or a shorter cutoff."
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Variogram:
+    """What `variogram` returns. `table` has a row for each bin that holds any pairs."""
+
+    table: pd.DataFrame
+    name: str
+    notes: tuple[str, ...]
+    _bins: Bins
+    _pairing: Pairing
+    _domain: Domain
+    _space: Space
+
+    @property
+    def cutoff(self) -> float:
+        return self._bins.cutoff
+
+    @property
+    def width(self) -> float:
+        return self._bins.width
+
+    @property
+    def unit(self) -> str:
+        """Of the distances."""
+        return length_unit(self._space.crs)
+
+    def __repr__(self) -> str:
+        head = f"Variogram of {self.name!r} from {len(self._pairing.values):,} samples"
+        return "\n".join(
+            [f"{head}, distances in {self.unit}s", *self.notes, self.table.to_string(index=False)]
+        )
+
+    def _directions(self, table: pd.DataFrame, kernel: Kernel) -> Floats:
+        """For each row, the unit vectors that stand for its pairs."""
+        dims = self._space.dims
+        if "azimuth" in table:
+            return _unit_vectors(table["azimuth"], table.get("dip", 0), dims)[:, None]
+        isotropic = all(getattr(term, "anisotropy", None) is None for term in kernel.terms)
+        turns = np.arange(1 if isotropic else 64) + 0.5
+        dips = np.degrees(np.arcsin(turns / len(turns))) * (dims > 2)  # a Fibonacci spiral
+        around = _unit_vectors(turns * (137.50776 if dims > 2 else 180 / len(turns)), dips, dims)
+        return np.broadcast_to(around, (len(table), *around.shape))
+
+    def expected(self, kernel: Kernel | str, table: pd.DataFrame | None = None) -> Floats:
+        """A kernel's semivariance at the distances, and directions, in the table or another."""
+        kernel, table = kernel_of(kernel), self.table if table is None else table
+        distances = table["distance"].to_numpy(float)
+        return semivariance(kernel, self._domain, distances, self._directions(table, kernel))
+
+    def fit(self, kernel: Kernel | str) -> Kernel:
+        """The kernel with the parameters that it leaves out fitted to the table, by least
+        squares with weights of pairs / distance².
+        """
+        kernel, table = kernel_of(kernel), self.table
+        if not (free := kernel.free_parameters):
+            return kernel
+        if len(table) < len(free) or not table["gamma"].any() or not table["distance"].any():
+            cause = f"has {len(table)} bins" if table["gamma"].any() else "is 0 at every distance"
+            raise KrigingError(
+                f"The variogram {cause}, and cannot determine {', '.join(free)}. Use a longer "
+                "cutoff or a smaller width, or give those parameters."
+            )
+        needed = 3 if self._space.dims == 2 else 6
+        if any(".anisotropy" in name for name in free) and len(self._bins.directions) < needed:
+            raise KrigingError(
+                f"anisotropy='fit' needs a variogram in at least {needed} directions, such as "
+                f"azimuths=[0, 45, 90, 135]{' with several dips' * (needed > 3)}."
+            )
+        pairs, distances, gamma = table[["pairs", "distance", "gamma"]].to_numpy(float).T
+        weights = pairs / np.where(distances > 0, distances, self.width / 2) ** 2
+        with single_threaded_blas():
+            directions = self._directions(table, kernel)
+            return fit_variogram(kernel, self._domain, distances, directions, gamma, weights)
+
+    def map(self, width: float | None = None) -> xr.Dataset:
+        """`gamma` and `pairs` in square cells of the lag (dy, dx), north up, out to the cutoff."""
+        _require_north(self._space, "A variogram map")
+        side = self.width if width is None else positive_number("width", width)
+        bins = replace(self._bins, width=side, directions=np.zeros((0, 1)), mapped=True)
+        _require_few((2 * bins.cutoff / side + 2) ** 2, bins)
+        lags = side * np.arange(-bins.count, bins.count + 1)
+        sums = self._pairing.sums(bins).reshape(len(lags), len(lags), 3)
+        sums = sums + sums[::-1, ::-1]  # a pair has a lag and its opposite
+        sums[bins.count, bins.count] /= 2
+        pairs, _, gamma = self._pairing.estimates(sums[::-1])
+        layers = {"gamma": (("dy", "dx"), gamma), "pairs": (("dy", "dx"), pairs.astype(np.int64))}
+        return xr.Dataset(layers, {"dy": lags[::-1], "dx": lags}, {"value": self.name})
+
+    def plot(self, kernel: Kernel | str | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draws the bins and, if one is given, a kernel's curve. It needs matplotlib."""
+        from .plots import plot_variogram
+
+        return plot_variogram(self, kernel, ax)
+
+
+def _unit_vectors(azimuths: Any, dips: Any, dims: int) -> Floats:
+    azimuth, dip = np.radians(np.broadcast_arrays(azimuths, dips))
+    if dims == 1:
+        return np.ones((len(azimuth), 1))
+    vectors = np.c_[np.sin(azimuth) * np.cos(dip), np.cos(azimuth) * np.cos(dip), np.sin(dip)]
+    return vectors[:, :dims].copy()
+
+
+def _require_north(space: Space, what: str) -> None:
+    if not space.has_north or space.dims > 3:
+        raise KrigingError(
+            f"{what} needs one north for all samples: two or three coordinates, and on the globe "
+            "a region within 30° of its centre."
+        )
+
+
+def _angles(azimuths: Any, dips: Any, space: Space) -> dict[str, Floats]:
+    """The columns that name each direction."""
+    if azimuths is None and dips is None:
+        return {}
+    _require_north(space, "A directional variogram")
+    angles = {"azimuth": np.array(finite_numbers("azimuths", 0 if azimuths is None else azimuths))}
+    if dips is not None:
+        if space.dims != 3:
+            raise KrigingError("dips needs three coordinates. Name the z column.")
+        angles["dip"] = np.array(finite_numbers("dips", dips))
+    sizes = {len(values) for values in angles.values()}
+    if 0 in sizes or len(sizes - {1}) > 1:
+        raise KrigingError(
+            f"azimuths={azimuths!r} and dips={dips!r} must give one or more directions: as many "
+            "of each, or one dip or azimuth for all."
+        )
+    return dict(zip(angles, np.broadcast_arrays(*angles.values()), strict=True))
+
+
+def variogram(
+    data: Any,
+    value: Any,
+    *,
+    cutoff: float | None = None,
+    width: float | None = None,
+    azimuths: Any = None,
+    dips: Any = None,
+    tolerance: float = 22.5,
+    estimator: str = "matheron",
+    trend: TrendArgument = "constant",
+    covariates: Hashable | Sequence[Hashable] = None,
+    transform: str | None = None,
+    max_pairs: float | None = 1e9,
+    seed: int = 0,
+    x: Hashable = None,
+    y: Hashable = None,
+    z: Hashable = None,
+    crs: Any = None,
+    missing: float | Sequence[float] | None = None,
+    threads: int | None = None,
+) -> Variogram:
+    """The empirical variogram. Arguments that are not listed here are those of `fit`.
+
+    Parameters
+    ----------
+    cutoff, width
+        The longest distance, and the width of a bin. By default a third of the diagonal of the
+        samples' bounding box, in 15 bins. On longitude and latitude they are in metres.
+    azimuths, dips, tolerance
+        Directions, in degrees clockwise from north and upwards. Each takes the pairs that lie
+        within `tolerance` degrees of it.
+    estimator
+        "matheron", or "cressie" for Cressie and Hawkins's, which resists outliers.
+    trend, covariates
+        The variogram is that of the residuals from these, by ordinary least squares.
+    max_pairs, seed
+        With more pairs within the cutoff, a random share of them is used, and `notes` says so.
+
+    Examples
+    --------
+    >>> import kriging as kg
+    >>> kg.variogram([0, 1, 2, 3], [0, 1, 3, 6], cutoff=2, width=1).table.round(2)
+       pairs  distance  gamma
+    0      3       1.0   2.33
+    1      2       2.0   8.50
+    """
+    count_threads(threads)
+    robust = _ESTIMATORS.get(str(estimator).lower().replace("-", "_"))
+    if robust is None:
+        raise KrigingError(f"estimator must be 'matheron' or 'cressie', not {estimator!r}.")
+    if not 0 < finite_number("tolerance", tolerance) <= 90:
+        raise KrigingError(f"tolerance must be above 0 and at most 90 degrees, not {tolerance!r}.")
+    most = np.inf if max_pairs is None else positive_number("max_pairs", max_pairs)
+    wish, seed = wish_of(transform), random_seed(seed)
+
+    with single_threaded_blas():
+        options = {"crs": crs, "covariates": covariates, "missing": missing, "threads": threads}
+        intake = take_in(data, value, Layout(x, y, z), noise=0, **options)
+        survey, space, notes = intake.survey, intake.space, list(intake.observed.notes)
+        domain, mean = survey.raw.domain, survey.trend(trend)
+        if survey.raw.places[0] == survey.raw.places[-1]:
+            raise KrigingError("A variogram needs samples at two places or more; all are at one.")
+        wish.require_fit_for(survey.raw.values, intake.observed.name)
+        scale = settle_transform(survey, mean, wish, threads)
+        samples = survey.posed(mean, scale)
+        mean.require_independent(samples.drift)
+
+        cutoff = 0.33333 * domain.extent if cutoff is None else positive_number("cutoff", cutoff)
+        width = cutoff / 15 if width is None else positive_number("width", width)
+        angles = _angles(azimuths, dips, space)
+        directions = _unit_vectors(angles.get("azimuth", []), angles.get("dip", 0), space.dims)
+        bins = Bins(width, cutoff, directions, tolerance)
+        _require_few(cutoff / width * max(len(directions), 1), bins)
+        pairing = Pairing(samples.positions, samples.residuals()[0], 1, seed, robust, threads)
+        pairing = pairing.limited(cutoff, most)
+        pairs, distances, gamma = pairing.estimates(pairing.sums(bins))
+
+    if not pairs.any():
+        raise KrigingError(
+            f"No two samples are within cutoff={cutoff:g} {length_unit(space.crs)}s of each other"
+            f"{' in these directions' * bool(angles)}; they span {domain.extent:.3g}. "
+            "Use a longer cutoff."
+        )
+    if scale.text:
+        notes.append(f"The values are transformed by {scale.text!r}.")
+    if pairing.groups > 1:
+        notes.append(
+            f"Used a random one in {pairing.groups:,} of the pairs (seed={seed}). "
+            "max_pairs=None takes them all."
+        )
+    columns = {name: np.repeat(values, bins.count) for name, values in angles.items()}
+    columns |= {"pairs": pairs.astype(np.int64), "distance": distances, "gamma": gamma}
+    table = pd.DataFrame({name: values[pairs > 0] for name, values in columns.items()})
+    return Variogram(table, intake.observed.name, tuple(notes), bins, pairing, domain, space)
