@@ -120,6 +120,8 @@ def cross_validate(
         notes.append(f"For speed, these were dealt whole into {MOST_FOLDS} folds.")
     if len(samples) < len(survey.raw):
         notes.append("Repeats that were averaged are left out together.")
+    elif folds is None and block_size is None and samples.copies().any():
+        notes.append("Some rows are exact duplicates, and flatter the scores. Try folds='blocks'.")
 
     means, variances = solver.hold_out(labels)
     owners, back = _owners(survey.raw, samples), np.argsort(survey.raw.rows)

@@ -103,7 +103,10 @@ class _Contest:
     """Candidates, each varied from the best so far."""
 
     def __init__(self, shop: Workshop, neighbors: Neighbors, stage: Progress) -> None:
-        self.shop, self.stage, self.count = shop, stage, len(shop.survey.raw)
+        self.shop, self.stage, raw = shop, stage, shop.survey.raw
+        # Repeats at a place, and the many zeros of a rare event, say little of the structure.
+        commonest = np.unique(raw.values, return_counts=True)[1].max()
+        self.count = int(min(len(np.unique(raw.places)), 2 * (len(raw) - commonest + 1)))
         self.trials = Trials(shop.survey.raw, neighbors, shop.threads)
         self.results: list[tuple[float, Candidate, Trial]] = []
 
@@ -117,7 +120,7 @@ class _Contest:
     def _price(self, form: Form) -> float:
         terms, transform = form.kernel.terms, form.transform
         features = {
-            "smoothness": not isinstance(terms[0], Exponential),
+            "smoothness": isinstance(terms[0], Matern | Spherical),
             "anisotropy": any("anisotropy" in term.free for term in terms),
             "nested": len(terms) > 2,
             "spherical": isinstance(terms[0], Spherical),

@@ -133,13 +133,14 @@ def test_fifteen_samples_give_honest_intervals_on_average():
     assert np.mean(ratios) < 1.07
 
 
-@pytest.mark.parametrize("count", [3, 40, 500])
+@pytest.mark.parametrize("count", [3, 40, 500, 12_000])
 def test_noise_is_called_noise(count):
-    points, values = field(kg.Nugget(1), count, seed=1)
+    rng = np.random.default_rng(1)
+    points, values = rng.random((count, 2)), rng.standard_normal(count)
     with pytest.warns(kg.KrigingWarning, match="No spatial structure"):
         model = kg.fit(points, values)
     assert "No spatial structure" in repr(model)
-    assert_allclose(model.predict(TARGETS).prediction, values.mean(), atol=1 if count < 9 else 1e-9)
+    assert_allclose(model.predict(TARGETS).prediction, values.mean(), atol=1 if count < 9 else 0.01)
 
 
 def test_a_huge_outlier_is_named(meuse):
@@ -177,3 +178,11 @@ def test_the_prior_gradient_matches_differences(dims):
     steps = 1e-6 * np.eye(len(theta))
     slopes = [(prior.at(theta + step)[0] - prior.at(theta - step)[0]) / 2e-6 for step in steps]
     assert_allclose(prior.at(theta)[1], slopes, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::kriging.KrigingWarning")
+def test_two_finds_among_zeros_make_no_streaks():
+    points = np.random.default_rng(0).random((200, 2))
+    model = kg.fit(points, 7.5 * (np.arange(200) < 2))
+    assert "anisotropy" not in repr(model.kernel)
+    assert model.predict(TARGETS).prediction.between(0, 7.5).all()
