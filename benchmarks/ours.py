@@ -82,6 +82,25 @@ def leave_one_out(problem):
     )
 
 
+def simulation(problem):
+    samples, grid = (problem.points, problem.values), {"bounds": problem.bounds}
+
+    def call():
+        model = kg.fit(*samples, kernel=problem.kernel_text)
+        return model.simulate(model.grid(SIDE / problem.side, **grid), problem.draws, 0)
+
+    return call, problem.roughness
+
+
+def regressor(problem):
+    from kriging.sklearn import KrigingRegressor
+
+    scale = "each" if problem.anisotropy else None
+    model = KrigingRegressor(kg.RBF(length_scale=scale) + kg.Nugget(), trend=0)
+    X, y, targets = problem.regression
+    return lambda: model.fit(X, y).predict(targets, return_std=True), np.array
+
+
 def fit_and_map(problem):
     samples, kernel = (problem.points, problem.values), kg.Exponential() + kg.Nugget()
     grid = {"resolution": SIDE / problem.side, "bounds": problem.bounds}

@@ -95,10 +95,13 @@ def _in_r(problem, job):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             np.c_[problem.points, problem.values].tofile(folder / "samples")
-            if job == "krige":
+            if job in ("krige", "simulate"):
                 problem.targets().tofile(folder / "targets")
             model = problem.family[:3], problem.range, problem.nugget, problem.neighbors
-            script, options = Path(__file__).with_name("gstat.R"), (*model, job, problem.cutoff)
+            script, options = (
+                Path(__file__).with_name("gstat.R"),
+                (*model, job, problem.cutoff, problem.draws),
+            )
             subprocess.run(["Rscript", script, folder, *map(str, options)], check=True)
             results = np.fromfile(folder / "results")
         call.seconds = results[0]
@@ -113,6 +116,41 @@ def gstat(problem, job="krige"):
 
 def gstat_leave_one_out(problem):
     return gstat(problem, "validate")
+
+
+def gstat_simulation(problem):
+    return _in_r(problem, "simulate"), problem.roughness
+
+
+def boitata_simulation(problem, bands=False):
+    import boitata as bt
+
+    total = 1 + problem.nugget  # it simulates normal scores
+    structure = bt.Structure(problem.family.lower(), 1 / total, _practical_range(problem))
+    model, search = (
+        bt.Variogram([structure], nugget=1 - 1 / total),
+        bt.Search(1e6, max_samples=_most(problem)),
+    )
+    method = bt.TurningBands(model, search=search) if bands else bt.SGS(model, search)
+    targets, options = problem.targets(), {"n": problem.draws, "keep": True}
+    return (
+        lambda: method.fit(problem.points, problem.values).simulate(targets, **options),
+        lambda found: problem.roughness(found.realizations),
+    )
+
+
+def bands_simulation(problem):
+    """boitata's turning bands."""
+    return boitata_simulation(problem, bands=True)
+
+
+def sklearn_regressor(problem):
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    scale = np.ones(problem.dims) if problem.anisotropy else 1.0
+    model = GaussianProcessRegressor(1.0 * kernels.RBF(scale) + kernels.WhiteKernel(0.1))
+    X, y, targets = problem.regression
+    return lambda: model.fit(X, y).predict(targets, return_std=True), np.array
 
 
 def gstat_variogram(problem):

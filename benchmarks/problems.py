@@ -24,6 +24,8 @@ class Problem:
     lonlat: bool = False
     neighbors: int | str = "all"
     cutoff: float = 470.0  # of a variogram
+    draws: int = 20
+    dims: int = 2  # of a regression
 
     @cached_property
     def unit_points(self):
@@ -56,6 +58,19 @@ class Problem:
     def amounts(self):
         """Skewed, so that the automatic fit has transforms to try."""
         return np.exp(self.values / 2)
+
+    @cached_property
+    def regression(self):
+        """Inputs, outputs and 1,000 targets. Each further axis matters less."""
+        rng = np.random.default_rng(0)
+        X = rng.standard_normal((self.samples + 1000, self.dims))
+        y = np.sin(1.5 * X / np.arange(1, self.dims + 1)).sum(axis=1) + rng.normal(0, 0.1, len(X))
+        return X[: self.samples], y[: self.samples], X[self.samples :]
+
+    def roughness(self, draws):
+        """Draws differ, so their semivariances at two lags are compared."""
+        maps = np.reshape(np.asarray(draws), (self.draws, self.side, self.side))
+        return [np.mean((maps[:, lag:] - maps[:, :-lag]) ** 2) / 2 for lag in (1, 10)]
 
     @property
     def count(self):

@@ -51,6 +51,23 @@ def _validation(details, **problem):
     return Workload(f"leave-one-out: {details}", Problem(**problem), *contenders, 5)
 
 
+def _simulation(details, speedup, **problem):
+    contenders = (
+        "ours.simulation",
+        tuple(f"peers.{name}_simulation" for name in ("gstat", "boitata", "bands")),
+    )
+    problem = Problem(neighbors=31, **problem)
+    return Workload(f"simulation: {details}", problem, *contenders, speedup, agreement=0.05)
+
+
+def _regressor(samples, dims, each=False):
+    name = f"regressor: {samples:,} samples, {dims} dimensions{', a scale for each' * each}"
+    problem = Problem(samples, dims=dims, anisotropy=each or None)
+    return Workload(
+        name, problem, "ours.regressor", ("peers.sklearn_regressor",), 3, agreement=0.01
+    )
+
+
 _EVERYONE = ("pykrige", "gstools", "sklearn", "gstat", "boitata", "krigekit")
 
 WORKLOADS = [
@@ -99,6 +116,11 @@ WORKLOADS = [
     _variogram("1,000 samples on tracks", 2, samples=1000, layout="tracks"),
     _validation("500 samples", samples=500),
     _validation("3,000 samples, 32 neighbours", samples=3000, neighbors=32),
+    _simulation("20 draws, 500 samples, 500 × 500 cells", 20, samples=500, side=500),
+    _simulation("100 draws, 5,000 samples, 200 × 200 cells", 2, samples=5000, side=200, draws=100),
+    *(_regressor(n, dims) for n in (200, 3000) for dims in (2, 8)),
+    _regressor(200, 8, each=True),
+    _regressor(1000, 8, each=True),
     _map("2,000 samples, 1000 × 1000 cells", 60),
     _map("the same, Spherical", 30, family="Spherical", range=300),
     _map("the same, anisotropic Matérn", 30, family="Matern", range=100, anisotropy=(35, 0.3)),

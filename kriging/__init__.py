@@ -4,29 +4,62 @@ from . import core, linalg
 from .errors import KrigingError, KrigingWarning
 from .fitting import fit, krige
 from .io.writing import write
-from .kernels import Exponential, Gaussian, Kernel, Matern, Nugget, Power, Spherical, Stable
+from .kernels import (
+    MLP,
+    RBF,
+    Basis,
+    Constant,
+    Cubic,
+    Custom,
+    Exponential,
+    Gaussian,
+    HoleEffect,
+    Kernel,
+    Linear,
+    Matern,
+    Nugget,
+    Periodic,
+    Power,
+    RadialBasis,
+    RationalQuadratic,
+    Spherical,
+    Stable,
+)
 from .model import Model
 from .neighborhoods import Neighborhood
 from .validation import Validation
 from .variography import Variogram, variogram
+from .weights import Weights
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "MLP",
+    "RBF",
+    "Basis",
+    "Constant",
+    "Cubic",
+    "Custom",
     "Exponential",
     "Gaussian",
+    "HoleEffect",
     "Kernel",
     "KrigingError",
     "KrigingWarning",
+    "Linear",
     "Matern",
     "Model",
     "Neighborhood",
     "Nugget",
+    "Periodic",
     "Power",
+    "RadialBasis",
+    "RationalQuadratic",
     "Spherical",
     "Stable",
     "Validation",
     "Variogram",
+    "Weights",
     "core",
     "fit",
     "krige",

@@ -25,6 +25,7 @@ from .statistics.likelihood import MOST_FOR_EXACT
 from .statistics.outliers import far_values
 from .statistics.selection import Choice, choose, settle_transform
 from .summary import table_of_candidates
+from .targeting import Targeting
 from .transforms import Identity, Wish, wish_of
 from .trends import Trend, TrendArgument
 
@@ -36,13 +37,25 @@ def _is(argument: object, word: str) -> bool:
     return isinstance(argument, str) and argument == word
 
 
+def _is_restricted(likelihood: object, kernel: Kernel | None) -> bool:
+    if str(likelihood).lower() == "reml":
+        return True
+    if str(likelihood).lower() != "ml":
+        raise KrigingError(f"likelihood must be 'reml' or 'ml', not {likelihood!r}.")
+    if kernel is None or any(isinstance(term, Power) for term in kernel.terms):
+        raise KrigingError(
+            "likelihood='ml' needs a kernel to be given, and one without Power. Use 'reml'."
+        )
+    return False
+
+
 def _check_kernel(kernel: Kernel, trend: Trend) -> None:
     if trend.degree < 0 and any(isinstance(term, Power) for term in kernel.terms):
         raise KrigingError(
             f"Power has no sill, so it cannot go with a known mean, trend={trend.given!r}. "
             "Use trend='constant', or a kernel with a sill."
         )
-    if all(term.amplitude == 0 for term in kernel.terms):
+    if all(any(kernel.terms[k].amplitude == 0 for k in own) for own in kernel.products()):
         raise KrigingError(f"{kernel!r} has no variance at all. Give a sill greater than 0.")
 
 
@@ -139,6 +152,7 @@ def fit(
     noise: Any = 0.0,
     transform: str | None = "auto",
     neighbors: str | int | Neighborhood = "auto",
+    likelihood: str = "reml",
     x: Hashable = None,
     y: Hashable = None,
     z: Hashable = None,
@@ -173,6 +187,8 @@ def fit(
         "all" is exact kriging. "auto" is too for up to 10,000 samples, and past that kriges the
         residuals from one global trend in blended patches. A number of nearest samples, or a
         `Neighborhood`, is a moving window.
+    likelihood
+        "reml", which allows for the trend's being estimated, or "ml", for a given kernel.
     x, y, z, crs
         The coordinate columns and their CRS, where the data does not say. `z="geometry"` takes
         the points' own Z. `crs="planar"` overrides columns named as longitude and latitude.
@@ -193,6 +209,7 @@ def fit(
     count_threads(threads)
     wish, window, fit_noise = wish_of(transform), neighbors_of(neighbors), _is(noise, "fit")
     given = None if kernel is None or _is(kernel, "auto") else kernel_of(kernel)
+    restricted = _is_restricted(likelihood, given)
     with single_threaded_blas():
         intake = take_in(
             data,
@@ -224,13 +241,13 @@ def fit(
         else:
             _check_kernel(given, mean)
             kernel, scale = given, settle_transform(survey, mean, wish, threads)
-            samples = survey.posed(mean, scale)
+            samples = survey.featured(kernel).posed(mean, scale)
             samples = samples if fit_noise else _averaged(samples, kernel, notes)
             mean.require_independent(samples.drift)
             require_feasible(window, len(samples))
             if kernel.free_parameters or fit_noise:
                 notes += _notes_on_estimate(samples, False)
-                kernel = estimate(kernel, samples, fit_noise, threads)
+                kernel = estimate(kernel, samples, fit_noise, restricted, threads)
         if fit_noise:
             kernel, noise = split_off_noise(kernel)
             samples = replace(samples, noise=np.full(len(samples), noise))
@@ -240,7 +257,8 @@ def fit(
         kernel=kernel,
         noise=noise if isinstance(noise, str) or np.ndim(noise) else float(noise or 0),
         _observed=replace(observed, notes=tuple(notes)),
-        _layout=intake.locations.layout,
+        _targeting=Targeting(observed, intake.locations.layout, space.crs, threads),
+        _restricted=restricted,
         _source=Source(intake.locations.frame.copy(deep=False), observed.kept),
         _survey=survey,
         _candidates=table_of_candidates(choice, fit_noise),

@@ -10,28 +10,31 @@ import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
-from .arrays import Floats, require_finite
+from .arrays import Booleans, Floats
 from .core.memory import require_memory
 from .core.threads import single_threaded_blas
-from .errors import KrigingError, listing
-from .geography.columns import covariate
-from .geography.crs import crs_label, parse_crs, reproject
-from .geography.dataset import grid_of, to_dataset
-from .geography.grid import Grid, grid_over
-from .geography.locations import Layout, Locations, has_geometry, locate
-from .geography.mask import Mask
+from .errors import KrigingError, positive_integer
+from .geography.dataset import filled_cells, to_dataset, to_realizations
+from .geography.grid import Grid
+from .geography.mask import Mask, points_within
 from .geography.observations import Observations
-from .geography.source import Source, table_on
-from .io.reading import is_path, read_grid, read_table
+from .geography.source import Source, sites_table, table_on
+from .io.reading import read_table
+from .joint import Joint, Sites, in_data_units
 from .kernels import Kernel
 from .neighborhoods import Neighbors
 from .outputs import Outputs
 from .predictor import Predictor
+from .simulation import simulate
+from .statistics.draws import generator
 from .statistics.likelihood import log_likelihood
 from .statistics.survey import Survey
+from .suggestion import Goal, suggest
 from .summary import CANDIDATE_COLUMNS, arguments_of, summarise
+from .targeting import Targeting
 from .trends import TrendArgument
 from .validation import Validation, cross_validate
+from .weights import Weights, weights_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +44,8 @@ class Model:
     kernel: Kernel
     noise: Any
     _observed: Observations
-    _layout: Layout
+    _targeting: Targeting
+    _restricted: bool
     _source: Source
     _survey: Survey
     _candidates: tuple[tuple[Any, ...], ...]
@@ -88,13 +92,13 @@ class Model:
 
     @property
     def log_likelihood(self) -> float:
-        """Restricted (REML) where a trend is estimated; the ordinary one with a known mean.
+        """Restricted (REML) where a trend is estimated, unless the fit had `likelihood="ml"`.
 
         It is of the transformed values. For more than 3,000 samples that are kriged locally, it
         is Vecchia's approximation.
         """
         with single_threaded_blas():
-            return log_likelihood(self._predictor.solver)
+            return log_likelihood(self._predictor.solver, self._restricted)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -103,7 +107,12 @@ class Model:
         return (*self._observed.notes, *filter(None, [solver.caution]), *sorted(solver.alterations))
 
     def __repr__(self) -> str:
-        return summarise(self, self._observed.name)
+        return summarise(
+            self,
+            self._observed.name,
+            self._predictor.description,
+            self._predictor.samples.domain.dims,
+        )
 
     def predict(
         self,
@@ -124,18 +133,145 @@ class Model:
         `exceeds=[500]` the probability `p_above_500`.
         """
         outputs = Outputs.of(quantiles, exceeds)
-        where = self._locate(read_table(targets), x, y, crs)
-        frame, present = where.frame, where.present
-        columns = {
-            term.name: covariate(frame, term.name, self._observed.missing, bool(term.levels))[
-                present
-            ]
-            for term in self._predictor.trend.covariates
-        }
+        frame, complete, sites = self._targeting.points(targets, x, y, crs)
         results = np.full((len(outputs), len(frame)), np.nan)
-        results[:, present] = self._predictor.at_points(self._coordinates(where), columns, outputs)
+        results[:, complete] = self._predictor.at_points(sites.coordinates, sites.columns, outputs)
         self._predictor.warn_if_unreliable()
         return table_on(frame, dict(zip(outputs.labels(""), results, strict=True)))
+
+    def covariance(
+        self, targets: Any, *, x: Hashable = None, y: Hashable = None, crs: Any = None
+    ) -> Floats:
+        """The joint posterior covariance (m, m) of targets as `predict` takes them, in the data's
+        units. It is that of exact kriging, also for a model with a moving window.
+        """
+        _, complete, sites = self._targeting.points(targets, x, y, crs)
+        predictor, matrix = self._predictor, np.empty((0, 0))
+        with single_threaded_blas():
+            if len(sites):
+                joint = Joint(predictor, self.kernel, sites)
+                matrix = joint.covariance()
+                if self.transform:
+                    mean = predictor.exactly(joint.system).field_at(
+                        sites.coordinates, sites.columns
+                    )
+                    matrix = in_data_units(predictor.transform, mean[0], matrix, predictor.threads)
+        predictor.warn_if_unreliable()
+        if complete.all():
+            return matrix
+        whole = np.full((len(complete),) * 2, np.nan)
+        whole[np.ix_(complete, complete)] = matrix
+        return whole
+
+    def weights(self) -> Weights:
+        """The posterior of the trend's coefficients, and of the weights of any `Linear`, `Basis`
+        or `RadialBasis` that the kernel adds.
+        """
+        with single_threaded_blas():
+            return weights_of(self._predictor, self.kernel)
+
+    def _cells(self, surface: xr.Dataset | xr.DataArray) -> tuple[Grid, Booleans, Sites]:
+        grid = self._targeting.grid(None, None, surface, None)
+        chosen, coordinates = self._predictor.cells_of(
+            grid, filled_cells(surface), self._predictor.threads
+        )
+        return grid, chosen, Sites(coordinates, {})
+
+    def simulate(
+        self,
+        where: Any,
+        n: int = 1,
+        seed: int | None = None,
+        *,
+        x: Hashable = None,
+        y: Hashable = None,
+        crs: Any = None,
+    ) -> Floats | xr.DataArray:
+        """`n` draws of the field that honour the samples, in the data's units.
+
+        For m targets as `predict` takes them, the result has shape (n, m). For a grid, such as
+        `grid` gives, it is a DataArray on (realization, y, x), with NaN where the grid has.
+        """
+        count, rng, predictor = positive_integer("n", n), generator(seed), self._predictor
+        if isinstance(where, xr.Dataset | xr.DataArray):
+            grid, chosen, sites = self._cells(where)
+            cells = grid, chosen
+        else:
+            (_, chosen, sites), cells = self._targeting.points(where, x, y, crs), None
+        known = self._observed.coordinates[:, predictor.samples.rows]
+        with single_threaded_blas():
+            draws = simulate(predictor, self.kernel, known, sites, count, rng, cells)
+        predictor.warn_if_unreliable()
+        if not chosen.all():
+            found, draws = draws, np.full((count, chosen.size), np.nan)
+            draws[:, chosen.ravel()] = found
+        if cells is None:
+            return draws
+        return to_realizations(
+            grid, draws.reshape(count, *grid.shape), self._observed.name, self._metadata()
+        )
+
+    def _sites(self, given: Any, what: str) -> tuple[pd.DataFrame | None, Sites]:
+        """Those of a grid, of points with their rows, or spread over polygons."""
+        given = read_table(given)
+        if (coordinates := points_within(given, self.crs)) is not None:
+            self._targeting.require_map()
+            rows, sites = None, Sites(coordinates, {})
+        elif isinstance(given, xr.Dataset | xr.DataArray):
+            rows, sites = None, self._cells(given)[2]
+        else:
+            frame, complete, sites = self._targeting.points(given)
+            rows = frame[complete]
+        if len(sites) == 0:
+            raise KrigingError(f"{what} holds no place at which the model can predict.")
+        return rows, sites
+
+    def suggest(
+        self,
+        candidates: Any,
+        n: int = 1,
+        *,
+        goal: str = "variance",
+        area: Any = None,
+        rule: str = "expected_improvement",
+        deviations: float = 2.0,
+    ) -> gpd.GeoDataFrame:
+        """The `n` best sites for further samples, in order. Each allows for those before it.
+
+        Parameters
+        ----------
+        candidates, area
+            Points, a grid or polygons. By default the area is the candidates.
+        goal
+            "variance" most reduces the mean variance over the area. "maximum" and "minimum" seek
+            an extreme.
+        rule, deviations
+            For an extreme: "expected_improvement", or the "confidence_bound" so many standard
+            deviations from the prediction.
+        """
+        aim, count, predictor = (
+            Goal.of(goal, rule, deviations),
+            positive_integer("n", n),
+            self._predictor,
+        )
+        rows, sites = self._sites(candidates, "candidates")
+        if count > len(sites):
+            raise KrigingError(f"n={count} is more than the {len(sites):,} candidates.")
+        cover = sites if area is None else self._sites(area, "area")[1]
+        known = np.ravel(
+            predictor.trend.known_mean(self._observed.coordinates[:, predictor.samples.rows])
+        )
+        with single_threaded_blas():
+            picks, scores = suggest(Joint(predictor, self.kernel, sites), cover, count, aim, known)
+        picked = sites[picks]
+        mean, variance = predictor.at_points(picked.coordinates, picked.columns, Outputs())
+        predictor.warn_if_unreliable()
+        table = sites_table(
+            None if rows is None else rows.iloc[picks], picks, picked.coordinates, self.crs
+        )
+        return table.assign(
+            rank=np.arange(1, count + 1), prediction=mean, variance=variance, score=scores
+        )
 
     def cross_validate(
         self, folds: Any = None, *, block_size: float | None = None, seed: int = 0
@@ -157,51 +293,6 @@ class Model:
             )
         self._predictor.warn_if_unreliable()
         return found
-
-    def _locate(self, targets: Any, x: Hashable, y: Hashable, crs: Any) -> Locations:
-        layout = Layout(x, y)
-        if isinstance(targets, pd.DataFrame | gpd.GeoSeries):
-            own = self._layout
-            named = own.x is not None and {own.x, own.y} - {None} <= set(targets.keys())
-            if named and layout == Layout() and not (has_geometry(targets) and self.crs):
-                return locate(targets, own, crs or self.crs or "planar", "the targets")
-            layout = Layout(x, y, own.z)
-        return locate(targets, layout, crs, "the targets")
-
-    def _coordinates(self, where: Locations) -> Floats:
-        """Those of the targets that are present, in the samples' CRS."""
-        coordinates, index = where.coordinates, where.frame.index
-        if not where.present.all():
-            coordinates, index = coordinates[:, where.present], index[where.present]
-        dims = self._predictor.space.dims
-        if len(coordinates) != dims and coordinates.size:
-            raise KrigingError(
-                f"The samples have {dims} coordinates and the targets have {len(coordinates)}. "
-                f"Give targets of shape (m, {dims})."
-            )
-        require_finite(coordinates, "The targets", index)
-        if where.crs is None or self.crs is None:
-            self._require_same_units(coordinates)
-            return coordinates
-        coordinates = reproject(coordinates, where.crs, self.crs, self._predictor.threads)
-        require_finite(coordinates, f"In {crs_label(self.crs)}, the targets", index)
-        return coordinates
-
-    def _require_same_units(self, targets: Floats) -> None:
-        """Refuses targets in degrees for samples in metres, where no CRS tells them apart."""
-        samples = self._observed.coordinates[:2]
-        if len(samples) < 2 or targets.size == 0:
-            return
-        low, high = samples.min(axis=1), samples.max(axis=1)
-        if max(abs(low).max(), abs(high).max()) < 1000 or abs(targets[0, 0]) > 360:
-            return
-        degrees = np.abs(targets[0]).max() <= 360 and np.abs(targets[1]).max() <= 90
-        away = np.linalg.norm(np.maximum(0, np.maximum(low, -high)))
-        if degrees and away > max(1e4, 3 * np.linalg.norm(high - low)):
-            raise KrigingError(
-                f"The targets, such as {tuple(targets[:, 0].tolist())}, look like degrees, and are "
-                f"nowhere near the samples, in {crs_label(self.crs)}. Give both their CRS."
-            )
 
     def grid(
         self,
@@ -237,7 +328,10 @@ class Model:
             Makes the result lazy, in Dask chunks: the cells on a side, (rows, columns), a dict
             of x and y, or "auto". `write` streams such a result of any size to a file.
         """
-        grid, outputs = self._grid(resolution, bounds, like, to_crs), Outputs.of(quantiles, exceeds)
+        grid, outputs = (
+            self._targeting.grid(resolution, bounds, like, to_crs),
+            Outputs.of(quantiles, exceeds),
+        )
         cover = None if mask is None else Mask(read_table(mask), grid)
         if chunks is None:
             rows, columns = grid.shape
@@ -256,51 +350,15 @@ class Model:
         name = self._observed.name
         labels = outputs.labels(name)
         layers = {key: (array, labels[key]) for key, array in zip(labels, arrays, strict=True)}
-        attrs = {"value": name, "n_samples": self.n_samples, "method": self.method}
-        attrs |= arguments_of(self)
-        if self.notes:
-            attrs["notes"] = " ".join(self.notes)
-        return to_dataset(grid, layers, attrs)
+        return to_dataset(grid, layers, self._metadata())
+
+    def _metadata(self) -> dict[str, Any]:
+        attrs = {"value": self._observed.name, "n_samples": self.n_samples, "method": self.method}
+        return attrs | arguments_of(self) | ({"notes": " ".join(self.notes)} if self.notes else {})
 
     def count_cells(
         self, resolution: Any = None, *, bounds: Any = None, like: Any = None, to_crs: Any = None
     ) -> int:
         """How many cells `grid` would make of these arguments."""
-        rows, columns = self._grid(resolution, bounds, like, to_crs).shape
+        rows, columns = self._targeting.grid(resolution, bounds, like, to_crs).shape
         return rows * columns
-
-    def _grid(self, resolution: Any, bounds: Any, like: Any, to_crs: Any) -> Grid:
-        if (dims := self._predictor.space.dims) != 2:
-            raise KrigingError(f"A grid has 2 coordinates and the samples {dims}. Use predict.")
-        if self.covariates:
-            raise KrigingError(
-                f"A grid has no values for the covariates {listing(self.covariates)}. "
-                "Use predict, at points that hold them."
-            )
-        if like is not None:
-            if not (resolution is None and bounds is None and to_crs is None):
-                raise KrigingError("like sets the resolution, bounds and CRS. Leave those out.")
-            if not (is_path(like) or isinstance(like, xr.Dataset | xr.DataArray)):
-                raise KrigingError(f"like must be a raster or its path, not {type(like).__name__}.")
-            grid = read_grid(like) if is_path(like) else grid_of(like)
-            if grid.crs is None or self.crs is None:
-                self._require_same_units(np.stack([grid.x[[0, -1]], grid.y[[0, -1]]]))
-            return Grid(grid.x, grid.y, grid.steps, grid.crs or self.crs)
-
-        coordinates, crs = self._observed.coordinates, parse_crs(to_crs, "to_crs")
-        if crs is None:
-            grid = grid_over(coordinates, self.crs, resolution, bounds)
-            self._require_same_units(np.stack([grid.x[[0, -1]], grid.y[[0, -1]]]))
-            return grid
-        if self.crs is None:
-            raise KrigingError(f"to_crs={to_crs!r} needs the samples' CRS. Give crs to fit.")
-        projected = reproject(coordinates, self.crs, crs)
-        if bounds is None:
-            require_finite(projected, f"In {crs_label(crs)}, the samples")
-        grid = grid_over(projected, crs, resolution, bounds)
-        if bounds is not None and grid.is_near(coordinates) and not grid.is_near(projected):
-            raise KrigingError(
-                f"bounds={bounds!r} fit the samples' own CRS, but must be in the output's, "
-                f"{crs_label(crs)}, where they are nowhere near the samples."
-            )
-        return grid

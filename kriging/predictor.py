@@ -1,7 +1,8 @@
 """Leads targets from the user's coordinates to the solver, a window at a time."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from .core.progress import progress
 from .core.threads import single_threaded_blas
 from .errors import KrigingWarning
 from .geography.crs import reproject, same_crs
-from .geography.grid import Grid
+from .geography.grid import Grid, Window
 from .geography.mask import Mask
 from .geography.space import Space
 from .kernels.description import Description
@@ -20,7 +21,9 @@ from .neighborhoods import Neighbors
 from .outputs import Outputs
 from .solvers.base import Solver
 from .solvers.choice import choose_solver
+from .solvers.exact import ExactSolver
 from .solvers.samples import Samples
+from .solvers.system import System
 from .solvers.targets import Lattice, Request, Scatter
 from .transforms import CEILING, Transform
 from .trends import Columns, Trend
@@ -51,15 +54,23 @@ class Predictor:
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
+    def exactly(self, system: System) -> "Predictor":
+        """One that kriges from a system that is factored already."""
+        if isinstance(self.solver, ExactSolver):
+            return self
+        exact = replace(self, samples=system.samples, neighbors="all")
+        vars(exact.solver)["system"] = system
+        return exact
+
     def _solve(
         self, targets: Scatter | Lattice, columns: Columns, results: Floats, effort: Effort
     ) -> None:
-        """Fills `results`, the mean and the variance in the targets' shape."""
+        """Fills `results`, the means and then the variance, in the targets' shape."""
         with single_threaded_blas():
             drift = self.trend.drift(targets.axes() if self.trend.degree > 0 else [], columns)
             share = min(1, targets.count / effort.targets)
             self.solver.predict(
-                Request(targets, drift, results[:1], results[1], effort.threads, share)
+                Request(targets, drift, results[:-1], results[-1], effort.threads, share)
             )
 
     def _finished(self, results: Floats, outputs: Outputs, effort: Effort) -> Floats:
@@ -80,19 +91,27 @@ class Predictor:
         self._scattered(coordinates, columns, results[:2], effort)
         return self._finished(results, outputs, effort)
 
+    def field_at(self, coordinates: Floats, columns: Columns) -> Floats:
+        """The mean of each set of values and then the variance, in transformed units."""
+        results = np.empty((len(self.samples.values) + 1, coordinates.shape[1]))
+        self._scattered(coordinates, columns, results, Effort(self.threads, coordinates.shape[1]))
+        return results
+
     def _scattered(
         self, coordinates: Floats, columns: Columns, results: Floats, effort: Effort
     ) -> None:
-        count = coordinates.shape[1]
+        count, domain = coordinates.shape[1], self.samples.domain
+        step = min(WINDOW, 8 * WINDOW // domain.rows)
         with progress("Kriging", count) as stage:
-            for start in range(0, count, WINDOW):
-                part = slice(start, start + WINDOW)
+            for start in range(0, count, step):
+                part = slice(start, start + step)
                 targets = self.space.scatter(coordinates[:, part], effort.threads)
+                targets = replace(targets, features=domain.features_at(coordinates[:, part]))
                 own = {name: values[part] for name, values in columns.items()}
                 with stage.part(targets.count):
                     self._solve(targets, own, results[:, None, part], effort)
                 if self.trend.degree < 0:
-                    results[0, part] += self.trend.known_mean(coordinates[:, part])
+                    results[:-1, part] += self.trend.known_mean(coordinates[:, part])
 
     def on_grid(
         self, grid: Grid, mask: Mask | None, outputs: Outputs, effort: Effort | None = None
@@ -100,40 +119,77 @@ class Predictor:
         """The outputs in each cell; NaN outside the mask."""
         results = np.empty((len(outputs), *grid.shape))
         effort = effort or Effort(self.threads, results[0].size)
-        aligned = same_crs(grid.crs, self.space.crs) or None in (grid.crs, self.space.crs)
+        self._gridded(
+            grid,
+            lambda window: None if mask is None else mask.inside(grid[window]),
+            results[:2],
+            effort,
+        )
+        return self._finished(results, outputs, effort)
+
+    def field_on(self, grid: Grid, chosen: Booleans | None) -> Floats:
+        """As `field_at`, for a grid's cells."""
+        results = np.empty((len(self.samples.values) + 1, *grid.shape))
+        effort = Effort(self.threads, results[0].size)
+        self._gridded(
+            grid, lambda window: None if chosen is None else chosen[window].copy(), results, effort
+        )
+        return results
+
+    def _shares_crs(self, grid: Grid) -> bool:
+        return same_crs(grid.crs, self.space.crs) or None in (grid.crs, self.space.crs)
+
+    def _gridded(
+        self,
+        grid: Grid,
+        cover: Callable[[Window], Booleans | None],
+        results: Floats,
+        effort: Effort,
+    ) -> None:
+        aligned = self._shares_crs(grid) and self.samples.domain.features is None
         plain = aligned and self.trend.degree <= 0 and not callable(self.trend.given)
         with progress("Kriging", results[0].size) as stage:
             for window in grid.windows(WINDOW * (16 if plain else 1)):
-                part, out = grid[window], results[:2, *window]
-                inside = None if mask is None else mask.inside(part)
+                part, out, inside = grid[window], results[:, *window], cover(window)
                 if inside is not None or not aligned:
                     out[:] = np.nan
                 with stage.part(out[0].size):
                     if inside is None or inside.any():
-                        (self._aligned if aligned else self._reprojected)(part, inside, out, effort)
-        return self._finished(results, outputs, effort)
+                        (self._aligned if aligned else self._cell_by_cell)(
+                            part, inside, out, effort
+                        )
 
     def _aligned(self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort) -> None:
         self._solve(self.space.lattice(grid.x, grid.y, inside), {}, out, effort)
         if callable(self.trend.given):
-            chosen = np.ones(grid.shape, bool) if inside is None else inside
-            out[0][chosen] += self.trend.known_mean(grid.coordinates()[:, chosen.ravel()])
+            chosen, coordinates = self.cells_of(grid, inside, effort.threads)
+            out[:-1, chosen] += self.trend.known_mean(coordinates)
         elif not isinstance(self.trend.given, str):
-            out[0] += self.trend.given
+            out[:-1] += self.trend.given
 
-    def _reprojected(
-        self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort
-    ) -> None:
+    def cells_of(
+        self, grid: Grid, inside: Booleans | None, threads: int | None
+    ) -> tuple[Booleans, Floats]:
+        """The cells inside that exist in the samples' CRS, and their coordinates there."""
+        chosen = np.ones(grid.shape, bool) if inside is None else inside.copy()
+        centres = grid.coordinates().compress(chosen.ravel(), axis=1)
+        if self._shares_crs(grid):
+            return chosen, centres
         assert grid.crs is not None
         assert self.space.crs is not None
-        chosen = np.ones(grid.shape, bool) if inside is None else inside
-        centres = grid.coordinates().compress(chosen.ravel(), axis=1)
-        coordinates = reproject(centres, grid.crs, self.space.crs, effort.threads)
+        coordinates = reproject(centres, grid.crs, self.space.crs, threads)
         # A corner of a world map may be off the Earth.
         chosen[chosen.copy()] = exists = np.isfinite(coordinates).all(axis=0)
-        found = np.empty((2, np.count_nonzero(exists)))
-        self._scattered(coordinates[:, exists], {}, found, effort)
-        out[0][chosen], out[1][chosen] = found
+        return chosen, coordinates[:, exists]
+
+    def _cell_by_cell(
+        self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort
+    ) -> None:
+        chosen, coordinates = self.cells_of(grid, inside, effort.threads)
+        found = np.empty((len(out), coordinates.shape[1]))
+        self._scattered(coordinates, {}, found, effort)
+        for layer, values in zip(out, found, strict=True):
+            layer[chosen] = values
 
     def warn_if_unreliable(self) -> None:
         if message := self.solver.caution:

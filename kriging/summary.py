@@ -5,9 +5,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .geography.crs import crs_label, length_unit
-from .kernels import Kernel, Nugget, Power
-from .kernels.description import Domain, Family, radial_profile
-from .kernels.families import Stationary
+from .kernels.description import (
+    Description,
+    Family,
+    is_plain,
+    prior_variance,
+    radial_profile,
+    spatial_structures,
+)
 from .statistics.estimation import split_off_noise
 from .statistics.selection import Choice
 
@@ -44,30 +49,26 @@ def table_of_candidates(choice: Choice | None, fit_noise: bool) -> tuple[tuple[A
     return tuple(rows)
 
 
-def practical_range(kernel: Kernel) -> float:
-    """Where the correlation, less the nugget, falls to 5%; a Spherical alone reaches 0 there."""
-    domain = Domain(3, 3, 1.0, 1.0)
-    parts = [term.structure(domain) for term in kernel.terms if isinstance(term, Stationary)]
-    if all(part.family == Family.SPHERICAL for part in parts):
+def practical_range(parts: Description) -> float:
+    """Where the correlation falls to 5%; a Spherical or a Cubic alone reaches 0 there."""
+    if all(part.family in (Family.SPHERICAL, Family.CUBIC) for part in parts):
         return max(part.range for part in parts)
     distances = max(part.range for part in parts) * np.geomspace(1e-6, 1e6, 3000)
     profile = sum(radial_profile(part, distances / part.range) for part in parts)
     return float(np.interp(-0.05 * sum(part.sill for part in parts), -profile, distances))
 
 
-def summarise(model: "Model", name: str) -> str:
-    crs, terms = model.crs, model.kernel.terms
+def summarise(model: "Model", name: str, description: Description, dims: int) -> str:
+    crs, spatial = model.crs, tuple(part for part in spatial_structures(description) if part.sill)
     lines = [
         f"Kriging model of {name!r} from {model.n_samples:,} samples in {crs_label(crs)}",
         ", ".join(f"{key}={text}" for key, text in arguments_of(model).items()),
     ]
-    if not any(isinstance(term, Power) for term in terms):
-        lines.append(f"Total sill {sum(term.amplitude or 0 for term in terms):.6g}")
+    if not any(part.family == Family.POWER or part.family >= Family.DOT for part in description):
+        lines.append(f"Total sill {prior_variance(description):.6g}")
         lines[-1] += " in transformed units" * (model.transform is not None)
-        if any(term.amplitude and not isinstance(term, Nugget) for term in terms):
-            lines[-1] += (
-                f", practical range {practical_range(model.kernel):.4g} ({length_unit(crs)})"
-            )
+        if spatial and is_plain(description, dims):
+            lines[-1] += f", practical range {practical_range(spatial):.4g} ({length_unit(crs)})"
     if count := len(model.candidates):
         lines.append(f"Chosen from {count} candidates on held-out blocks")
     return "\n  ".join([*lines, f"Method: {model.method}", *model.notes])

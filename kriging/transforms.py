@@ -49,6 +49,9 @@ class Transform(ABC):
         """What the field must exceed for the data to exceed `value`."""
         return value
 
+    def inverse(self, field: Floats, threads: int | None) -> Floats:
+        return field
+
     def restrain(self, table: Floats) -> bool:
         """Holds back the means and variances that would explode. Returns whether there were any."""
         return False
@@ -93,6 +96,12 @@ class Curved(Transform):
         """The largest variance v, and a bound on m + share · v for the mean m."""
         typical, ceiling = self.forward(np.array([self.typical, self.ceiling]))
         return (ceiling - typical) ** 2, ceiling, 0.0
+
+    def inverse(self, field: Floats, threads: int | None) -> Floats:
+        table = np.zeros((2, field.size))
+        table[0] = field.ravel()
+        self.back(table, np.zeros(0), threads)
+        return table[0].reshape(field.shape).copy()
 
     def restrain(self, table: Floats) -> bool:
         widest, ceiling, share = self._limits()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, compress, product
 from numbers import Real
 from typing import Any
 
@@ -112,6 +112,40 @@ class Trend:
             terms += covariate.terms(columns[covariate.name])
         return terms
 
+    def matrix(self, positions: Floats, columns: Columns) -> Floats:
+        """The terms in rows."""
+        count = positions.shape[1]
+        terms = [np.broadcast_to(term, count) for term in self.drift(positions, columns)]
+        return np.reshape(terms, (-1, count))
+
+    def _label(self, powers: tuple[int, ...]) -> str:
+        return "·".join(self.axes[axis] for axis in powers) or "constant"
+
+    def unscaled(self, origin: Floats) -> tuple[list[str], Floats]:
+        """The terms of the coordinates and covariates as they were given, and the matrix that
+        takes coefficients to theirs.
+        """
+        monomials = self.monomials
+        labels = [self._label(powers) for powers in monomials]
+        for own in self.covariates:
+            labels += [f"{own.name}={level}" for level in own.levels[1:] or ()] or [
+                str(own.name)
+            ] * (not own.levels)
+        change = np.zeros((len(labels), len(labels)))
+        for column, powers in enumerate(monomials):
+            for kept in product((False, True), repeat=len(powers)):
+                factors = [
+                    (1 if keep else -origin[a]) / self.scales[a]
+                    for a, keep in zip(powers, kept, strict=True)
+                ]
+                change[monomials.index(tuple(compress(powers, kept))), column] += np.prod(factors)
+        column = len(monomials)
+        for own in self.covariates:
+            for _ in own.labels:
+                change[0, column] = -own.centre / own.scale
+                change[column, column], column = 1 / own.scale, column + 1
+        return labels, change
+
     def known_mean(self, coordinates: Floats) -> Floats | float:
         """The part of the mean that is given, at coordinates with one row for each axis."""
         if not callable(self.given):
@@ -139,7 +173,7 @@ class Trend:
         if (unexplained > _COLLINEAR).all():
             return
         first = int(np.argmax(unexplained <= _COLLINEAR))
-        labels = ["·".join(self.axes[axis] for axis in powers) for powers in self.monomials]
+        labels = [self._label(powers) for powers in self.monomials]
         if first < len(labels):
             raise KrigingError(
                 f"The {self.given} trend is collinear: at the samples, its term {labels[first]} "

@@ -30,3 +30,24 @@ cdef class Assembly(Job):
             self.covariance.fill(self.a.data + first + i, self.a.stride, 1,
                                  self.b.data + body, self.b.stride, LANES, False, tail, LANES)
             copy(out + i * n + body, tail, n - body)
+
+
+@cython.final
+cdef class Variances(Job):
+    """Gives `out` each point's covariance with itself."""
+
+    cdef Covariance covariance
+    cdef Points points
+    cdef readonly double[::1] out
+
+    def __cinit__(self, Covariance covariance not None, Points points not None):
+        require(points.dims == covariance.dims, "points with the kernel's dimension")
+        self.covariance, self.points, self.out = covariance, points, np.empty(points.stride)
+        self.tasks, self.cost = ceil_div(points.count, 4096), 200.0 * points.count
+
+    cdef void run(self, Py_ssize_t task, double* scratch) noexcept nogil:
+        cdef Py_ssize_t i, stop = min(4096 * (task + 1), self.points.count)
+        cdef Pairs pairs
+        for i from 4096 * task <= i < stop by LANES:
+            pairs = with_itself(self.points.data + i, self.points.stride)
+            self.covariance.evaluate(&pairs, &self.out[i])

@@ -12,10 +12,13 @@ from scipy.linalg.cython_lapack cimport dgeqrt
 import numpy as np
 
 include "simd.pxi"
+include "elementary.pxi"
 include "jobs.pxi"
 include "blas.pxi"
 
 include "families.pxi"
+include "pairs.pxi"
+include "features.pxi"
 include "covariance.pxi"
 include "derivatives.pxi"
 include "assembly.pxi"
@@ -44,6 +47,7 @@ include "lanes.pxi"
 include "window_trend.pxi"
 include "windows.pxi"
 include "vecchia.pxi"
+include "draws.pxi"
 include "patches.pxi"
 
 include "lags.pxi"

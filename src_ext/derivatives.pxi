@@ -5,16 +5,18 @@ cpdef enum Aspect:
     LOG_RANGE
     LOG_SHAPE
     METRIC  # along a given change of metric' metric
+    LOG_AXIS  # the range along one axis of a diagonal metric
 
 cdef struct Direction:
     Py_ssize_t structure
     Aspect aspect
     const double* change
+    Py_ssize_t axis
 
 
 @cython.final
 cdef class Derivatives:
-    """Directions (structure, aspect, change), ordered by structure, in which a kernel varies."""
+    """Directions (structure, aspect, change or axis), by structure, in which a kernel varies."""
 
     cdef Covariance covariance
     cdef Direction* directions
@@ -32,7 +34,12 @@ cdef class Derivatives:
             require(0 <= index < covariance.count, "a structure that the kernel has")
             structure, direction = &covariance.structures[index], &self.directions[self.count]
             direction.structure, direction.aspect = index, aspect
-            direction.change = address(change, structure.dims, structure.dims)
+            if aspect == LOG_AXIS:
+                direction.axis = change
+                require(0 <= direction.axis < structure.dims, "an axis that the structure has")
+            else:
+                direction.change = address(change, structure.dims, structure.dims)
+            require(aspect < METRIC or structure.family < DOT, "a function of distance")
             require(aspect != METRIC or direction.change != NULL, "a change of metric")
             if aspect == LOG_SHAPE and structure.family == TABULATED:
                 require(structure.shape_table != NULL, "a table of derivatives")
@@ -40,6 +47,11 @@ cdef class Derivatives:
 
     def __dealloc__(self):
         free(self.directions)
+
+    cdef bint is_local(self, Py_ssize_t d, const Pairs* distinct) noexcept nogil:
+        """Whether a direction changes only a term with a nugget in it."""
+        cdef Py_ssize_t start = self.covariance.term_start(self.directions[d].structure)
+        return self.covariance.vanishes(start, self.covariance.term_end(start), distinct)
 
     cdef void evaluate(self, const Pairs* pairs, double* out, Py_ssize_t ld) noexcept nogil:
         """For each direction, a row of `out` with the derivatives of at most BATCH pairs."""
@@ -49,36 +61,44 @@ cdef class Derivatives:
         cdef const Structure* structure
         cdef Pairs local
         cdef double* row
+        cdef double factor
         for d in range(self.count):
             direction, row = &self.directions[d], out + d * ld
             structure = &self.covariance.structures[direction.structure]
-            start = direction.structure
-            while start > 0 and self.covariance.structures[start].multiplies:
-                start -= 1
+            start = self.covariance.term_start(direction.structure)
             end = self.covariance.term_end(start)
             if self.covariance.vanishes(start, end, pairs):
                 clear(row, count)
                 continue
-            if direction.structure != current:
-                current = direction.structure
+            if direction.structure != current and structure.family >= DOT:
+                relate(structure, pairs, <double*>values, <double*>slopes, <double*>distances)
+            elif direction.structure != current:
                 separate(structure, pairs, <double*>distances)
                 correlate(structure, <double*>distances, count, <double*>values, <double*>slopes)
+            current = direction.structure
 
             if direction.aspect == LOG_SILL:
                 copy(row, <double*>values, count)
             elif direction.aspect == LOG_RANGE:
                 for i in range(count // LANES):
                     store(row + i * LANES, -2.0 * slopes[i])
+            elif direction.aspect == LOG_SHAPE and structure.family >= DOT:
+                copy(row, <double*>distances, count)
             elif direction.aspect == LOG_SHAPE:
-                differentiate_shape(structure, <double*>distances, <double*>slopes, count, row)
+                differentiate_shape(structure, <double*>distances, <double*>values,
+                                    <double*>slopes, count, row)
             else:
                 local = select_rows(pairs, structure)
-                separate_as(
-                    pairs.lanewise, structure.dims, &local, direction.change, direction.change, row
-                )
+                if direction.aspect == LOG_AXIS:
+                    separate_along(&local, direction.axis, stretch_of(structure, direction.axis),
+                                   False, row)
+                else:
+                    separate_as(pairs.lanewise, structure.dims, &local, direction.change,
+                                direction.change, row)
+                factor = -2 if direction.aspect == LOG_AXIS else 1
                 for i in range(count // LANES):
-                    store(row + i * LANES,
-                          slopes[i] * load(row + i * LANES) / vmax(distances[i], splat(DBL_MIN)))
+                    store(row + i * LANES, factor * slopes[i] * load(row + i * LANES)
+                          / vmax(distances[i], splat(DBL_MIN)))
             for k in range(start, end):
                 if k != current:
                     self.covariance.scale_by(k, pairs, row)

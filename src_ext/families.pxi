@@ -11,6 +11,13 @@ cpdef enum Family:
     STABLE
     POWER
     TABULATED
+    CUBIC
+    HOLE
+    RATIONAL
+    PERIODIC
+    DOT  # this and the rest are in features.pxi
+    ARCSINE
+    LISTED
 
 cpdef enum Table:
     # A tabulated function of s is a polynomial on each of 2^SPLIT pieces of each octave.
@@ -26,6 +33,7 @@ cdef struct Structure:
     double sill, shape
     double scale  # s = scale |metric (a - b)|^2, the squared distance in ranges
     const double* metric  # dims x dims, or NULL for the identity
+    bint aligned  # the metric is diagonal
     const double* table
     const double* shape_table  # the table's derivative with respect to the shape
 
@@ -35,8 +43,10 @@ cdef inline vec argument(Family family, const Structure* structure, vec distance
     cdef vec s = structure.scale * distance
     if family == STABLE or family == POWER:
         return distance  # `raise_to_power` has been through the batch
-    if family == SPHERICAL:
+    if family == SPHERICAL or family == CUBIC:
         return vsqrt(vmin(s, splat(1)))
+    if family == HOLE or family == PERIODIC:
+        return vsqrt(vmin(vmax(s, splat(1e-100)), splat(1e30)))
     if family == EXPONENTIAL or family == MATERN_3_2 or family == MATERN_5_2:
         return vsqrt(vmin(s, splat(1e6)))
     return s
@@ -96,6 +106,21 @@ cdef inline vec correlation(
     elif family == SPHERICAL:
         value = (1.0 - u) * (1.0 - u) * (1.0 + 0.5 * u)
         change = 0.75 * u * (u * u - 1.0)
+    elif family == CUBIC:
+        decay = (1.0 - u) * (1.0 - u) * (1.0 - u)
+        value = decay * (1.0 - u) * (1.0 + u * (4.0 + u * (3.0 + 0.75 * u)))
+        change = -0.875 * u * u * decay * (8.0 + u * (9.0 + 3.0 * u))
+    elif family == HOLE:
+        value = sin_pi(u * (1 / M_PI)) / u
+        change = 0.5 * (sin_pi(u * (1 / M_PI) + 0.5) - value)
+    elif family == RATIONAL:
+        decay = 1.0 + u * (0.5 / structure.shape)
+        value = vexp(-structure.shape * vlog(decay))
+        change = -0.5 * u * value / decay
+    elif family == PERIODIC:
+        decay = sin_pi(u) * (1 / structure.shape)
+        value = vexp(-2.0 * decay * decay)
+        change = (-M_PI / (structure.shape * structure.shape)) * u * sin_pi(2.0 * u) * value
     elif family == POWER:
         value = -u
         change = 0.5 * structure.shape * value
@@ -173,13 +198,21 @@ cdef void correlate(
         correlate_as(STABLE, structure, distances, count, out, slopes)
     elif structure.family == POWER:
         correlate_as(POWER, structure, distances, count, out, slopes)
+    elif structure.family == CUBIC:
+        correlate_as(CUBIC, structure, distances, count, out, slopes)
+    elif structure.family == HOLE:
+        correlate_as(HOLE, structure, distances, count, out, slopes)
+    elif structure.family == RATIONAL:
+        correlate_as(RATIONAL, structure, distances, count, out, slopes)
+    elif structure.family == PERIODIC:
+        correlate_as(PERIODIC, structure, distances, count, out, slopes)
     else:
         correlate_as(CONSTANT, structure, distances, count, out, slopes)
 
 
 cdef void differentiate_shape(
-    const Structure* structure, const double* distances, const double* slopes,
-    Py_ssize_t count, double* out,
+    const Structure* structure, const double* distances, const double* values,
+    const double* slopes, Py_ssize_t count, double* out,
 ) noexcept nogil:
     """The derivative of one structure's covariance with respect to the log of its shape."""
     cdef vec s
@@ -188,5 +221,11 @@ cdef void differentiate_shape(
         s = structure.scale * load(distances + i)
         if structure.family == TABULATED:
             store(out + i, structure.sill * look_up(structure.shape_table, s, NULL))
+        elif structure.family == RATIONAL:
+            s = vlog(1.0 + s * (0.5 / structure.shape))
+            store(out + i, -structure.shape * s * load(values + i) - load(slopes + i))
+        elif structure.family == PERIODIC:
+            s = sin_pi(argument(PERIODIC, structure, load(distances + i))) * (2 / structure.shape)
+            store(out + i, s * s * load(values + i))
         else:  # a function of s^(shape / 2)
             store(out + i, load(slopes + i) * vlog(vmax(s, splat(DBL_MIN))))

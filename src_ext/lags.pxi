@@ -8,10 +8,6 @@ cdef enum:
 cdef double ON_EDGE = 1e-9
 
 
-cdef inline vec nearest_whole(vec x) noexcept nogil:
-    return (x + 6755399441055744.0) - 6755399441055744.0
-
-
 @cython.final
 cdef class LagSums(Job):
     """For each task and cell: the pairs, their distances, and their squared differences or, if

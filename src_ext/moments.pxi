@@ -80,8 +80,8 @@ cdef class Curve:
             sums[0] += weight * gap
             sums[1] += weight * gap * gap
 
-    cdef inline void moments(self, vec mean, vec deviation, vec* out) noexcept nogil:
-        cdef vec centre = self.at(mean), growth
+    cdef inline void moments(self, vec mean, vec deviation, vec centre, vec* out) noexcept nogil:
+        cdef vec growth
         if self.lognormal:
             growth = vexp(vmin(deviation * deviation, splat(50)))
             out[0], out[1] = centre * vsqrt(growth), centre * centre * growth * (growth - 1.0)
@@ -154,9 +154,9 @@ cdef class BackTransform(Job):
                 given[1][k] = self.table[1, i + min(k, count - 1)]
             mean, deviation = load(given[0]), vsqrt(load(given[1]))
             gaps = 0.0 * mean * deviation  # NaN where the target has no result
-            found[0] = found[1] = splat(0)
-            if vsum(if_less(gaps, splat(1), splat(1), splat(0))) > 0:
-                self.curve.moments(mean, deviation, found)
+            found[0], found[1] = self.curve.at(mean), splat(0)
+            if vsum(if_less(splat(0), deviation, splat(1), splat(0))) > 0:
+                self.curve.moments(mean, deviation, found[0], found)
             for k in range(2):
                 self.put(k, i, count, found[k] + gaps)
             for k in range(self.scores.shape[0]):

@@ -33,6 +33,7 @@ cdef class WindowPrediction(Neighbourhoods):
     cdef const Py_ssize_t[:, ::1] monomials
     cdef const double[:, :] positions, covariates
     cdef double[:, :] mean
+    cdef const double[:] priors
     cdef double[:] variance
     cdef Py_ssize_t least, terms, sets, axes
     cdef double prior, spread
@@ -42,19 +43,19 @@ cdef class WindowPrediction(Neighbourhoods):
                   Covariance covariance not None, Points points not None, *,
                   const double[::1] extra not None, const double[:, ::1] columns not None,
                   const Py_ssize_t[:, ::1] monomials not None, double prior, double spread,
-                  Py_ssize_t least,
+                  Py_ssize_t least, const double[:] priors not None,
                   const double[:, :] positions not None, const double[:, :] covariates not None,
                   double[:, :] mean not None, double[:] variance not None):
         self.covariance, self.points, self.extra, self.columns = covariance, points, extra, columns
         self.monomials, self.prior, self.least = monomials, prior, max(least, 1)
         self.spread, self.positions, self.covariates = spread, positions, covariates
-        self.mean, self.variance = mean, variance
+        self.mean, self.variance, self.priors = mean, variance, priors
         self.terms, self.sets = monomials.shape[0] + covariates.shape[0], mean.shape[0]
         self.axes = np.max(monomials, initial=-1) + 1
         require(search.tree.count == points.count == extra.shape[0] == columns.shape[1]
                 and columns.shape[0] == covariates.shape[0] + self.sets, "one set of samples")
         require(targets.count == positions.shape[1] == covariates.shape[1] == mean.shape[1]
-                == variance.shape[0], "one set of targets")
+                == variance.shape[0] == priors.shape[0], "one set of targets")
         require(self.axes <= covariance.dims == points.dims == positions.shape[0]
                 and monomials.shape[1] == 2, "points of one dimension")
         cdef Py_ssize_t size = round_up(search.most, 4), sides = self.terms + self.sets
@@ -262,5 +263,6 @@ cdef class WindowPrediction(Neighbourhoods):
                 self.mean[k, cell] = (shifts[(terms - count + k) * LANES + lane]
                                       + pulled[(terms + k) * LANES + lane]
                                       + trend_effect(&trend, k))
-            variance = self.prior - pulled[sides * LANES + lane] + trend_effect(&trend, self.sets)
+            variance = self.priors[cell] - pulled[sides * LANES + lane]
+            variance += trend_effect(&trend, self.sets)
             self.variance[cell] = 0 if variance < 0 else variance

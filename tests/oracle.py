@@ -18,10 +18,38 @@ def stretch(anisotropy, dims):
     return matrix
 
 
+def _of_machine_learning(term, family, a, b):
+    if family == "Periodic":
+        sines = np.sin(np.pi * (a[:, None] - b) / term.period)
+        return np.exp(-2 * np.sum(sines**2, axis=2) / term.length_scale**2)
+    if family == "Linear":
+        return a @ b.T
+    if family == "MLP":
+        p, q = (term.weight * np.sum(x**2, axis=1) + term.bias + 1 for x in (a, b))
+        return np.arcsin((term.weight * a @ b.T + term.bias) / np.sqrt(np.outer(p, q)))
+    if family == "Custom":
+        return term.function(a, b)
+    if family == "Basis":
+        return term.function(a).reshape(len(a), -1) @ term.function(b).reshape(len(b), -1).T
+    if family == "RadialBasis":
+        p, q = (np.exp(-((cdist(x, term.centres) / term.width) ** 2)) for x in (a, b))
+        return p @ q.T
+    squares = cdist(a / term.length_scale, b / term.length_scale) ** 2
+    return (
+        np.exp(-squares / 2) if family == "RBF" else (1 + squares / term.alpha / 2) ** -term.alpha
+    )
+
+
 def _structure(term, a, b):
+    family = type(term).__name__
+    if family == "Constant":
+        return np.full((len(a), len(b)), term.sill)
+    if term.axes:
+        a, b = a[:, term.axes], b[:, term.axes]
+    if not hasattr(term, "anisotropy"):
+        return term.sill * _of_machine_learning(term, family, a, b)
     matrix = stretch(term.anisotropy, a.shape[1])
     distance = cdist((a - a[0]) @ matrix.T, (b - a[0]) @ matrix.T)
-    family = type(term).__name__
     if family == "Power":
         return -term.slope * distance**term.exponent
     u = distance / term.range
@@ -31,23 +59,27 @@ def _structure(term, a, b):
         return term.sill * np.where(u > 0, value, 1)
     if family == "Spherical":
         return term.sill * np.where(u < 1, 1 - 1.5 * u + 0.5 * u**3, 0)
+    if family == "Cubic":
+        return term.sill * np.where(u < 1, 1 - 7 * u**2 + 8.75 * u**3 - 3.5 * u**5 + 0.75 * u**7, 0)
+    if family == "HoleEffect":
+        return term.sill * np.sinc(u / np.pi)
     exponent = {"Exponential": 1, "Gaussian": 2}.get(family) or term.exponent
     return term.sill * np.exp(-(u**exponent))
 
 
 def covariance(kernel, a, b=None):
     """With b, the nugget links a target to a sample that is alone at its place."""
-    other = a if b is None else b
-    total = np.zeros((len(a), len(other)))
-    for term in kernel.terms:
-        if type(term).__name__ != "Nugget":
-            total += _structure(term, a, other)
-        elif b is None:
-            total += term.sill * np.eye(len(a))
-        else:
-            lone = (cdist(a, a) == 0).sum(axis=1, keepdims=True) == 1
-            total += term.sill * (cdist(a, b) == 0) * lone
-    return total
+    family = type(kernel).__name__
+    if family in ("Sum", "Product"):
+        return (np.sum if family == "Sum" else np.prod)(
+            [covariance(p, a, b) for p in kernel.parts], 0
+        )
+    if family != "Nugget":
+        return _structure(kernel, a, a if b is None else b)
+    if b is None:
+        return kernel.sill * np.eye(len(a))
+    lone = (cdist(a, a) == 0).sum(axis=1, keepdims=True) == 1
+    return kernel.sill * (cdist(a, b) == 0) * lone
 
 
 def polynomial(points, trend):
@@ -69,9 +101,23 @@ def krige(kernel, samples, values, targets, trend="constant", noise=0.0, drift=N
     K = covariance(kernel, samples) + noise * np.eye(len(samples))
     right = np.vstack([covariance(kernel, samples, targets), f.T])
     solution = np.linalg.solve(np.block([[K, F], [F.T, np.zeros((F.shape[1],) * 2)]]), right)
-    prior = covariance(kernel, targets[:1])[0, 0]
+    prior = np.concatenate(
+        [
+            covariance(kernel, part).diagonal()
+            for part in np.array_split(targets, len(targets) // 50 + 1)
+        ]
+    )
     prediction = mean + (values - mean) @ solution[: len(samples)]
     return np.column_stack([prediction, prior - np.sum(solution * right, axis=0)])
+
+
+def joint(kernel, samples, targets, trend="constant", noise=0.0):
+    """The posterior covariance of distinct targets."""
+    F, f = (polynomial(p - samples.mean(axis=0), trend) for p in (samples, targets))
+    K = covariance(kernel, samples) + noise * np.eye(len(samples))
+    right = np.vstack([covariance(kernel, samples, targets), f.T])
+    bordered = np.block([[K, F], [F.T, np.zeros((F.shape[1],) * 2)]])
+    return covariance(kernel, targets) - right.T @ np.linalg.solve(bordered, right)
 
 
 def restricted_likelihood(kernel, samples, values, trend="constant", noise=0.0):

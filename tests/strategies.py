@@ -51,3 +51,49 @@ def layout(kind, count, seed, dims=2):
 
 
 layouts = st.sampled_from(["uniform", "clusters", "tracks"])
+
+
+def wobble(points):
+    return 1 + 0.3 * np.sin(points[:, 0] / 30)
+
+
+def powers(points):
+    return (points[:, :1] / 100) ** np.arange(3)
+
+
+def laplace(a, b):
+    return np.exp(-np.abs(a[:, None] - b).sum(axis=2) / 40)
+
+
+def simple_kernels(dims):
+    sill, scale = between(0.2, 5), between(8, 100)
+    scales = scale | st.tuples(*[scale] * dims)
+    some = st.permutations(range(dims)).flatmap(
+        lambda axes: st.sampled_from([axes[:k] for k in (1, 2, 3)])
+    )
+    return st.one_of(
+        st.builds(kg.RBF, sill, scales),
+        st.builds(kg.RationalQuadratic, sill, scales, between(0.1, 50)),
+        st.builds(kg.Periodic, sill, between(0.5, 3), scale),
+        st.builds(kg.Cubic, sill, scale, axes=some),
+        st.builds(kg.HoleEffect, sill, scale, axes=some),
+        st.builds(kg.Exponential, sill, scale, axes=st.none() | some),
+        st.builds(kg.Linear, between(1e-5, 1e-3), axes=st.none() | some),
+        st.builds(kg.MLP, sill, between(1e-4, 1), between(0.01, 10)),
+        st.builds(kg.Constant, sill),
+        st.builds(kg.Nugget, sill),
+        st.builds(kg.Basis, st.just(powers), sill),
+        st.builds(kg.RadialBasis, st.just(layout("uniform", 4, 0, dims)), scale, sill),
+        st.builds(kg.Custom, st.just(laplace), sill),
+    )
+
+
+def expressions(dims):
+    def combined(inner):
+        return st.one_of(
+            st.builds(lambda a, b: a + b, inner, inner),
+            st.builds(lambda a, b: a * b, inner, inner),
+            st.builds(lambda a: a.scaled_by(wobble), inner),
+        )
+
+    return st.recursive(simple_kernels(dims), combined, max_leaves=4)

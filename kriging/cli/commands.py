@@ -14,7 +14,7 @@ from ..io.writing import RASTER_SUFFIXES, TABLE_SUFFIXES, checked_output
 from ..outputs import Outputs
 
 _SAMPLE_OPTIONS = "trend covariates transform x y z crs missing threads"
-_FIT_OPTIONS = f"{_SAMPLE_OPTIONS} kernel noise neighbors"
+_FIT_OPTIONS = f"{_SAMPLE_OPTIONS} kernel noise neighbors likelihood"
 _BIN_OPTIONS = "cutoff width azimuths dips tolerance estimator max_pairs seed"
 _GRID_OPTIONS = "resolution bounds like to_crs"
 _LAYER_OPTIONS = "quantiles exceeds"
@@ -31,7 +31,7 @@ def _fit(options: Namespace) -> Model:
 
 def _check_output(options: Namespace, suffixes: tuple[str, ...]) -> None:
     output = checked_output(options.output, suffixes)
-    for name in "data", "at", "like", "mask":
+    for name in "data", "at", "like", "mask", "candidates", "area":
         source = Path(getattr(options, name, None) or "").expanduser()
         if output.exists() and source.exists() and output.samefile(source):
             raise KrigingError(f"The output would overwrite the input {source}. Choose another.")
@@ -117,10 +117,31 @@ def run_validate(options: Namespace) -> None:
         write(found.table.reset_index(names="row"), options.output)
 
 
+def run_simulate(options: Namespace) -> None:
+    _check_output(options, RASTER_SUFFIXES)
+    model = _fit(options)
+    print(model, file=sys.stderr)
+    surface = model.grid(**_given(options, _GRID_OPTIONS), mask=options.mask)
+    write(model.simulate(surface, options.n, options.seed), options.output)
+    print(f"Wrote {options.output}: {options.n:,} realizations", file=sys.stderr)
+
+
+def run_suggest(options: Namespace) -> None:
+    _check_output(options, TABLE_SUFFIXES)
+    model = _fit(options)
+    print(model, file=sys.stderr)
+    write(
+        model.suggest(**_given(options, "candidates n goal area rule deviations")), options.output
+    )
+    print(f"Wrote {options.output}: {options.n:,} sites", file=sys.stderr)
+
+
 COMMANDS: dict[str, Callable[[Namespace], None]] = {
     "grid": run_grid,
     "predict": run_predict,
     "fit": run_fit,
     "variogram": run_variogram,
     "validate": run_validate,
+    "simulate": run_simulate,
+    "suggest": run_suggest,
 }

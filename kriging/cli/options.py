@@ -1,6 +1,7 @@
 """The command's options. They have the names of the Python arguments."""
 
 from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Callable
 from functools import partial
 
 from .. import __version__
@@ -12,6 +13,9 @@ _EXAMPLES = {
     "fit": 'kriging fit data/meuse.gpkg --value zinc --kernel "Exponential() + Nugget()"',
     "variogram": 'kriging variogram data/meuse.gpkg --value zinc --kernel "Spherical() + Nugget()"',
     "validate": "kriging validate data/meuse.gpkg --value zinc --folds blocks -o errors.gpkg",
+    "simulate": "kriging simulate data/meuse.gpkg --value zinc -n 20 --seed 1 -o draws.tif",
+    "suggest": "kriging suggest data/meuse.gpkg --value zinc --candidates data/meuse_outline.gpkg "
+    "-n 5 -o next.gpkg",
 }
 
 
@@ -54,6 +58,7 @@ def _add_model_options(command: ArgumentParser, whole: bool) -> None:
     add("--covariates", nargs="+", metavar="COLUMN", help="for external drift")
     add("--transform", default=SUPPRESS, help="none, log, boxcox or normal_score")
     if whole:
+        add("--likelihood", default=SUPPRESS, help="reml or ml")
         add(
             "--noise",
             default=0.0,
@@ -71,6 +76,17 @@ def _add_layer_options(command: ArgumentParser) -> None:
     add = command.add_argument_group("further results").add_argument
     add("--quantiles", type=float, nargs="+", metavar="Q", help="such as 0.05 0.95")
     add("--exceeds", type=float, nargs="+", metavar="LIMIT", help="the chance of passing each")
+
+
+def _add_map_options(command: ArgumentParser) -> Callable[..., object]:
+    add = command.add_argument_group("map").add_argument
+    add("-o", "--output", required=True, help="a GeoTIFF (.tif) or a Zarr store (.zarr)")
+    add("--resolution", type=cell_size, help="the cell size, or WIDTHxHEIGHT, in the output's unit")
+    add("--bounds", type=float, nargs=4, metavar=("WEST", "SOUTH", "EAST", "NORTH"))
+    add("--like", metavar="RASTER", help="take the cells and the CRS from this raster")
+    add("--mask", metavar="POLYGONS", help="leave out the cells outside these")
+    add("--to-crs", help="the output's CRS")
+    return add
 
 
 def _add_variogram_options(command: ArgumentParser) -> None:
@@ -122,17 +138,7 @@ def parser() -> ArgumentParser:
             _add_layer_options(new)
         return new
 
-    add = (
-        command("grid", "map the prediction and its variance")
-        .add_argument_group("map")
-        .add_argument
-    )
-    add("-o", "--output", required=True, help="a GeoTIFF (.tif) or a Zarr store (.zarr)")
-    add("--resolution", type=cell_size, help="the cell size, or WIDTHxHEIGHT, in the output's unit")
-    add("--bounds", type=float, nargs=4, metavar=("WEST", "SOUTH", "EAST", "NORTH"))
-    add("--like", metavar="RASTER", help="take the cells and the CRS from this raster")
-    add("--mask", metavar="POLYGONS", help="leave out the cells outside these")
-    add("--to-crs", help="the output's CRS")
+    add = _add_map_options(command("grid", "map the prediction and its variance"))
     add("--chunks", type=int, metavar="CELLS", help="the side of the tiles that a map is made in")
     add("--scheduler", metavar="ADDRESS", help="make the tiles on this Dask cluster")
 
@@ -144,4 +150,17 @@ def parser() -> ArgumentParser:
     add("--candidates", action="store_true", help="list the automatic model's runners-up too")
     _add_variogram_options(command("variogram", "print the variogram, and fit a kernel to it"))
     _add_validation_options(command("validate", "cross-validate a model"))
+
+    add = _add_map_options(command("simulate", "draw maps that honour the samples, one to a band"))
+    add("-n", type=int, default=1, help="how many")
+    add("--seed", type=int, help="makes them repeatable")
+
+    add = command("suggest", "find where to sample next").add_argument_group("sites").add_argument
+    add("--candidates", required=True, metavar="FILE", help="points or polygons")
+    add("-o", "--output", required=True, help="a CSV, GeoPackage or GeoJSON file")
+    add("-n", type=int, default=1, help="how many")
+    add("--goal", default=SUPPRESS, help="variance, maximum or minimum")
+    add("--area", metavar="FILE", help="where the variance counts; by default the candidates")
+    add("--rule", default=SUPPRESS, help="expected_improvement or confidence_bound")
+    add("--deviations", default=SUPPRESS, type=float, help="for the confidence bound")
     return top

@@ -22,6 +22,13 @@ class Family(IntEnum):
     STABLE = ...
     POWER = ...
     TABULATED = ...
+    CUBIC = ...
+    HOLE = ...
+    RATIONAL = ...
+    PERIODIC = ...
+    DOT = ...
+    ARCSINE = ...
+    LISTED = ...
 
 class Table(IntEnum):
     TERMS = ...
@@ -34,6 +41,7 @@ class Aspect(IntEnum):
     LOG_RANGE = ...
     LOG_SHAPE = ...
     METRIC = ...
+    LOG_AXIS = ...
 
 class Job:
     @property
@@ -50,14 +58,20 @@ class Covariance:
 
 class Derivatives:
     def __init__(
-        self, covariance: Covariance, directions: Iterable[tuple[int, int, Floats | None]]
+        self, covariance: Covariance, directions: Iterable[tuple[int, int, Floats | int | None]]
     ) -> None: ...
 
 class Points:
+    count: int
+    dims: int
     def __init__(self, coordinates: Floats, tags: Floats | float) -> None: ...
 
 class Assembly(Job):
     def __init__(self, covariance: Covariance, a: Points, b: Points, out: Floats) -> None: ...
+
+class Variances(Job):
+    out: Floats
+    def __init__(self, covariance: Covariance, points: Points) -> None: ...
 
 class Chart:
     def __init__(
@@ -206,6 +220,7 @@ class WindowPrediction(Job):
         prior: float,
         spread: float,
         least: int,
+        priors: Floats,
         positions: Floats,
         covariates: Floats,
         mean: Floats,
@@ -224,6 +239,24 @@ class Vecchia(Job):
         subjects: Integers,
         prior: float,
     ) -> None: ...
+
+class Draws(IntEnum):
+    DRAWS_IN_A_BLOCK = ...
+
+class Conditionals(Job):
+    weights: Floats
+    def __init__(
+        self,
+        covariance: Covariance,
+        points: Points,
+        extra: Floats,
+        lists: NDArray[np.intc],
+        subjects: Integers,
+        prior: float,
+    ) -> None: ...
+
+class Propagation(Job):
+    def __init__(self, terms: Conditionals, order: Integers, values: Floats) -> None: ...
 
 class Summaries(Job):
     means: Floats

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
-from ..arrays import Floats
+from ..arrays import Booleans, Floats
 from ..errors import KrigingError
 from .crs import parse_crs
 from .grid import Grid
@@ -52,6 +52,26 @@ def to_dataset(grid: Grid, layers: Mapping[str, tuple[Any, str]], attrs: Attribu
         for name, (values, label) in layers.items()
     }
     return xr.Dataset(data, xr.Coordinates(variables, indexes), attrs)
+
+
+def to_realizations(grid: Grid, draws: Floats, name: str, attrs: Attributes) -> xr.DataArray:
+    coords = {"realization": np.arange(len(draws)), **to_dataset(grid, {}, {}).coords}
+    attrs = attrs | {"long_name": f"simulated {name}", "grid_mapping": MAPPING}
+    return xr.DataArray(draws, coords, ("realization", "y", "x"), "simulation", attrs)
+
+
+def filled_cells(surface: xr.Dataset | xr.DataArray) -> Booleans | None:
+    """Where a map has a value; None if it holds no map."""
+    x, y = axis_names(surface)
+    layer = surface.get("prediction") if isinstance(surface, xr.Dataset) else surface
+    if layer is None:
+        return None
+    return (
+        layer.notnull()
+        .any([dim for dim in layer.dims if dim not in (x, y)])
+        .transpose(y, x)
+        .to_numpy()
+    )
 
 
 def axis_names(surface: xr.Dataset | xr.DataArray) -> tuple[str, str]:

@@ -8,10 +8,11 @@ import numpy as np
 import shapely
 from pyproj import CRS
 
-from ..arrays import Booleans
+from ..arrays import Booleans, Floats
 from ..errors import KrigingError
 from .crs import radians_per_unit, reproject, same_crs
-from .grid import Grid
+from .grid import Grid, grid_over
+from .locations import has_geometry
 
 _RASTERISING = threading.Lock()  # rasterio changes the warning filters of the whole process
 
@@ -92,3 +93,17 @@ class Mask:
         transform = Affine.from_gdal(*grid.geotransform)
         with _RASTERISING:
             return geometry_mask(nearby, grid.shape, transform, invert=True)
+
+
+def points_within(given: Any, crs: CRS | None) -> Floats | None:
+    """Some thousands of points spread evenly over polygons, in `crs`; None for anything else."""
+    if not (has_geometry(given) or isinstance(given, gpd.GeoSeries | shapely.Geometry)):
+        return None
+    shapes = gpd.GeoSeries(given) if isinstance(given, shapely.Geometry) else given.geometry
+    whole = shapes.to_crs(crs) if crs and shapes.crs else shapes
+    if not (area := shapely.area(whole.array).sum()) > 0:
+        return None
+    west, south, east, north = whole.total_bounds
+    side = max((area / 4000) ** 0.5, max(east - west, north - south) / 2000)
+    grid = grid_over(np.empty((2, 0)), None, side, (west, south, east, north))
+    return grid.coordinates()[:, Mask(whole, grid).inside(grid).ravel()]

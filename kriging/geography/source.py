@@ -7,8 +7,9 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from pyproj import CRS
 
-from ..arrays import Booleans, Integers
+from ..arrays import Booleans, Floats, Integers
 from ..errors import KrigingError, listing
 from .columns import column
 from .locations import has_geometry
@@ -61,3 +62,20 @@ class Source:
             rows = self.frame.index[self.kept][numbers < 0]
             raise KrigingError(f"folds has no label in rows {listing(rows)}. Give each a group.")
         return numbers
+
+
+def sites_table(
+    rows: pd.DataFrame | None, numbers: Integers, coordinates: Floats, crs: CRS | None
+) -> gpd.GeoDataFrame:
+    """Some targets with their own columns and geometry, or else with their coordinates as both."""
+    if rows is not None and has_geometry(rows):
+        return rows
+    if rows is None or len(rows.columns) == 0:
+        names = (
+            "xyz"[: len(coordinates)]
+            if len(coordinates) <= 3
+            else [f"x{k}" for k in range(len(coordinates))]
+        )
+        rows = pd.DataFrame(coordinates.T, numbers if rows is None else rows.index, list(names))
+    x, y = coordinates[0], coordinates[1] if len(coordinates) > 1 else 0 * coordinates[0]
+    return gpd.GeoDataFrame(rows, geometry=gpd.points_from_xy(x, y), crs=crs)

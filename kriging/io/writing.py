@@ -83,6 +83,13 @@ def write(result: xr.Dataset | xr.DataArray | pd.DataFrame, path: str | os.PathL
         return
     if not isinstance(result, xr.Dataset | xr.DataArray):
         raise KrigingError(f"write takes a grid or a table, not a {type(result).__name__}.")
+    if isinstance(result, xr.DataArray) and "realization" in result.dims:
+        layers = {
+            f"realization_{k.item()}": result.sel(realization=k, drop=True)
+            for k in result["realization"]
+        }
+        own = {key: item for key, item in result.attrs.items() if key != "grid_mapping"}
+        result = xr.Dataset(layers, attrs=own)
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "value")
     output = checked_output(path, RASTER_SUFFIXES)

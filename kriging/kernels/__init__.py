@@ -1,16 +1,41 @@
 """Covariance functions, as frozen values."""
 
-from .base import Kernel, Sum
-from .families import Exponential, Gaussian, Matern, Nugget, Power, Spherical, Stable
+from .base import Kernel, Product, Sum
+from .families import (
+    Constant,
+    Cubic,
+    Exponential,
+    Gaussian,
+    HoleEffect,
+    Matern,
+    Nugget,
+    Power,
+    Spherical,
+    Stable,
+)
+from .inner_products import MLP, Basis, Custom, Linear, RadialBasis
+from .length_scales import RBF, Periodic, RationalQuadratic
 from .text import kernel_of, parse_kernel
 
 __all__ = [
+    "MLP",
+    "RBF",
+    "Basis",
+    "Constant",
+    "Cubic",
+    "Custom",
     "Exponential",
     "Gaussian",
+    "HoleEffect",
     "Kernel",
+    "Linear",
     "Matern",
     "Nugget",
+    "Periodic",
     "Power",
+    "Product",
+    "RadialBasis",
+    "RationalQuadratic",
     "Spherical",
     "Stable",
     "Sum",

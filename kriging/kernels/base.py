@@ -1,26 +1,47 @@
-"""What all kernels share: sums, evaluation and text."""
+"""What all kernels share: their algebra, evaluation and text."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cache
+from itertools import product
+from math import prod
+from numbers import Real
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, as_coordinates, require_finite
 from ..core.memory import require_memory
-from ..errors import KrigingError
+from ..errors import KrigingError, finite_number, positive_number
 from ..places import identity_tags, label_places, tolerance_of
 from .description import Description, Domain, Family, Structure, covariance_matrix
+from .features import Features, Source
+
+MOST_STRUCTURES = 500  # once products of sums are multiplied out
 
 
 class Kernel(ABC):
-    """A covariance function. Kernels add: `Spherical() + Nugget()`."""
+    """A covariance function. Kernels add and multiply, and a positive number scales them."""
+
+    __array_ufunc__ = None  # so that a NumPy number scales it too
 
     @property
     @abstractmethod
     def terms(self) -> tuple["Term", ...]:
-        """The structures whose sum this is."""
+        """The simple kernels that it is built from, as they are written."""
+
+    @abstractmethod
+    def products(self, first: int = 0) -> list[tuple[int, ...]]:
+        """The kernel multiplied out: a sum of products of `terms`, numbered from `first`."""
+
+    @abstractmethod
+    def with_terms(self, terms: Iterator["Term"]) -> "Kernel":
+        """The same expression of other terms."""
+
+    @abstractmethod
+    def scaled(self, factor: float) -> "Kernel": ...
 
     @property
     def free_parameters(self) -> list[str]:
@@ -30,16 +51,51 @@ class Kernel(ABC):
     def __add__(self, other: "Kernel") -> "Kernel":
         if not isinstance(other, Kernel):
             return NotImplemented
-        return Sum(self.terms + other.terms)
+        return Sum(Sum.parts_of(self) + Sum.parts_of(other))
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        if isinstance(other, Real):
+            return self.scaled(positive_number("A kernel's factor", other))
+        if not isinstance(other, Kernel):
+            return NotImplemented
+        return Product(Product.parts_of(self) + Product.parts_of(other))
+
+    def __rmul__(self, other: float) -> "Kernel":
+        return self * other
+
+    def on(self, *axes: int) -> "Kernel":
+        """The kernel of these coordinates alone, counted from 0."""
+        placed = (replace(t, axes=axes) if "axes" in t.parameters else t for t in self.terms)  # type: ignore[call-arg]
+        return self.with_terms(placed)
+
+    def scaled_by(self, function: Callable[[Floats], ArrayLike]) -> "Kernel":
+        """g(x) · k(x, x′) · g(x′), for a known function g of an (n, d) array."""
+        from .inner_products import Basis
+
+        return self * Basis(function, 1.0)
+
+    def flattened(self, structures: Sequence[Description]) -> Iterator[tuple[int, int, Structure]]:
+        """Each term's structures, wherever it occurs, with its number and their place in it."""
+        for factors in self.products():
+            for count, index in enumerate(factors):
+                for place, part in enumerate(structures[index]):
+                    yield index, place, replace(part, multiplies=True) if count or place else part
 
     def describe(self, domain: Domain) -> Description:
-        """One structure for each term, in order."""
         if self.free_parameters:
             raise KrigingError(
                 f"{self!r} has no value for {', '.join(self.free_parameters)}. "
                 "Give one, or use the kernel of a fitted model."
             )
-        return tuple(term.structure(domain) for term in self.terms)
+        structures = [term.structures(domain) for term in self.terms]
+        return tuple(part for _, _, part in self.flattened(structures))
+
+    def featured(self, domain: Domain, coordinates: Floats) -> tuple[Domain, Floats | None]:
+        """The domain, ready for terms that read the user's own coordinates; and what they read."""
+        if not (sources := [term.source for term in self.terms if term.source]):
+            return replace(domain, features=None), None
+        features, rows = Features.over(sources, coordinates, domain.dims + 1)
+        return replace(domain, features=features), rows
 
     def __call__(
         self, X: ArrayLike, Y: ArrayLike | None = None, *, threads: int | None = None
@@ -57,62 +113,156 @@ class Kernel(ABC):
             require_finite(points, "The points")
         n, m = a.shape[1], b.shape[1]
         require_memory(8 * n * m, f"A {n:,} × {m:,} covariance matrix", "Use fewer points.")
-        domain = Domain.around(a, len(a), tolerance_of(np.hstack(sets)))
+        if n * m == 0:
+            return np.empty((n, m))
+        domain, rows = self.featured(Domain.around(a, len(a), tolerance_of(np.hstack(sets))), a)
+        features = rows, rows if Y is None else domain.features_at(b)
         description = self.describe(domain)
         if not any(part.family == Family.NUGGET for part in description):
-            return covariance_matrix(description, a, b, threads=threads)
+            return covariance_matrix(description, a, b, threads=threads, features=features)
         tags = [identity_tags(label_places(points, domain.tolerance)) for points in sets]
         other = tags[0] if Y is None else -tags[1]
-        return covariance_matrix(description, a, b, (tags[0], other), threads)
+        return covariance_matrix(description, a, b, (tags[0], other), threads, features)
+
+    def sample(
+        self, X: ArrayLike, n: int = 1, seed: int | None = None, *, threads: int | None = None
+    ) -> Floats:
+        """`n` draws from the prior with mean 0, at the m rows of X, of shape (n, m)."""
+        from ..statistics.draws import sample_prior
+
+        return sample_prior(self, as_coordinates(X, "X"), n, seed, threads)
+
+
+@cache
+def _parameter_names(kind: type) -> list[str]:
+    return [own.name for own in sorted(fields(kind), key=lambda own: own.kw_only is True)]
 
 
 @dataclass(frozen=True, repr=False)
 class Term(Kernel):
-    """One structure. A parameter that is None, or "fit", is to be estimated."""
+    """A simple kernel. A parameter that is None, or "fit" or "each", is to be estimated."""
+
+    amplitude_name: ClassVar[str] = "sill"
 
     @property
     def terms(self) -> tuple["Term", ...]:
         return (self,)
 
+    def products(self, first: int = 0) -> list[tuple[int, ...]]:
+        return [(first,)]
+
+    def with_terms(self, terms: Iterator["Term"]) -> Kernel:
+        return next(terms)
+
+    def scaled(self, factor: float) -> "Term":
+        return self if self.amplitude is None else self.with_amplitude(factor * self.amplitude)
+
+    def with_amplitude(self, amplitude: float) -> "Term":
+        return replace(self, **{self.amplitude_name: amplitude})
+
     @property
     def parameters(self) -> dict[str, Any]:
-        ordered = sorted(fields(self), key=lambda field: field.kw_only is True)
-        return {field.name: getattr(self, field.name) for field in ordered}
+        return {name: getattr(self, name) for name in _parameter_names(type(self))}
 
     @property
     def amplitude(self) -> float | None:
-        """The sill, or the slope: the first parameter, which scales the structure."""
-        return next(iter(self.parameters.values()))
+        """The sill, or the slope: the parameter that scales it."""
+        return getattr(self, self.amplitude_name)
 
     @property
     def free(self) -> list[str]:
         return [
             name
             for name, value in self.parameters.items()
-            if value == ("fit" if name == "anisotropy" else None)
+            if isinstance(value, str) or (value is None and name not in ("anisotropy", "axes"))
         ]
 
+    @property
+    def source(self) -> Source | None:
+        """The features that it reads, if it is no function of distance."""
+        return None
+
     @abstractmethod
-    def structure(self, domain: Domain) -> Structure: ...
+    def structures(self, domain: Domain) -> Description:
+        """The factors whose product it is. The first carries the amplitude."""
+
+    def _check(self, name: str, *, zero: bool = False, most: float = 1e150) -> None:
+        """Stores a given parameter as a float, once it is known to be in range."""
+        value = getattr(self, name)
+        if value is not None:
+            object.__setattr__(self, name, self._checked(name, value, zero, most))
+
+    def _checked(self, name: str, value: object, zero: bool = False, most: float = 1e150) -> float:
+        label = f"{type(self).__name__}'s {name}"
+        number = finite_number(label, value)
+        if not (1e-150 <= number <= most or (zero and number == 0)):
+            rule = "zero or more" if zero else "greater than 0"
+            raise KrigingError(
+                f"{label} must be {rule} and at most {most:g}, not {value!r}. "
+                "Leave it out to have it estimated."
+            )
+        return number
 
     def __repr__(self) -> str:
-        given = (f"{key}={value!r}" for key, value in self.parameters.items() if value is not None)
+        given = (
+            f"{key}={getattr(value, '__name__', None) or repr(value)}"
+            for key, value in self.parameters.items()
+            if value is not None
+        )
         return f"{type(self).__name__}({', '.join(given)})"
 
 
 @dataclass(frozen=True, repr=False)
-class Sum(Kernel):
-    """What `+` makes of kernels."""
+class Combination(Kernel):
+    parts: tuple[Kernel, ...]
 
-    parts: tuple[Term, ...]
+    @classmethod
+    def parts_of(cls, kernel: Kernel) -> tuple[Kernel, ...]:
+        return kernel.parts if isinstance(kernel, cls) else (kernel,)
 
     @property
     def terms(self) -> tuple[Term, ...]:
-        return self.parts
+        return tuple(term for part in self.parts for term in part.terms)
+
+    def with_terms(self, terms: Iterator[Term]) -> Kernel:
+        return type(self)(tuple(part.with_terms(terms) for part in self.parts))
+
+    def _expanded(self, first: int) -> Iterator[list[tuple[int, ...]]]:
+        for part in self.parts:
+            yield part.products(first)
+            first += len(part.terms)
+
+
+class Sum(Combination):
+    """What `+` makes of kernels."""
+
+    def products(self, first: int = 0) -> list[tuple[int, ...]]:
+        return [factors for part in self._expanded(first) for factors in part]
+
+    def scaled(self, factor: float) -> Kernel:
+        return Sum(tuple(part.scaled(factor) for part in self.parts))
 
     def __repr__(self) -> str:
         return " + ".join(map(repr, self.parts))
 
 
-def sum_of(terms: list[Term]) -> Kernel:
-    return terms[0] if len(terms) == 1 else Sum(tuple(terms))
+@dataclass(frozen=True, repr=False)
+class Product(Combination):
+    """What `*` makes of kernels."""
+
+    def __post_init__(self) -> None:
+        if any(term.amplitude_name != "sill" for term in self.terms):
+            raise KrigingError("Power has no sill, so it cannot be in a product. Use Stable.")
+        if prod(map(len, self._expanded(0))) * len(self.parts) > MOST_STRUCTURES:
+            raise KrigingError(
+                f"Multiplied out, this kernel has more than {MOST_STRUCTURES} factors. Simplify it."
+            )
+
+    def products(self, first: int = 0) -> list[tuple[int, ...]]:
+        return [sum(choice, ()) for choice in product(*self._expanded(first))]
+
+    def scaled(self, factor: float) -> Kernel:
+        return Product((self.parts[0].scaled(factor), *self.parts[1:]))
+
+    def __repr__(self) -> str:
+        return " * ".join(f"({p!r})" if isinstance(p, Sum) else repr(p) for p in self.parts)

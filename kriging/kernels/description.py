@@ -1,13 +1,16 @@
 """The flat description of a kernel that every part of the core evaluates."""
 
 import builtins
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
 from .. import core
 from ..arrays import Floats
 from ..core.threads import run
+from .features import Features
 
 Family = core.native.Family
 
@@ -20,11 +23,27 @@ class Domain:
     spatial_dims: int  # of those, the leading ones that span the space; one fewer on the globe
     extent: float  # the diagonal of the points' bounding box
     tolerance: float  # closer points share a place
+    spans: tuple[float, ...] = ()  # the box's sides
+    features: Features | None = None
+
+    @classmethod
+    def spanning(cls, spans: tuple[float, ...], spatial_dims: int, tolerance: float) -> "Domain":
+        extent = float(np.linalg.norm(spans))
+        return cls(
+            len(spans), spatial_dims, extent if extent > tolerance else 1.0, tolerance, spans
+        )
 
     @classmethod
     def around(cls, positions: Floats, spatial_dims: int, tolerance: float) -> "Domain":
-        extent = float(np.linalg.norm(np.ptp(positions, axis=1))) if positions.size else 0.0
-        return cls(len(positions), spatial_dims, extent if extent > tolerance else 1.0, tolerance)
+        return cls.spanning(tuple(np.ptp(positions, axis=1).tolist()), spatial_dims, tolerance)
+
+    @property
+    def rows(self) -> int:
+        """Of the core's points, less the last."""
+        return self.dims if self.features is None else self.dims + 1 + len(self.features)
+
+    def features_at(self, coordinates: Floats) -> Floats | None:
+        return None if self.features is None else self.features.at(coordinates)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +59,34 @@ class Structure:
     table: Floats | None = None
     shape_table: Floats | None = None
     multiplies: bool = False  # joins the structures before it in a product
+    level: float = 1.0  # a typical variance over the sill, where that varies
 
     @property
     def linear_map(self) -> Floats:
         """From differences of position to differences in ranges."""
         return (np.eye(len(self.axes)) if self.metric is None else self.metric) / self.range
 
+    def full_map(self, dims: int) -> Floats:
+        """The same, for all the rows of a position."""
+        return np.pad(self.linear_map, (self.axes.start, dims - self.axes.stop))
+
 
 Description = tuple[Structure, ...]
-Direction = tuple[int, int, Floats | None]  # of a derivative: structure, aspect, change of metric
+# Of a derivative: the structure, the aspect, and a change of metric or an axis.
+Direction = tuple[int, int, Floats | int | None]
+
+
+def stacked(positions: Floats, features: Floats | None, tags: Floats | float = 0.0) -> Floats:
+    """The rows that the core reads. Any features follow the positions and the tags."""
+    if features is None:
+        return positions
+    return np.vstack([positions, np.broadcast_to(tags, positions.shape[1]), features])
+
+
+def points_of(
+    positions: Floats, features: Floats | None, tags: Floats | float = 0.0
+) -> "core.native.Points":
+    return core.native.Points(stacked(positions, features, tags), tags)
 
 
 def covariance_matrix(
@@ -57,12 +95,15 @@ def covariance_matrix(
     b: Floats,
     tags: tuple[Floats | float, Floats | float] = (0.0, 0.0),
     threads: int | None = None,
+    features: tuple[Floats | None, Floats | None] = (None, None),
 ) -> Floats:
     """k(a_i, b_j), for positions with one row for each axis."""
-    native = core.native
     out = np.empty((a.shape[1], b.shape[1]))
-    points = native.Points(a, tags[0]), native.Points(b, tags[1])
-    run(native.Assembly(native.Covariance(description, len(a)), *points, out), threads)
+    left, right = points_of(a, features[0], tags[0]), points_of(b, features[1], tags[1])
+    run(
+        core.native.Assembly(core.native.Covariance(description, left.dims), left, right, out),
+        threads,
+    )
     return out
 
 
@@ -73,17 +114,67 @@ def radial_profile(structure: Structure, distances: Floats) -> Floats:
     return values.reshape(distances.shape)
 
 
+def products_of(description: Description) -> Iterator[Description]:
+    start = 0
+    for end in range(1, len(description) + 1):
+        if end == len(description) or not description[end].multiplies:
+            yield description[start:end]
+            start = end
+
+
+def magnitude(factors: Description) -> float:
+    return prod(part.sill * part.level for part in factors)
+
+
 def spatial_structures(description: Description) -> Description:
-    """Those that vary with distance."""
-    return tuple(p for p in description if p.family not in (Family.NUGGET, Family.CONSTANT))
+    """Those that vary with distance, each with the magnitude of its whole product as its sill."""
+    return tuple(
+        part if len(factors) == 1 else replace(part, sill=magnitude(factors), multiplies=False)
+        for factors in products_of(description)
+        for part in factors
+        if Family.NUGGET < part.family < Family.DOT
+    )
+
+
+def is_plain(description: Description, dims: int) -> bool:
+    """Whether it is a sum of structures that each fall steadily with distance in all directions."""
+    return not any(
+        part.multiplies
+        or part.family in (Family.HOLE, Family.PERIODIC)
+        or part.family >= Family.DOT
+        for part in description
+    ) and all(
+        len(part.axes) == dims and (part.metric is None or part.metric.any(axis=0).all())
+        for part in spatial_structures(description)
+    )
 
 
 def prior_variance(description: Description) -> float:
-    return sum(part.sill for part in description if part.family != Family.POWER)
+    """A typical one, where it varies."""
+    return sum(magnitude(own) for own in products_of(description) if own[0].family != Family.POWER)
+
+
+def split_nuggets(description: Description) -> tuple[Description, Description]:
+    """The products without a nugget in them, and those with one."""
+    parts: tuple[list[Structure], list[Structure]] = [], []
+    for factors in products_of(description):
+        parts[any(part.family == Family.NUGGET for part in factors)].extend(factors)
+    return tuple(parts[0]), tuple(parts[1])
 
 
 def nugget_of(description: Description) -> float:
-    return sum(part.sill for part in description if part.family == Family.NUGGET)
+    """The part of the nugget that is the same everywhere."""
+    nuggets = products_of(split_nuggets(description)[1])
+    return sum(magnitude(own) for own in nuggets if all(p.family < Family.DOT for p in own))
+
+
+def variances_at(description: Description, positions: Floats, features: Floats | None) -> Floats:
+    """Each point's own. Where all are the same, the array has no dimensions."""
+    if all(part.family < Family.DOT for part in description):
+        return np.array(prior_variance(description), float)
+    points = points_of(positions, features)
+    job = core.native.Variances(core.native.Covariance(description, points.dims), points)
+    return np.asarray(run(job, 1).out)[: points.count]
 
 
 def with_power_constant(description: Description, domain: Domain) -> Description:

@@ -1,29 +1,15 @@
-"""The kernels that users build from. In the formulas, u is distance / range."""
+"""The kernels of geostatistics. In the formulas, u is distance / range."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
-from ..errors import KrigingError, finite_number
+from ..errors import KrigingError
 from . import anisotropy as anisotropies
+from .axes import OnAxes
 from .base import Term
-from .description import Domain, Family, Structure
+from .description import Description, Domain, Family, Structure
 from .matern import LARGEST_NU, matern_table
-
-
-def _check(term: Term, name: str, *, zero: bool = False, most: float = 1e150) -> None:
-    """Stores a given parameter as a float, once it is known to be in range."""
-    value = getattr(term, name)
-    if value is None:
-        return
-    label = f"{type(term).__name__}'s {name}"
-    number = finite_number(label, value)
-    if not (1e-150 <= number <= most or (zero and number == 0)):
-        rule = "zero or more" if zero else "greater than 0"
-        raise KrigingError(
-            f"{label} must be {rule} and at most {most:g}, not {value!r}. "
-            "Leave it out to have it estimated."
-        )
-    object.__setattr__(term, name, number)
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,29 +19,55 @@ class Nugget(Term):
     sill: float | None = None
 
     def __post_init__(self) -> None:
-        _check(self, "sill", zero=True)
+        self._check("sill", zero=True)
 
-    def structure(self, domain: Domain) -> Structure:
+    def structures(self, domain: Domain) -> Description:
         assert self.sill is not None
-        return Structure(Family.NUGGET, range(domain.dims + 1), self.sill, domain.tolerance)
+        return (Structure(Family.NUGGET, range(domain.dims + 1), self.sill, domain.tolerance),)
 
 
 @dataclass(frozen=True, repr=False)
-class Directional(Term):
+class Constant(Term):
+    """`sill` between any two points: an unknown level with that variance."""
+
+    sill: float | None = None
+
+    def __post_init__(self) -> None:
+        self._check("sill", zero=True)
+
+    def structures(self, domain: Domain) -> Description:
+        assert self.sill is not None
+        return (Structure(Family.CONSTANT, range(0), self.sill),)
+
+
+@dataclass(frozen=True, repr=False)
+class Directional(OnAxes):
     """A function of distance, which `anisotropy` may stretch.
 
     It is `(azimuth, ratio)`, in 3-D `(azimuth, dip, roll, ratio1, ratio2)`, or "fit".
     """
 
     anisotropy: tuple[float, ...] | Literal["fit"] | None = field(default=None, kw_only=True)
+    most_dims: ClassVar[int | None] = None  # in which it is a covariance
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         object.__setattr__(self, "anisotropy", anisotropies.checked(self.anisotropy))
 
-    def _stretched(self, structure: Structure, domain: Domain) -> Structure:
-        if not isinstance(self.anisotropy, tuple):
-            return structure
-        return replace(structure, metric=anisotropies.to_metric(self.anisotropy, domain))
+    @abstractmethod
+    def _isotropic(self, domain: Domain) -> Structure: ...
+
+    def structures(self, domain: Domain) -> Description:
+        seen = self.seen(domain)
+        if self.most_dims and seen.spatial_dims > self.most_dims:
+            raise KrigingError(
+                f"{type(self).__name__} is not a valid covariance in {seen.spatial_dims} "
+                f"dimensions, only in up to {self.most_dims}. Use Exponential or Matern."
+            )
+        structure = self._isotropic(seen)
+        if isinstance(self.anisotropy, tuple):
+            structure = replace(structure, metric=anisotropies.to_metric(self.anisotropy, seen))
+        return (self.placed(structure, domain),)
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,14 +80,13 @@ class Stationary(Directional):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check(self, "sill", zero=True)
-        _check(self, "range")
+        self._check("sill", zero=True)
+        self._check("range")
 
-    def structure(self, domain: Domain) -> Structure:
+    def _isotropic(self, domain: Domain) -> Structure:
         assert self.sill is not None
         assert self.range is not None
-        structure = Structure(self.family, range(domain.dims), self.sill, self.range)
-        return self._stretched(structure, domain)
+        return Structure(self.family, range(domain.dims), self.sill, self.range)
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,14 +113,23 @@ class Spherical(Stationary):
     """sill · (1 − 1.5u + 0.5u³) for u < 1, and 0 beyond. Valid in up to three dimensions."""
 
     family = Family.SPHERICAL
+    most_dims = 3
 
-    def structure(self, domain: Domain) -> Structure:
-        if domain.spatial_dims > 3:
-            raise KrigingError(
-                f"Spherical is not a valid covariance in {domain.spatial_dims} dimensions, only "
-                "in up to 3. Use Exponential or Matern."
-            )
-        return super().structure(domain)
+
+@dataclass(frozen=True, repr=False)
+class Cubic(Stationary):
+    """sill · (1 − 7u² + 35u³/4 − 7u⁵/2 + 3u⁷/4) for u < 1, and 0 beyond: a smooth Spherical."""
+
+    family = Family.CUBIC
+    most_dims = 3
+
+
+@dataclass(frozen=True, repr=False)
+class HoleEffect(Stationary):
+    """sill · sin(u) / u, for a field of patches that alternate. Valid in up to three dimensions."""
+
+    family = Family.HOLE
+    most_dims = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,11 +141,11 @@ class Matern(Stationary):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check(self, "nu", most=LARGEST_NU)
+        self._check("nu", most=LARGEST_NU)
 
-    def structure(self, domain: Domain) -> Structure:
+    def _isotropic(self, domain: Domain) -> Structure:
         assert self.nu is not None
-        structure = replace(super().structure(domain), shape=self.nu)
+        structure = replace(super()._isotropic(domain), shape=self.nu)
         closed_forms = {0.5: Family.EXPONENTIAL, 1.5: Family.MATERN_3_2, 2.5: Family.MATERN_5_2}
         if self.nu in closed_forms:
             return replace(structure, family=closed_forms[self.nu])
@@ -141,11 +161,11 @@ class Stable(Stationary):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check(self, "exponent", most=2)
+        self._check("exponent", most=2)
 
-    def structure(self, domain: Domain) -> Structure:
+    def _isotropic(self, domain: Domain) -> Structure:
         assert self.exponent is not None
-        return replace(super().structure(domain), shape=self.exponent)
+        return replace(super()._isotropic(domain), shape=self.exponent)
 
 
 @dataclass(frozen=True, repr=False)
@@ -154,17 +174,15 @@ class Power(Directional):
 
     slope: float | None = None
     exponent: float | None = None
+    amplitude_name = "slope"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check(self, "slope", zero=True)
-        _check(self, "exponent", most=1.9999)
+        self._check("slope", zero=True)
+        self._check("exponent", most=1.9999)
 
-    def structure(self, domain: Domain) -> Structure:
+    def _isotropic(self, domain: Domain) -> Structure:
         assert self.slope is not None
         assert self.exponent is not None
         height = self.slope * domain.extent**self.exponent
-        structure = Structure(
-            Family.POWER, range(domain.dims), height, domain.extent, self.exponent
-        )
-        return self._stretched(structure, domain)
+        return Structure(Family.POWER, range(domain.dims), height, domain.extent, self.exponent)

@@ -4,12 +4,18 @@ import ast
 
 from ..errors import KrigingError, suggestion
 from ..expressions import construct, reading
-from .base import Kernel, Term, sum_of
-from .families import Exponential, Gaussian, Matern, Nugget, Power, Spherical, Stable
+from . import families, inner_products, length_scales
+from .base import Kernel, Term
 
 _FAMILIES: dict[str, type[Term]] = {
-    family.__name__: family
-    for family in (Exponential, Gaussian, Matern, Nugget, Power, Spherical, Stable)
+    name: getattr(module, name)
+    for module, names in (
+        (families, "Constant Cubic Exponential Gaussian HoleEffect Matern Nugget Power"),
+        (families, "Spherical Stable"),
+        (length_scales, "Periodic RationalQuadratic RBF"),
+        (inner_products, "Linear MLP RadialBasis"),
+    )
+    for name in names.split()
 }
 
 
@@ -20,7 +26,7 @@ def parse_kernel(text: str) -> Kernel:
     Spherical(range=900.0) + Nugget()
     """
     with reading(text, "kernel", "Spherical(sill=0.6, range=900) + Nugget()") as node:
-        return sum_of(_terms(node))
+        return _kernel(node)
 
 
 def kernel_of(given: object) -> Kernel:
@@ -31,14 +37,20 @@ def kernel_of(given: object) -> Kernel:
     return given
 
 
-def _terms(node: ast.expr) -> list[Term]:
+def _kernel(node: ast.expr) -> Kernel:
     match node:
         case ast.BinOp(left, ast.Add(), right):
-            return _terms(left) + _terms(right)
+            return _kernel(left) + _kernel(right)
+        case ast.BinOp(ast.Constant(float(factor) | int(factor)), ast.Mult(), other) | ast.BinOp(
+            other, ast.Mult(), ast.Constant(float(factor) | int(factor))
+        ):
+            return _kernel(other) * factor
+        case ast.BinOp(left, ast.Mult(), right):
+            return _kernel(left) * _kernel(right)
         case ast.Name(name):
-            return [_family(name)()]
+            return _family(name)()
         case ast.Call(ast.Name(name)):
-            return [construct(_family(name), node)]
+            return construct(_family(name), node)
     raise SyntaxError
 
 
@@ -46,6 +58,8 @@ def _family(name: str) -> type[Term]:
     for known, family in _FAMILIES.items():
         if known.lower() == name.lower():
             return family
+    if name in ("Basis", "Custom"):
+        raise KrigingError(f"{name} takes a Python function, so it cannot be given as text.")
     raise KrigingError(
         f"There is no kernel {name!r}; there are {', '.join(_FAMILIES)}."
         f"{suggestion(name, _FAMILIES)}"

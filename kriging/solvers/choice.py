@@ -1,6 +1,6 @@
 """Which solver serves which `neighbors`."""
 
-from ..kernels.description import Description, with_power_constant
+from ..kernels.description import Description, is_plain, with_power_constant
 from ..neighborhoods import Neighborhood, Neighbors
 from .base import Solver
 from .exact import ExactSolver, require_room_for_exact
@@ -34,7 +34,7 @@ def choose_solver(
         return ExactSolver(description, samples, threads)
     if isinstance(neighbors, Neighborhood):
         return WindowSolver(description, samples, threads, neighbors)
-    if samples.domain.spatial_dims > 3:
+    if samples.domain.spatial_dims > 3 or not is_plain(description, samples.domain.dims):
         return ResidualWindowSolver(description, samples, threads)
     return PatchSolver(description, samples, threads)
 

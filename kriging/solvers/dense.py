@@ -1,21 +1,26 @@
 """The textbook prediction: one triangular solve for each target."""
 
+import numpy as np
+
 from .. import core
 from ..arrays import Integers
 from ..core.threads import run
-from ..kernels.description import prior_variance
+from ..kernels.description import prior_variance, variances_at
 from .system import System
-from .targets import Request
+from .targets import Request, Scatter
 
 _BATCH = 1 << 17  # cells whose positions are held at one time
 
 
 def estimates_of(system: System, request: Request, variance: bool) -> "core.native.Estimates":
+    targets, prior = request.targets, np.array(prior_variance(system.description), float)
+    if isinstance(targets, Scatter):
+        prior = variances_at(system.description, targets.positions, targets.features)
     return core.native.Estimates(
         system.weights,
         system.coupling,
         request.drift,
-        float(prior_variance(system.description)),
+        prior,
         request.mean,
         request.variance if variance else None,
     )
@@ -28,6 +33,6 @@ def predict_dense(
     for targets, part in request.scattered(_BATCH, cells, variance):
         estimates = estimates_of(system, part, variance)
         job = core.native.DensePrediction(
-            system.covariance, system.points, system.factor, targets.positions, estimates
+            system.covariance, system.points, system.factor, targets.rows, estimates
         )
         run(job, request.threads)

@@ -5,14 +5,40 @@ import numpy as np
 from .. import core
 from ..arrays import Floats
 from ..core.threads import run
-from ..kernels.description import Description, spatial_structures
+from ..kernels.description import (
+    Description,
+    Family,
+    is_plain,
+    magnitude,
+    products_of,
+    spatial_structures,
+)
 from .samples import Samples
 
 
-def leading_metric(description: Description) -> Floats | None:
-    """That of the structure with the largest sill; None if it is isotropic."""
-    spatial = spatial_structures(description)
-    return max(spatial, key=lambda part: part.sill).metric if spatial else None
+def _gram(factors: Description, dims: int) -> Floats:
+    maps = [p.full_map(dims) for p in spatial_structures(factors) if p.family != Family.PERIODIC]
+    return sum((own.T @ own for own in maps), np.zeros((dims, dims)))
+
+
+def leading_metric(description: Description, dims: int) -> Floats | None:
+    """That of the product with the largest sill; None if it is isotropic. Axes that it does not
+    see take the other products' ranges, or else hardly count.
+    """
+    if is_plain(description, dims):
+        spatial = spatial_structures(description)
+        return max(spatial, key=lambda part: part.sill).metric if spatial else None
+    gram = np.zeros((dims, dims))
+    for factors in sorted(products_of(description), key=magnitude, reverse=True):
+        unseen = gram.diagonal() == 0
+        gram += _gram(factors, dims) * np.outer(unseen, unseen)
+    if not gram.any():
+        return None
+    if any(part.family >= Family.PERIODIC for part in description):  # those see the other axes
+        gram += np.diag((gram.diagonal() == 0) * gram.diagonal().max())
+    gram += np.diag(np.where(gram.diagonal() == 0, 1e-6 * gram.diagonal().max(), 0))
+    metric = np.linalg.cholesky(gram + 1e-12 * np.diag(gram.diagonal())).T
+    return metric / np.linalg.norm(metric, -2)
 
 
 class Index:
@@ -23,6 +49,10 @@ class Index:
         self.tree = self.tree_of(samples.positions, leaf_size)
         self.ranks = self.tree.order  # each one's row in the samples as they were given
         self.samples = samples.subset(self.ranks)
+
+    @classmethod
+    def along(cls, description: Description, samples: Samples) -> "Index":
+        return cls(samples, leading_metric(description, samples.domain.dims))
 
     def mapped(self, positions: Floats) -> Floats:
         return positions if self.metric is None else self.metric @ positions

@@ -20,7 +20,7 @@ _PROBES = 200
 
 def request_at(samples: Samples, threads: int | None) -> Request:
     results = np.empty((len(samples.values) + 1, 1, len(samples)))
-    targets = Scatter(samples.positions)
+    targets = Scatter(samples.positions, features=samples.features)
     return Request(targets, list(samples.drift), results[:-1], results[-1], threads)
 
 
@@ -29,7 +29,7 @@ class LocalSolver(Solver):
 
     @once
     def covariance(self) -> "core.native.Covariance":
-        return core.native.Covariance(self.description, self.samples.domain.dims)
+        return core.native.Covariance(self.description, self.samples.domain.rows)
 
     @abstractmethod
     def _predict(self, targets: Scatter, part: Request) -> None: ...

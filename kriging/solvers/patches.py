@@ -53,7 +53,10 @@ class PatchSolver(LocalSolver):
 
     @once
     def layout(self) -> _Layout:
-        metric, prior = leading_metric(self.description), prior_variance(self.description)
+        metric, prior = (
+            leading_metric(self.description, self.samples.domain.dims),
+            prior_variance(self.description),
+        )
         index = Index(self.samples, metric, _LEAF_SIZE)
         trend = GlobalTrend.estimate(self.description, index, self.threads, self.trend_samples)
 

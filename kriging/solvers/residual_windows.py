@@ -1,4 +1,6 @@
-"""Kriging of many samples in more than three dimensions, where patches would hardly overlap."""
+"""Kriging of many samples where patches cannot serve: in more than three dimensions they would
+hardly overlap, and their summaries need a kernel that falls steadily with distance.
+"""
 
 from dataclasses import replace
 
@@ -8,7 +10,7 @@ from ..arrays import Floats, Integers
 from ..core.once import once
 from ..neighborhoods import Neighborhood
 from .global_trend import GlobalTrend
-from .index import Index, leading_metric
+from .index import Index
 from .local import LocalSolver
 from .targets import Request, Scatter
 from .windows import WindowSolver
@@ -22,7 +24,7 @@ class ResidualWindowSolver(LocalSolver):
     @once
     def _parts(self) -> tuple[GlobalTrend, WindowSolver]:
         samples = self.samples
-        index = Index(samples, leading_metric(self.description))
+        index = Index.along(self.description, samples)
         trend = GlobalTrend.estimate(self.description, index, self.threads)
         values = samples.values - trend.coefficients @ samples.drift
         residuals = replace(samples, values=values, drift=samples.drift[:0], monomials=())

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import core
 from ..arrays import Booleans, Floats, Integers
-from ..kernels.description import Domain
+from ..kernels.description import Description, Domain, points_of, split_nuggets, variances_at
 from ..places import identity_tags, label_places
 
 
@@ -22,6 +22,7 @@ class Samples:
     monomials: tuple[tuple[int, ...], ...]  # the axes in each of the drift's leading terms
     rows: Integers  # (n,) where each was in the input
     apart: bool = False  # no target shares a sample's nugget, even at its place
+    features: Floats | None = None  # (rows, n), for kernels that are no function of distance
 
     @classmethod
     def arranged(
@@ -58,10 +59,17 @@ class Samples:
             noise=self.noise[rows],
             places=self.places[rows],
             rows=self.rows[rows],
+            features=None if self.features is None else self.features.take(rows, axis=1),
         )
 
     def points(self) -> "core.native.Points":
-        return core.native.Points(self.positions, identity_tags(self.places, self.apart))
+        return points_of(self.positions, self.features, identity_tags(self.places, self.apart))
+
+    def own_variances(self, description: Description) -> Floats:
+        """What each sample adds to its own variance: its noise and its nugget."""
+        return self.noise + variances_at(
+            split_nuggets(description)[1], self.positions, self.features
+        )
 
     def with_repeats_averaged(self) -> "Samples":
         """Merges the noise-free samples at each place, for kernels with no nugget."""

@@ -26,7 +26,7 @@ class System:
     ) -> None:
         self.description, self.samples = description, samples
         self.threads, self.jitter = threads, jitter
-        self.covariance = core.native.Covariance(description, samples.domain.dims)
+        self.covariance = core.native.Covariance(description, samples.domain.rows)
         self.points = samples.points()
         job = core.native.KernelCholesky(self.covariance, self.points, samples.noise + jitter)
         if run(job, threads).failed_pivot >= 0:
@@ -60,11 +60,6 @@ class System:
         coefficients = self.projections @ inverse.T
         coefficients[:, 0] += self.samples.offsets
         return np.vstack([coefficients, -inverse.T]).copy()
-
-    @property
-    def log_determinant(self) -> float:
-        """log |K| + log |F' K⁻¹ F|."""
-        return 2 * float(np.log(np.r_[self.factor.diagonal(), np.abs(np.diag(self.r))]).sum())
 
     @cached_property
     def smallest_eigenvalue(self) -> float:

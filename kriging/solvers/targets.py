@@ -1,7 +1,7 @@
 """The two layouts of targets that solvers serve, and where their results go."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.progress import progress
 from ..core.threads import run
+from ..kernels.description import stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Scatter:
     positions: Floats  # (dims, m)
     chart: Chart | None = None
     inputs: Floats | None = None
+    features: Floats | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -57,7 +59,12 @@ class Scatter:
 
     def pick(self, cells: Integers) -> "Scatter":
         inputs = None if self.inputs is None else self.inputs.take(cells, axis=1)
-        return replace(self, positions=self.positions.take(cells, axis=1), inputs=inputs)
+        features = None if self.features is None else self.features.take(cells, axis=1)
+        return Scatter(self.positions.take(cells, axis=1), self.chart, inputs, features)
+
+    @property
+    def rows(self) -> Floats:
+        return stacked(self.positions, self.features)
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,6 +31,10 @@ _PAIR_COSTS: dict[int, int] = {
     Family.TABULATED: 45,
     Family.STABLE: 70,
     Family.POWER: 50,
+    Family.HOLE: 50,
+    Family.RATIONAL: 55,
+    Family.PERIODIC: 70,
+    Family.CONSTANT: 5,
     Family.NUGGET: 5,
 }
 
@@ -84,6 +88,8 @@ class Tiling:
     def predict(self, request: Request) -> bool:
         """Fills the request's results, unless the dense path is cheaper or the only sure one."""
         n, domain = len(self.system.samples), self.system.samples.domain
+        if domain.features or not spatial_structures(self.system.description):
+            return False
         if domain.spatial_dims > 3 or not (self._roots or fits_in_memory(5 * n**2)):
             return False
         dense_cost = request.targets.count * n * (n / 2 + self.pair_cost)
@@ -113,7 +119,8 @@ class Tiling:
         if targets.chart is not None and targets.inputs is not None:
             return targets.chart, targets.inputs
         # Tiles are square in the metric of the leading structure.
-        metric, dims = leading_metric(self.system.description), len(targets.positions)
+        dims = len(targets.positions)
+        metric = leading_metric(self.system.description, dims)
         if metric is None:
             return Chart(np.eye(dims), np.zeros(dims)), targets.positions
         chart = Chart(np.linalg.inv(metric).astype(float), np.zeros(dims))

@@ -1,6 +1,6 @@
 """Vecchia's approximation: the samples in max-min order, each given a few of those before it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .. import core
 from ..arrays import Floats, Integers
 from ..core.threads import run
-from ..kernels.description import Description, Direction, nugget_of, prior_variance
+from ..kernels.description import Description, Direction, prior_variance
 from .index import Index
 from .samples import Samples
 from .system import SingularSystemError
@@ -26,6 +26,23 @@ class Sums:
     log_determinants: Floats
     grams: Floats
     information: Floats
+
+
+def earlier_neighbours(
+    index: Index, order: Integers, start: int, size: int, threads: int | None
+) -> Iterator[tuple[Integers, NDArray[np.intc]]]:
+    """Stretches of the order from `start` on, and the nearest samples before each of theirs."""
+    count, ranks = len(order), np.full(len(index.samples), np.inf)
+    ranks[order] = np.arange(count)
+    most = max(min(size, count - 1), 1)
+    search = core.native.Search(index.tree, ranks, most, np.inf, 1, index.tolerance)
+    # Samples of like rank have neighbours at like distances, and can share a search. Within such
+    # a stretch, the tree's order keeps what is read close together.
+    ends = np.maximum(np.ceil(count / 1.5 ** np.arange(60)).astype(np.intp), start)
+    for first, last in pairwise(np.unique(np.r_[start, ends])):
+        rows = np.sort(order[first:last])
+        tree = index.tree_of(index.samples.positions[:, rows], 256)
+        yield rows, run(core.native.NeighbourLists(search, tree, ranks[rows]), threads).lists
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,30 +61,12 @@ class Conditioning:
         cls, index: Index, threads: int | None, count: int | None = None, size: int = NEIGHBOURS
     ) -> "Conditioning":
         """For the first `count` samples in the order: an even cover of the whole."""
-        samples, native = index.samples, core.native
+        samples = index.samples
         count = min(count or len(samples), len(samples))
-        order = np.asarray(run(native.MaxMinOrder(index.tree, count)).order)
-        ranks = np.full(len(samples), np.inf)
-        ranks[order] = np.arange(count)
-        search = native.Search(
-            index.tree, ranks, max(min(size, count - 1), 1), np.inf, 1, index.tolerance
-        )
-
-        # Samples of like rank have neighbours at like distances, and can share a search. Within
-        # such a group, the tree's order keeps what the likelihood reads close together.
-        ends = np.unique(np.r_[0, np.ceil(count / 1.5 ** np.arange(60)).astype(np.intp)])
-        groups = [np.sort(order[start:end]) for start, end in pairwise(ends)]
-        lists = [
-            run(
-                native.NeighbourLists(
-                    search, index.tree_of(samples.positions[:, rows], 256), ranks[rows]
-                ),
-                threads,
-            ).lists
-            for rows in groups
-        ]
-        subjects = np.concatenate(groups)
-        return cls(samples, index.ranks, samples.points(), subjects, np.vstack(lists), threads)
+        order = np.asarray(run(core.native.MaxMinOrder(index.tree, count)).order)
+        subjects, lists = zip(*earlier_neighbours(index, order, 0, size, threads), strict=True)
+        arrays = np.concatenate(subjects), np.vstack(lists)
+        return cls(samples, index.ranks, samples.points(), *arrays, threads)
 
     def over(self, samples: Samples) -> "Conditioning":
         """For other values, or another trend, at the same samples."""
@@ -105,10 +104,10 @@ class Conditioning:
         native, count, sides = core.native, len(directions), len(self.columns)
         job = native.Vecchia(
             native.Derivatives(
-                native.Covariance(description, self.samples.domain.dims), directions
+                native.Covariance(description, self.samples.domain.rows), directions
             ),
             self.points,
-            self.samples.noise + (nugget_of(description) + jitter),
+            self.samples.own_variances(description) + jitter,
             self.columns,
             self.lists,
             self.subjects,

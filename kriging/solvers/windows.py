@@ -10,7 +10,7 @@ from ..arrays import Floats, Integers
 from ..core.once import once
 from ..core.threads import count_threads, run
 from ..errors import KrigingError
-from ..kernels.description import Description, nugget_of, prior_variance
+from ..kernels.description import Description, prior_variance, variances_at
 from ..neighborhoods import MOST_NEIGHBORS, Neighborhood
 from .index import Index, leading_metric
 from .local import LocalSolver, request_at
@@ -37,8 +37,14 @@ class WindowSolver(LocalSolver):
 
     @once
     def index(self) -> Index:
-        metric = leading_metric(self.description) if self.window.metric == "kernel" else None
-        if metric is not None:  # the major axis goes second, where the sectors start
+        metric = (
+            leading_metric(self.description, self.samples.domain.dims)
+            if self.window.metric == "kernel"
+            else None
+        )
+        if (
+            metric is not None and len(metric) > 1
+        ):  # the major axis goes second, where the sectors start
             metric = metric[[1, 0, *range(2, len(metric))]]
             metric[0] *= -1
         return Index(self.samples, metric)
@@ -58,7 +64,7 @@ class WindowSolver(LocalSolver):
         samples, window = self.index.samples, self.window
         monomials = [(*axes, -1, -1)[:2] for axes in samples.monomials]
         options = {
-            "extra": samples.noise + nugget_of(self.description),
+            "extra": samples.own_variances(self.description),
             "columns": np.ascontiguousarray(
                 np.vstack([samples.drift[len(monomials) :], samples.values])
             ),
@@ -72,20 +78,23 @@ class WindowSolver(LocalSolver):
     def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
         solver = self.over(self.samples)
         order, part = solver.index.ranks, request_at(solver.index.samples, self.threads)
-        solver._predict(Scatter(solver.index.samples.positions), part, folds[order] + 1)
+        assert isinstance(part.targets, Scatter)
+        solver._predict(part.targets, part, folds[order] + 1)
         back = np.argsort(order)
         return part.mean[:, 0, back], part.variance[0, back]
 
     def _predict(self, targets: Scatter, part: Request, folds: Integers | None = None) -> None:
         search, points, options = self._parts
         covariates = part.drift[len(self.samples.monomials) :]
+        priors = variances_at(self.description, targets.positions, targets.features)
         tile = int(np.clip(targets.count // (8 * count_threads(part.threads)), 16, 1024))
         job = core.native.WindowPrediction(
             search if folds is None else self._search(folds),
             self.index.tree_of(targets.positions, min(tile, 16 + 100_000 // self.most)),
             self.covariance,
             points,
-            positions=targets.positions,
+            priors=np.broadcast_to(priors, targets.count),
+            positions=targets.rows,
             covariates=np.reshape(covariates, (-1, targets.count)),
             mean=part.mean[:, 0],
             variance=part.variance[0],

@@ -11,13 +11,22 @@ from numpy.polynomial import chebyshev
 
 from .. import core
 from ..arrays import Floats
-from ..kernels.description import Description, Family, Structure, radial_profile, spatial_structures
+from ..kernels.description import (
+    Description,
+    Family,
+    Structure,
+    is_plain,
+    radial_profile,
+    spatial_structures,
+)
+from .index import leading_metric
 
 _SIZES = 2 ** ((np.arange(core.native.Reach.SIZES) + core.native.Reach.SMALLEST_SIZE) / 2)
 _GAPS = np.array([0, 0.3, 0.6, 0.8, 1, 1.2, 1.45, 1.7, 2, 2.5, 3, 4])  # in tile radii
 _KINK_GAP = 0.8  # any nearer to a kink, raising the order would gain too little
 _NODES = chebyshev.chebpts2(24)  # with the ends, where a short range acts
 _TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, 23)).T
+_BOUNDED, _WAVES = (Family.SPHERICAL, Family.CUBIC), (Family.HOLE, Family.PERIODIC)
 _DISTANCES = np.geomspace(0.5, 1e4, 200)
 
 
@@ -33,6 +42,8 @@ class Zone:
 def _reach(structure: Structure, degree: int, error: float) -> Floats:
     if structure.family == Family.SPHERICAL:  # within its range, it has an exponential's cusp
         structure = replace(structure, family=Family.EXPONENTIAL, sill=1.5 * structure.sill)
+    if structure.family == Family.CUBIC:  # and this one, a cube's
+        structure = replace(structure, family=Family.MATERN_3_2, sill=27 * structure.sill)
     gaps = _GAPS[:, None]
     segments = np.stack([np.hypot(gaps, _NODES), gaps + 1 + _NODES])  # across, and towards
     values = radial_profile(structure, _SIZES[:, None, None, None] * segments)
@@ -43,14 +54,18 @@ def _reach(structure: Structure, degree: int, error: float) -> Floats:
     allowed = np.maximum(error / np.clip(_SIZES**2, 1, 100), 1e-12 * structure.sill)
     failing = np.logical_or.accumulate(errors[:, ::-1] > allowed[:, None], axis=1).sum(axis=1)
     reach = _GAPS[np.minimum(failing, len(_GAPS) - 1)]
-    if structure.family == Family.GAUSSIAN:
+    if structure.family in _WAVES:  # no smoother far away than near
+        return np.where(np.logical_or.accumulate(failing > 0), np.inf, -1)
+    if structure.family in (Family.GAUSSIAN, Family.RATIONAL):
         return np.where(failing == 0, -1, reach)
     return np.maximum(reach, _KINK_GAP)
 
 
 def _cutoff(structure: Structure, negligible: float) -> float:
-    if structure.family == Family.SPHERICAL:
+    if structure.family in _BOUNDED:
         return 1.0
+    if structure.family in (Family.POWER, *_WAVES):
+        return np.inf
     matters = np.abs(radial_profile(structure, _DISTANCES)) > negligible
     return np.inf if matters[-1] else float(_DISTANCES[matters.sum()])
 
@@ -65,10 +80,14 @@ def zones_of(
 ) -> list[Zone]:
     """A zone for each structure, the one of largest sill first."""
     zones = []
+    if not is_plain(description, dims):  # no one structure can shape the tiles
+        shape = leading_metric(description, dims)
+        shape = np.eye(dims) if shape is None else shape
+        zones.append(Zone(shape, np.full(len(_SIZES), -1.0), -np.inf, np.inf, 0.0))
     for part in sorted(spatial_structures(description), key=lambda part: -part.sill):
-        metric = part.linear_map
-        edge = 1.0 if part.family == Family.SPHERICAL else np.inf
-        cutoff = np.inf if part.family == Family.POWER else _cutoff(part, negligible)
+        metric = part.full_map(dims)
+        edge = 1.0 if part.family in _BOUNDED else np.inf
+        cutoff = _cutoff(part, negligible)
         slack = 2 * tolerance * float(np.linalg.norm(metric))
         zones.append(Zone(metric, _reach(part, degree, error), cutoff, edge, slack))
     # A nugget is a spike on each sample. Any structure with a kink keeps those near already.

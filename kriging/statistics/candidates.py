@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from ..arrays import Floats
 from ..kernels import Kernel, Nugget
-from ..kernels.base import sum_of
 from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.vecchia import Conditioning
 from ..transforms import BoxCox, Identity, Transform
 from ..trends import Trend
 from .estimation import FEW, require_information
-from .likelihood import Objective, VecchiaLikelihood, exact_objective
+from .likelihood import Objective, VecchiaLikelihood, objective_of
 from .parameters import Parameters
 from .priors import Prior
 from .scoring import maximise
@@ -46,7 +44,7 @@ class Candidate:
 
     @property
     def kernel(self) -> Kernel:
-        return sum_of(self.parameters.terms_at(self.theta))
+        return self.parameters.kernel_at(self.theta)
 
     def start_for(self, parameters: Parameters) -> Floats:
         """This fit's parameters, as far as they carry over to another kernel."""
@@ -81,7 +79,8 @@ class Workshop:
 
     def adopt_metric(self, candidate: Candidate) -> bool:
         """Finds neighbours afresh if the candidate is far from isotropic, and says if it did."""
-        metric = leading_metric(candidate.kernel.describe(candidate.samples.domain))
+        domain = candidate.samples.domain
+        metric = leading_metric(candidate.kernel.describe(domain), domain.dims)
         if self._conditioning is None or metric is None or np.linalg.norm(metric, 2) < 4:
             return False
         self._condition(metric)
@@ -89,10 +88,10 @@ class Workshop:
 
     def _objective(self, samples: Samples, balanced: bool) -> Objective:
         if self._conditioning is None:
-            return exact_objective(samples, self.threads)
+            return objective_of(samples, self.threads)
         terms = self._conditioning.over(samples)
-        return partial(
-            VecchiaLikelihood, terms.balanced(TERMS) if balanced else terms.thinned(TERMS)
+        return objective_of(
+            terms.balanced(TERMS) if balanced else terms.thinned(TERMS), self.threads
         )
 
     def fit(

@@ -1,20 +1,19 @@
-"""Estimates the parameters that a kernel leaves out, by REML from several starts."""
-
-from functools import partial
+"""Estimates the parameters that a kernel leaves out, by likelihood from several starts."""
 
 import numpy as np
 
 from ..arrays import Floats
 from ..core.progress import Progress, progress
 from ..errors import KrigingError
-from ..kernels import Kernel, Nugget, Spherical
-from ..kernels.base import sum_of
+from ..kernels import Cubic, HoleEffect, Kernel, Nugget, Periodic, Spherical, Sum
 from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.vecchia import Conditioning
-from .likelihood import MOST_FOR_EXACT, VecchiaLikelihood, exact_objective
+from .likelihood import MOST_FOR_EXACT, objective_of
 from .parameters import Parameters
+from .periods import likely_periods
 from .scoring import Optimum, maximise
+from .slots import Aspect
 
 FEW = 300  # samples; with more, Vecchia's likelihood is the cheaper one
 TERMS_FOR_STARTS = 3000
@@ -41,31 +40,46 @@ def require_information(samples: Samples, kernel: Kernel | None) -> None:
 
 def _starts(parameters: Parameters, samples: Samples, rigid: bool) -> Floats:
     starts = [(0.1, 0.3, 0.1), (0.02, 0.05, -0.1), (0.5, 0.1, 0.2)]
-    if any(isinstance(term, Spherical) for term in parameters.terms):  # it has many local maxima
+    if any(
+        isinstance(term, Spherical | Cubic | HoleEffect) for term in parameters.terms
+    ):  # many maxima
         starts += [(0.05, 0.1, -0.2), (0.2, 0.1, 0.3), (0.33, 0.1, -0.3), (1.0, 0.1, 0.1)]
     spacing = len(samples) ** (-1 / samples.domain.spatial_dims)
     if rigid:
         starts.append((0.1 * spacing, 0, 0.1))
     if spacing < 0.005:
         starts.append((spacing, 0.1, 0.1))
-    return np.unique([parameters.start(*start) for start in starts], axis=0)
+    if any(isinstance(term, HoleEffect) for term in parameters.terms):
+        starts += [(reach, 0.3, 0.1) for reach in np.geomspace(0.005, 0.07, 7)]
+    thetas = [parameters.start(*start) for start in starts]
+    for k, slot in enumerate(parameters.slots):
+        if slot.name == "period":
+            term = parameters.terms[slot.term]
+            assert isinstance(term, Periodic)
+            peaks = likely_periods(
+                samples.positions[term.rows(samples.domain)[0]], samples.residuals()[0]
+            )
+            # A cycle's own envelope is long, or it would be no cycle.
+            firsts = [*thetas[:3], parameters.start(2, 0.1, 0.1)]
+            thetas = [
+                np.r_[t[:k], np.log(peak / slot.unit), t[k + 1 :]] for peak in peaks for t in firsts
+            ] or thetas
+    return np.unique(thetas, axis=0)
 
 
 def _search(
-    parameters: Parameters, samples: Samples, threads: int | None, stage: Progress
+    parameters: Parameters, samples: Samples, restricted: bool, threads: int | None, stage: Progress
 ) -> Optimum:
     """Compares the starts on a cheap likelihood, and takes the best through better ones."""
     profile = parameters.scalable and not samples.noise.any()
     rigid = not (samples.noise.any() or any(isinstance(term, Nugget) for term in parameters.terms))
 
     def conditioning_at(theta: Floats) -> Conditioning:
-        metric = leading_metric(parameters.setting(theta).description)
+        metric = leading_metric(parameters.setting(theta).description, samples.domain.dims)
         return Conditioning.build(Index(samples, metric), threads)
 
     def climb(terms: Conditioning | None, theta: Floats, tolerance: float) -> Optimum:
-        objective = (
-            partial(VecchiaLikelihood, terms) if terms else exact_objective(samples, threads)
-        )
+        objective = objective_of(terms or samples, threads, restricted)
         optimum = maximise(objective, parameters, theta, profile, tolerance)
         stage.done += 1 / (len(starts) + 3)
         return optimum
@@ -81,15 +95,17 @@ def _search(
 
     if len(samples) > 20 * TERMS_FOR_STARTS:
         best = climb(terms.thinned(10 * TERMS_FOR_STARTS), best.theta, 1e-2)
-    if any(slot.name == "anisotropy" for slot in parameters.slots):
+    if any(slot.aspect >= Aspect.METRIC for slot in parameters.slots):
         del terms
         terms = conditioning_at(best.theta)
     return climb(terms, best.theta, 1e-3 + 2e-7 * len(samples))
 
 
-def estimate(kernel: Kernel, samples: Samples, fit_noise: bool, threads: int | None) -> Kernel:
+def estimate(
+    kernel: Kernel, samples: Samples, fit_noise: bool, restricted: bool, threads: int | None
+) -> Kernel:
     """The kernel with all its parameters. Noise that is to be fitted is a last nugget."""
-    if sum(term == Nugget() for term in kernel.terms) + fit_noise > 1:
+    if sum(part == Nugget() for part in Sum.parts_of(kernel)) + fit_noise > 1:
         raise KrigingError(
             "The data cannot tell one nugget from another, or from noise. Estimate only one: give "
             "the others a value or leave them out. With noise='fit', try kernel=Matern()."
@@ -98,21 +114,18 @@ def estimate(kernel: Kernel, samples: Samples, fit_noise: bool, threads: int | N
     whole = kernel + Nugget() if fit_noise else kernel
     # A row entered twice would be perfect evidence for a nugget of zero.
     if (copies := samples.copies()).any():
-        kept = samples.subset(np.flatnonzero(~copies))
-        samples = Samples.arranged(
-            kept.domain, kept.positions, kept.values, kept.drift, kept.noise, kept.monomials
-        )
+        samples = samples.subset(np.flatnonzero(~copies))
     require_information(samples, whole)
     parameters = Parameters(whole, samples.domain, float(np.mean(samples.residuals() ** 2)))
     with progress("Fitting") as stage:
-        best = _search(parameters, samples, threads, stage)
+        best = _search(parameters, samples, restricted, threads, stage)
     if not np.isfinite(best.value):
         raise KrigingError(
             f"The covariance matrix of {kernel!r} is singular at these samples. Add a Nugget()."
         )
-    return sum_of(parameters.terms_at(best.theta))
+    return parameters.kernel_at(best.theta)
 
 
 def split_off_noise(kernel: Kernel) -> tuple[Kernel, float]:
-    *terms, nugget = kernel.terms
-    return sum_of(terms), nugget.amplitude or 0.0
+    *parts, nugget = Sum.parts_of(kernel)
+    return Sum(tuple(parts)) if len(parts) > 1 else parts[0], nugget.terms[0].amplitude or 0.0

@@ -4,7 +4,6 @@ import numpy as np
 
 from ..arrays import Floats
 from ..kernels import Kernel
-from ..kernels.base import sum_of
 from ..kernels.description import Domain, covariance_matrix, prior_variance
 from .parameters import Parameters
 
@@ -33,7 +32,7 @@ def fit_variogram(
     parameters, roots = Parameters(kernel, domain, scale), np.sqrt(weights / weights.sum()) / scale
 
     def misses(theta: Floats) -> Floats:
-        model = sum_of(parameters.terms_at(theta))
+        model = parameters.kernel_at(theta)
         return roots * (semivariance(model, domain, distances, directions) - gamma)
 
     bounds = np.clip([(slot.lower, slot.upper) for slot in parameters.slots], -40, 40).T
@@ -43,4 +42,4 @@ def fit_variogram(
         least_squares(misses, parameters.start(*start), bounds=bounds, ftol=1e-12, gtol=1e-14)
         for start in starts
     ]
-    return sum_of(parameters.terms_at(min(fits, key=lambda fit: fit.cost).x))
+    return parameters.kernel_at(min(fits, key=lambda fit: fit.cost).x)

@@ -1,4 +1,4 @@
-"""The restricted (REML) likelihood, exact or Vecchia's, with its gradient and information."""
+"""The likelihood, restricted or not, exact or Vecchia's, with its gradient and information."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from ..kernels import Nugget
 from ..kernels.description import Description, Direction, prior_variance
 from ..solvers.base import Solver
 from ..solvers.exact import ExactSolver
-from ..solvers.index import Index, leading_metric
+from ..solvers.index import Index
 from ..solvers.samples import Samples
 from ..solvers.system import System
 from ..solvers.vecchia import Conditioning
@@ -32,12 +32,12 @@ class Slopes:
 class Likelihood(ABC):
     """The likelihood at one covariance K, and so at every multiple `scale` · K."""
 
-    log_determinant: float  # of K and of F' K⁻¹ F
+    log_determinant: float  # of K and, if restricted, of F' K⁻¹ F over F' F
     quadratics: Floats  # r' K⁻¹ r, for the residuals r of each set of values from the trend
 
-    def __init__(self, samples: Samples) -> None:
-        self.samples = samples
-        self.freedom = len(samples) - len(samples.drift)
+    def __init__(self, samples: Samples, count: int, restricted: bool) -> None:
+        self.samples, self.restricted = samples, restricted
+        self.freedom = count - restricted * len(samples.drift)
 
     @property
     def quadratic(self) -> float:
@@ -45,7 +45,7 @@ class Likelihood(ABC):
 
     def value(self, scale: float = 1.0) -> float:
         """The log density of the residuals. It does not depend on how the trend is written."""
-        constant = self.freedom * np.log(2 * np.pi * scale) - self.samples.drift_log_determinant
+        constant = self.freedom * np.log(2 * np.pi * scale)
         return -0.5 * float(self.log_determinant + self.quadratic / scale + constant)
 
     @abstractmethod
@@ -53,10 +53,13 @@ class Likelihood(ABC):
 
 
 class ExactLikelihood(Likelihood):
-    def __init__(self, system: System) -> None:
-        super().__init__(system.samples)
+    def __init__(self, system: System, restricted: bool = True) -> None:
+        super().__init__(system.samples, len(system.samples), restricted)
         self.system = system
-        self.log_determinant = system.log_determinant
+        self.log_determinant = 2 * float(np.log(system.factor.diagonal()).sum())
+        if restricted:
+            information = 2 * float(np.log(np.abs(system.r.diagonal())).sum())
+            self.log_determinant += information - self.samples.drift_log_determinant
         self.quadratics = np.sum(system.residuals**2, axis=1)
 
     def slopes(self, directions: Sequence[Direction], scale: float) -> Slopes:
@@ -66,7 +69,8 @@ class ExactLikelihood(Likelihood):
         """
         system = self.system
         derivatives = core.native.Derivatives(system.covariance, directions)
-        job = core.native.Gradient(derivatives, system.points, system.inverse(), system.weights)
+        vectors = system.weights if self.restricted else system.weights[:1]
+        job = core.native.Gradient(derivatives, system.points, system.inverse(), vectors)
         run(job, system.threads)
         products = np.sum(job.products, axis=0)[:, : len(self.samples)]
         gradient = products @ system.weights[0] / scale - np.sum(job.traces, axis=0)
@@ -76,22 +80,26 @@ class ExactLikelihood(Likelihood):
 
 
 class VecchiaLikelihood(Likelihood):
-    def __init__(self, conditioning: Conditioning, description: Description) -> None:
-        super().__init__(conditioning.samples)
+    def __init__(
+        self, conditioning: Conditioning, description: Description, restricted: bool = True
+    ) -> None:
+        super().__init__(conditioning.samples, len(conditioning.subjects), restricted)
         self.conditioning, self.description = conditioning, description
-        self.freedom = len(conditioning.subjects) - len(self.samples.drift)
         sums = conditioning.sums(description)
         gram, sets = sums.grams[0], len(self.samples.values)
         self.trend_covariance = np.linalg.inv(gram[sets:, sets:])
         to_residuals = np.vstack([np.eye(sets), -self.trend_covariance @ gram[sets:, :sets]])
         self.to_residuals = to_residuals[:, 0]
-        self.log_determinant = sums.log_determinants[0] + np.linalg.slogdet(gram[sets:, sets:])[1]
+        self.log_determinant = sums.log_determinants[0]
+        if restricted:
+            information = np.linalg.slogdet(gram[sets:, sets:])[1]
+            self.log_determinant += information - self.samples.drift_log_determinant
         self.quadratics = np.sum(to_residuals * (gram @ to_residuals), axis=0)
 
     def slopes(self, directions: Sequence[Direction], scale: float) -> Slopes:
         sums = self.conditioning.sums(self.description, directions)
         changes = sums.grams[1:]
-        trend = np.sum(changes[:, 1:, 1:] * self.trend_covariance, axis=(1, 2))
+        trend = self.restricted * np.sum(changes[:, 1:, 1:] * self.trend_covariance, axis=(1, 2))
         quadratic = changes @ self.to_residuals @ self.to_residuals / scale
         return Slopes(-(sums.log_determinants[1:] + trend + quadratic) / 2, sums.information)
 
@@ -99,17 +107,21 @@ class VecchiaLikelihood(Likelihood):
 Objective = Callable[[Description], Likelihood]
 
 
-def exact_objective(samples: Samples, threads: int | None) -> Objective:
-    return lambda description: ExactLikelihood(System(description, samples, threads))
+def objective_of(
+    data: Samples | Conditioning, threads: int | None, restricted: bool = True
+) -> Objective:
+    if isinstance(data, Conditioning):
+        return lambda description: VecchiaLikelihood(data, description, restricted)
+    return lambda description: ExactLikelihood(System(description, data, threads), restricted)
 
 
-def log_likelihood(solver: Solver) -> float:
+def log_likelihood(solver: Solver, restricted: bool) -> float:
     """Exact for an exact solver or few samples, and otherwise Vecchia's."""
     description, samples, threads = solver.description, solver.samples, solver.threads
     if not isinstance(solver, ExactSolver) and len(samples) <= MOST_FOR_EXACT:
         solver = ExactSolver(description, samples, threads)
     if isinstance(solver, ExactSolver):
-        return ExactLikelihood(solver.system).value()
-    conditioning = Conditioning.build(Index(samples, leading_metric(description)), threads)
-    jitter = Nugget(JITTER * prior_variance(description)).structure(samples.domain)
-    return VecchiaLikelihood(conditioning, (*description, jitter)).value()
+        return ExactLikelihood(solver.system, restricted).value()
+    conditioning = Conditioning.build(Index.along(description, samples), threads)
+    jitter = Nugget(JITTER * prior_variance(description)).structures(samples.domain)
+    return VecchiaLikelihood(conditioning, description + jitter, restricted).value()

@@ -11,34 +11,27 @@ from typing import Any
 
 import numpy as np
 
-from .. import core
 from ..arrays import Floats
-from ..errors import KrigingError
-from ..kernels import Kernel, Matern, Nugget, Power, Stable
+from ..kernels import Kernel, Nugget, Power
 from ..kernels.anisotropy import from_metric
-from ..kernels.base import Term, sum_of
-from ..kernels.description import Description, Direction, Domain, Family, with_power_constant
+from ..kernels.axes import OnAxes
+from ..kernels.base import Term
+from ..kernels.description import (
+    Description,
+    Direction,
+    Domain,
+    Family,
+    magnitude,
+    products_of,
+    with_power_constant,
+)
 from ..kernels.matern import matern_table
 from .likelihood import JITTER
-
-Aspect = core.native.Aspect
+from .slots import Aspect, identifiable, scaling_terms, slots_of
 
 SMALLEST_SILL = 1e-10  # of the largest
-RANGES = 1e-6, 100.0  # of the extent
-_AMPLITUDES = "sill", "slope"
-_SHAPES: dict[type, tuple[float, float]] = {
-    Matern: (0.1, 20),
-    Stable: (0.1, 2),
-    Power: (0.05, 1.98),
-}
 
-
-@dataclass(frozen=True)
-class Slot:
-    term: int
-    name: str
-    lower: float = -np.inf
-    upper: float = np.inf
+Link = tuple[int, int, Floats | int | None, float]  # a parameter, its direction, and their rate
 
 
 @dataclass(frozen=True)
@@ -65,131 +58,130 @@ def triangle(values: Floats, size: int) -> tuple[Floats, list[Floats]]:
 
 class Parameters:
     def __init__(self, kernel: Kernel, domain: Domain, variance: float) -> None:
-        self.terms, self.domain, self.variance = kernel.terms, domain, variance
-        self.slots = [
-            slot
-            for index, term in enumerate(self.terms)
-            for name in term.free
-            for slot in self._slots(index, term, name)
-        ]
-        self.amplitudes = np.array([slot.name in _AMPLITUDES for slot in self.slots])
+        self.kernel, self.domain = identifiable(kernel), domain
+        self.terms, self.slots = self.kernel.terms, slots_of(self.kernel, domain, variance)
+        self._own: dict[tuple[int, str], list[int]] = {}
+        for k, slot in enumerate(self.slots):
+            self._own.setdefault((slot.term, slot.name), []).append(k)
+        scaling = scaling_terms(self.kernel)
+        self.scalable = bool(scaling)  # the free sills can multiply the whole by any number
+        self._sills = np.array([slot.aspect == Aspect.LOG_SILL for slot in self.slots])
+        self.amplitudes = self._sills & [not scaling or s.term in scaling for s in self.slots]
+        self._limits = np.array([(slot.lower, slot.upper) for slot in self.slots]).T
+        self._units = np.array([slot.unit for slot in self.slots])
 
-    def _slots(self, index: int, term: Term, name: str) -> list[Slot]:
-        if name in _AMPLITUDES:
-            return [Slot(index, name)]
-        if name != "anisotropy":
-            limits = RANGES if name == "range" else _SHAPES[type(term)]
-            return [Slot(index, name, *np.log(limits))]
-        size = self.domain.spatial_dims
-        if size not in (2, 3):
-            raise KrigingError(f"anisotropy='fit' needs 2 or 3 coordinates, not {size}.")
-        diagonal, shear = Slot(index, name, -5, 5), Slot(index, name, -30, 30)
-        return [diagonal] * (size - 1) + [shear] * (size * (size - 1) // 2)
-
-    @property
-    def scalable(self) -> bool:
-        """Whether the free sills can multiply the whole kernel by any number."""
-        return all(term.amplitude in (None, 0) for term in self.terms)
+    def own(self, index: int, name: str) -> list[int]:
+        return self._own.get((index, name), [])
 
     def bounds(self, theta: Floats) -> tuple[Floats, Floats]:
-        lower, upper = np.array([(slot.lower, slot.upper) for slot in self.slots]).T
-        lower[self.amplitudes] = np.log(SMALLEST_SILL) + theta[self.amplitudes].max(initial=0)
+        lower, upper = self._limits.copy()
+        lower[self._sills] = np.log(SMALLEST_SILL)
+        lower[self.amplitudes] += theta[self.amplitudes].max(initial=0)
         return np.minimum(lower, theta), upper
 
     def start(self, reach: float, nugget: float, tilt: float) -> Floats:
         """A starting point whose longest range is `reach` extents."""
-        ranges = [slot.term for slot in self.slots if slot.name == "range"]
+        lengths = [slot.term for slot in self.slots if slot.is_length and slot.name != "period"]
+        # Among the structures that see the same axes, each has a quarter of the next one's range.
+        axes = {index: self.terms[index].parameters["axes"] for index in lengths}
         theta = []
         for slot in self.slots:
-            if slot.name == "range":
-                theta.append(np.log(reach / 4 ** (len(ranges) - 1 - ranges.index(slot.term))))
+            if slot.is_length:
+                later = sum(k > slot.term and axes[k] == axes.get(slot.term) for k in axes)
+                theta.append(np.log(reach / 4**later))
             elif isinstance(self.terms[slot.term], Nugget):
                 theta.append(np.log(nugget))
             else:
                 theta.append(tilt if slot.name == "anisotropy" else 0.0)
-        return np.maximum(theta, [slot.lower for slot in self.slots])
+        return np.maximum(theta, self._limits[0])
 
-    def own(self, index: int, name: str) -> list[int]:
-        return [k for k, slot in enumerate(self.slots) if (slot.term, slot.name) == (index, name)]
+    def _seen(self, term: Term) -> Domain:
+        return term.seen(self.domain) if isinstance(term, OnAxes) else self.domain
 
     def terms_at(self, theta: Floats) -> list[Term]:
-        terms = []
+        terms, values = [], np.exp(theta) * self._units
         for index, term in enumerate(self.terms):
-            own = {name: theta[self.own(index, name)] for name in term.free}
-            found: dict[str, Any] = {name: float(np.exp(value[0])) for name, value in own.items()}
-            if "sill" in found:
-                found["sill"] *= self.variance
-            if "range" in found:
-                found["range"] *= self.domain.extent
+            found: dict[str, Any] = {}
+            for name in term.free:
+                own = values[self._own[index, name]].tolist()
+                found[name] = tuple(own) if term.parameters[name] == "each" else own[0]
             if "slope" in found:
-                exponent = (term.parameters | found)["exponent"]
-                found["slope"] *= self.variance / self.domain.extent**exponent
+                found["slope"] /= self._seen(term).extent ** (term.parameters | found)["exponent"]
             if "anisotropy" in found:
-                matrix, _ = triangle(own["anisotropy"], self.domain.spatial_dims)
+                own = theta[self._own[index, "anisotropy"]]
+                matrix, _ = triangle(own, self._seen(term).spatial_dims)
                 found["anisotropy"] = from_metric(matrix)
                 if "range" in found:  # the search holds the geometric mean of the axes' ranges
                     found["range"] /= float(np.linalg.norm(matrix, -2))
-            terms.append(replace(term, **found))
+            terms.append(replace(term, **found) if found else term)
         return terms
 
-    def _chain(self, theta: Floats, index: int, shape: float) -> Iterator[tuple[int, Any, float]]:
-        """(parameter, aspect or change of metric, weight), for one term."""
+    def kernel_at(self, theta: Floats) -> Kernel:
+        return self.kernel.with_terms(iter(self.terms_at(theta)))
+
+    def _turns(self, theta: Floats, term: OnAxes, own: list[int]) -> Iterator[Link]:
+        seen = term.seen(self.domain)
+        matrix, changes = triangle(theta[own], seen.spatial_dims)
+        left, stretches, right = np.linalg.svd(matrix)
+        for k, change in zip(own, changes, strict=True):
+            # The structure's metric is the matrix over its least stretch.
+            growth = left[:, -1] @ change @ right[-1] / stretches[-1]
+            half = np.zeros((seen.dims, seen.dims))
+            half[: len(matrix), : len(matrix)] = matrix.T @ (change - growth * matrix)
+            yield (
+                k,
+                Aspect.METRIC,
+                term.embedded(half + half.T, self.domain) / stretches[-1] ** 2,
+                1,
+            )
+            if "range" in term.free:
+                yield k, Aspect.LOG_RANGE, None, -growth
+
+    def _chain(self, theta: Floats, index: int, shape: float) -> Iterator[Link]:
         term = self.terms[index]
         for name in term.free:
-            own = self.own(index, name)
-            if name in _AMPLITUDES:
-                yield own[0], Aspect.LOG_SILL, 1.0
-            elif name == "range":
-                yield own[0], Aspect.LOG_RANGE, 1.0
-            elif name != "anisotropy":
-                yield own[0], Aspect.LOG_SHAPE, 1.0
-                if isinstance(term, Power) and term.slope is not None:
-                    yield own[0], Aspect.LOG_SILL, shape * np.log(self.domain.extent)
-            else:
-                size = self.domain.spatial_dims
-                matrix, changes = triangle(theta[own], size)
-                left, stretches, right = np.linalg.svd(matrix)
-                for k, change in zip(own, changes, strict=True):
-                    # The structure's metric is the matrix over its least stretch.
-                    growth = left[:, -1] @ change @ right[-1] / stretches[-1]
-                    half = matrix.T @ (change - growth * matrix) / stretches[-1] ** 2
-                    yield k, np.pad(half + half.T, (0, self.domain.dims - size)), 1.0
-                    if "range" in term.free:
-                        yield k, Aspect.LOG_RANGE, -growth
+            if name == "anisotropy" and isinstance(term, OnAxes):
+                yield from self._turns(theta, term, self._own[index, name])
+                continue
+            for k in self._own[index, name]:
+                yield k, self.slots[k].aspect, self.slots[k].axis, self.slots[k].rate
+            if name == "exponent" and isinstance(term, Power) and term.slope is not None:
+                yield k, Aspect.LOG_SILL, None, shape * np.log(self._seen(term).extent)
+
+    def _structures(self, term: Term, free: list[str]) -> Description:
+        structures = term.structures(self.domain)
+        if "nu" not in free:
+            return structures
+        tables = matern_table(structures[0].shape), matern_table(structures[0].shape, True)
+        changes = {"family": Family.TABULATED, "table": tables[0], "shape_table": tables[1]}
+        return (replace(structures[0], **changes),)  # type: ignore[arg-type]
 
     def setting(self, theta: Floats) -> Setting:
-        structures = list(sum_of(self.terms_at(theta)).describe(self.domain))
-        for index, term in enumerate(self.terms):
-            if "nu" in term.free:
-                nu = structures[index].shape
-                structures[index] = replace(
-                    structures[index],
-                    family=Family.TABULATED,
-                    table=matern_table(nu),
-                    shape_table=matern_table(nu, True),
-                )
+        pairs = zip(self.terms_at(theta), self.terms, strict=True)
+        structures = [self._structures(term, template.free) for term, template in pairs]
+        chains = [list(self._chain(theta, k, own[0].shape)) for k, own in enumerate(structures)]
+        flat = list(self.kernel.flattened(structures))
+        description = tuple(part for _, _, part in flat)
+        sizes = [magnitude(factors) for factors in products_of(description)]
 
+        # The last direction is the jitter's, which grows with each sill.
         directions: list[Direction] = []
-        entries = []
-        for index, structure in enumerate(structures):
+        entries, product = [], -1
+        for number, (index, place, part) in enumerate(flat):
             columns: dict[int, int] = {}
-            for parameter, aspect, weight in self._chain(theta, index, structure.shape):
-                if isinstance(aspect, np.ndarray):
-                    entries.append((parameter, len(directions), weight))
-                    directions.append((index, Aspect.METRIC, aspect))
-                    continue
-                if aspect not in columns:
+            product += not part.multiplies
+            for parameter, aspect, detail, rate in chains[index]:
+                if aspect == Aspect.LOG_SILL:
+                    if place:
+                        continue
+                    entries.append((parameter, -1, rate * sizes[product] / sum(sizes)))
+                if detail is not None or aspect not in columns:
                     columns[aspect] = len(directions)
-                    directions.append((index, aspect, None))
-                entries.append((parameter, columns[aspect], weight))
-
-        total = sum(structure.sill for structure in structures)
-        jacobian = np.zeros((len(theta), len(directions) + 1))
-        for parameter, column, weight in entries:
-            jacobian[parameter, column] += weight
-            index, aspect, _ = directions[column]
-            if aspect == Aspect.LOG_SILL:
-                jacobian[parameter, -1] += weight * structures[index].sill / total
-        directions.append((len(structures), Aspect.LOG_SILL, None))
-        structures.append(Nugget(JITTER * total).structure(self.domain))
-        return Setting(with_power_constant(tuple(structures), self.domain), directions, jacobian)
+                    directions.append((number, aspect, detail))
+                entries.append((parameter, columns[aspect], rate))
+        directions.append((len(description), Aspect.LOG_SILL, None))
+        jacobian = np.zeros((len(theta), len(directions)))
+        for parameter, column, rate in entries:
+            jacobian[parameter, column] += rate
+        description += Nugget(JITTER * sum(sizes)).structures(self.domain)
+        return Setting(with_power_constant(description, self.domain), directions, jacobian)

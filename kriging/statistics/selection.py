@@ -8,7 +8,6 @@ from ..arrays import Floats
 from ..core.progress import Progress, progress
 from ..errors import KrigingError
 from ..kernels import Exponential, Kernel, Matern, Nugget, Spherical
-from ..kernels.base import sum_of
 from ..neighborhoods import Neighbors
 from ..solvers.choice import MOST_EXACT
 from ..transforms import BoxCox, Identity, NormalScore, Transform, Wish
@@ -19,7 +18,7 @@ from .survey import Survey
 from .trials import Trial, Trials
 
 # What an addition must gain on the held-out blocks: so many times 1 / n of the loss, and for
-# more than MOST_EXACT samples a share of it too.
+# more than MOST_EXACT samples a share of it too, which is a tenth if they leave no wide gaps.
 PRICES = {
     "smoothness": (0.5, 0.005),
     "anisotropy": (0.5, 0.0),
@@ -128,7 +127,7 @@ class _Contest:
             "power": isinstance(transform, BoxCox) and not transform.straight,
             "normal_score": isinstance(transform, NormalScore),
         }
-        shares = 1 / self.count, self.count > MOST_EXACT
+        shares = 1 / self.count, (self.count > MOST_EXACT) * (1 if self.trials.has_gaps else 0.1)
         return sum(float(np.dot(PRICES[name], shares)) for name in PRICES if features[name])
 
     def enter(self, candidate: Candidate) -> Candidate:
@@ -208,7 +207,7 @@ def _widened(candidate: Candidate, trial: Trial) -> Kernel:
         least = max(np.quantile(third, COVERAGE[0]) for third in np.array_split(sizes, 3))
         factor = float(np.clip(max(min(factor, np.quantile(sizes, COVERAGE[1])), least), 0.25, 4))
     theta = candidate.theta + np.log(factor) * candidate.parameters.amplitudes
-    return sum_of(candidate.parameters.terms_at(theta))
+    return candidate.parameters.kernel_at(theta)
 
 
 def choose(

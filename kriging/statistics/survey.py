@@ -6,16 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats, Integers
+from ..kernels import Kernel
 from ..kernels.description import Domain
 from ..solvers.samples import Samples
 from ..transforms import Transform
 from ..trends import Columns, Trend, TrendArgument
-
-
-def _drift(trend: Trend, positions: Floats, columns: Columns) -> Floats:
-    count = positions.shape[1]
-    terms = [np.broadcast_to(term, count) for term in trend.drift(positions, columns)]
-    return np.reshape(terms, (-1, count))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +35,7 @@ class Survey:
         axes: Sequence[str],
     ) -> "Survey":
         plain = Trend.from_samples("constant", axes, positions, domain.tolerance, columns)
-        drift = _drift(plain, positions, columns)
+        drift = plain.matrix(positions, columns)
         raw = Samples.arranged(domain, positions, values[None], drift, noise, ((),))
         return cls(raw, coordinates, positions, columns, axes)
 
@@ -58,9 +53,14 @@ class Survey:
         return replace(
             self.raw,
             values=transform.forward(self.raw.values) - self.known_mean(trend),
-            drift=_drift(trend, self.raw.positions, columns),
+            drift=trend.matrix(self.raw.positions, columns),
             monomials=tuple(trend.monomials),
         )
+
+    def featured(self, kernel: Kernel) -> "Survey":
+        """With what the kernel reads of each sample."""
+        domain, rows = kernel.featured(self.raw.domain, self.coordinates[:, self.raw.rows])
+        return replace(self, raw=replace(self.raw, domain=domain, features=rows))
 
     def only(self, rows: Integers) -> "Survey":
         return replace(self, raw=self.raw.subset(rows))

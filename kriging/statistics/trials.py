@@ -56,6 +56,7 @@ class Trials:
         self.window = neighbors if isinstance(neighbors, Neighborhood) else None
         extent = raw.domain.extent
         side = float(np.clip(5 * gap_size(raw, threads), 1e-6 * extent, LARGEST_BLOCK * extent))
+        self.has_gaps = side > 5 * extent * len(raw) ** (-1 / raw.domain.spatial_dims)
         self.sides = side / 3, side
         self.schemes = [self._scheme(side) for side in self.sides]
 

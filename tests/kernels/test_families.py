@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import mpmath
 import numpy as np
 import oracle
@@ -12,7 +10,7 @@ from strategies import anisotropies, kernels, seeds
 import kriging as kg
 from kriging.kernels import parse_kernel
 from kriging.kernels.anisotropy import from_metric, to_metric
-from kriging.kernels.description import Domain, covariance_matrix
+from kriging.kernels.description import Domain
 
 
 @pytest.mark.parametrize("dims", [1, 2, 3, 7])
@@ -59,15 +57,6 @@ def test_a_nugget_is_independent_between_repeats():
     points = np.array([[0, 0], [0, 0], [1, 0]])
     assert_array_equal(kg.Nugget(2)(points), 2 * np.eye(3))
     assert_array_equal(kg.Nugget(2)(points, [[0, 0], [1, 0]]), [[0, 0], [0, 0], [0, 2]])
-
-
-def test_the_description_multiplies_structures_on_chosen_axes():
-    points = np.random.default_rng(0).random((20, 3))
-    space, time, rest = kg.Exponential(2, 0.5), kg.Gaussian(3, 0.2), kg.Spherical(1, 0.7)
-    a, b, c = (space + time + rest).describe(Domain(3, 3, 1, 1e-15))
-    description = replace(a, axes=range(2)), replace(b, axes=range(2, 3), multiplies=True), c
-    expected = space(points[:, :2]) * time(points[:, 2]) + rest(points)
-    assert_allclose(covariance_matrix(description, points.T, points.T), expected)
 
 
 @given(st.data(), st.sampled_from([2, 3]))

@@ -193,3 +193,21 @@ def test_the_check_refines_or_falls_back_when_the_tiles_are_too_lax(share, outco
 def test_thread_count_changes_no_bit():
     one, three = (as_array(on_grid()(model_of(threads=count))) for count in (1, 3))
     assert_array_equal(one, three)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Cubic(1, 30) + Nugget(0.1)",
+        "HoleEffect(1, 4) + Nugget(0.1)",
+        "RationalQuadratic(1, (5, 20), 0.7) + Constant(3) + Nugget(0.1)",
+        "Periodic(1, 1.5, 23) * Exponential(1, 80) + Nugget(0.1)",
+        "Exponential(1, 9, axes=0) * Spherical(1, 60, axes=1) + Nugget(0.1)",
+        "Matern(1, 9, 1.5, axes=1) + RBF(2, 10, axes=0) + Nugget(0.1)",
+        "(Exponential(1, 20) + Nugget(0.1)) * Gaussian(2, 50)",
+    ],
+)
+def test_products_and_the_further_families(text):
+    model = model_of(kernel=text)
+    assert compare(model, on_grid(0.25))[-1][1]
+    compare(model, lambda model: model.predict(layout("uniform", 20_000, 1)))

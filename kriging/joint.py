@@ -1,0 +1,156 @@
+"""The joint posterior of the field at several targets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial import hermite_e
+from scipy.linalg import solve_triangular
+from scipy.special import factorial
+
+from . import core
+from .arrays import Floats, Integers
+from .core.memory import require_memory
+from .core.threads import run
+from .errors import KrigingError
+from .kernels import Kernel
+from .kernels.description import covariance_matrix, with_power_constant
+from .places import identity_tags
+from .predictor import Predictor
+from .solvers.choice import MOST_EXACT
+from .solvers.exact import ExactSolver
+from .solvers.index import Index
+from .solvers.system import System
+from .transforms import Identity, Transform
+from .trends import Columns
+
+_ENTRIES = 1 << 22  # of the covariances to the samples that are held at one time
+_SPREAD = 500  # samples from all over, which fix the trend
+_HERMITE_TERMS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    """Targets with finite coordinates, in the samples' CRS, and all their covariates."""
+
+    coordinates: Floats
+    columns: Columns
+
+    def __len__(self) -> int:
+        return self.coordinates.shape[1]
+
+    def __getitem__(self, rows: slice | Integers) -> "Sites":
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Sites(self.coordinates[:, rows], columns)
+
+
+def _system_near(predictor: Predictor, positions: Floats) -> System:
+    """That of all the samples or, if they are too many, of those that matter to the targets."""
+    solver, samples = predictor.solver, predictor.samples
+    if isinstance(solver, ExactSolver):
+        return solver.system
+    if len(samples) <= MOST_EXACT:
+        return ExactSolver(solver.description, samples, solver.threads).system
+    index = Index.along(solver.description, samples)
+    spread = np.linspace(0, len(samples) - 1, _SPREAD).astype(np.intp)
+    for most in 128, 48, 16:
+        search = core.native.Search(index.tree, index.ranks.astype(float), most, np.inf, 1, 0.0)
+        job = core.native.NeighbourLists(search, index.tree_of(positions, 64), None)
+        rows = np.union1d(index.ranks[np.asarray(run(job, solver.threads).lists)], spread)
+        if len(rows) <= MOST_EXACT // (3 if most > 16 else 1):
+            return ExactSolver(solver.description, samples.subset(rows), solver.threads).system
+    raise KrigingError(
+        f"These targets lie among more than {MOST_EXACT:,} samples, too many for their joint "
+        "posterior. Take a smaller area at a time, or use simulate."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """Covariances in transformed units, among any of some `sites`."""
+
+    predictor: Predictor
+    kernel: Kernel
+    sites: Sites
+
+    def _positions(self, sites: Sites) -> Floats:
+        return self.predictor.space.scatter(sites.coordinates, self.predictor.threads).positions
+
+    @cached_property
+    def system(self) -> System:
+        return _system_near(self.predictor, self._positions(self.sites))
+
+    def _to_samples(self, sites: Sites, tag: float) -> tuple[Floats, Floats]:
+        """The covariances (m, n) and the drift (m, terms)."""
+        samples, positions = self.system.samples, self._positions(sites)
+        covariances = covariance_matrix(
+            self.system.description,
+            positions,
+            samples.positions,
+            (tag, identity_tags(samples.places)),
+            self.predictor.threads,
+            (samples.domain.features_at(sites.coordinates), samples.features),
+        )
+        return covariances, self.predictor.trend.matrix(positions, sites.columns).T
+
+    def with_(self, others: Sites, apart: bool = False) -> Floats:
+        """Between the sites and some others, which share no nugget with anything if `apart`.
+
+        With v = L⁻¹ k and e = R⁻ᵀ f − Q' v, it is k(a, b) − v_a' v_b + e_a' e_b.
+        """
+        system, threads, tag = self.system, self.predictor.threads, -1e30 * apart
+        size = len(self.sites) * len(others) + 3 * len(others) * len(system.samples)
+        what = f"The covariances of {len(self.sites):,} with {len(others):,} targets"
+        require_memory(16 * size, what, "Use fewer targets.")
+        covariances, drift = self._to_samples(others, tag)
+        whitened = system.solve(covariances)
+        inverse = solve_triangular(system.r, np.eye(len(system.r))) if len(system.r) else system.r
+        errors = drift @ inverse - whitened @ system.q.T
+        weights = system.solve(whitened + errors @ system.q, transposed=True)
+
+        domain, rows = self.kernel.featured(system.samples.domain, others.coordinates)
+        prior, ends = (
+            with_power_constant(self.kernel.describe(domain), domain),
+            self._positions(others),
+        )
+        out, step = np.empty((len(self.sites), len(others))), _ENTRIES // len(system.samples) + 1
+        for start in range(0, len(self.sites), step):
+            part = self.sites[start : start + step]
+            covariances, drift = self._to_samples(part, 0.0)
+            features = domain.features_at(part.coordinates), rows
+            block = covariance_matrix(
+                prior, self._positions(part), ends, (0.0, tag), threads, features
+            )
+            out[start : start + step] = block - covariances @ weights.T + drift @ inverse @ errors.T
+        return out
+
+    def covariance(self) -> Floats:
+        matrix = self.with_(self.sites)
+        matrix = (matrix + matrix.T) / 2
+        np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 0))
+        return matrix
+
+
+def in_data_units(
+    transform: Transform, mean: Floats, covariance: Floats, threads: int | None
+) -> Floats:
+    """By Mehler's formula, Σ a_k a_k' ρ^k, for the Hermite coefficients a of each way back."""
+    if isinstance(transform, Identity):
+        return covariance
+    nodes, weights = hermite_e.hermegauss(150)
+    table = np.vstack([mean, covariance.diagonal(), np.empty((len(nodes), len(mean)))])
+    transform.restrain(table)
+    transform.back(table, nodes, threads)
+    degrees = np.arange(_HERMITE_TERMS + 1)
+    basis = hermite_e.hermevander(nodes, _HERMITE_TERMS) / np.sqrt(factorial(degrees))
+    coefficients = ((basis.T * weights / weights.sum()) @ (table[2:] - table[0]))[1:]
+    # The series is cut short, and is scaled to the variance that is known exactly.
+    coefficients *= np.sqrt(table[1] / np.maximum(np.sum(coefficients**2, axis=0), 1e-300))
+    deviations = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+    correlation = np.clip(covariance / deviations / deviations[:, None], -1, 1)
+    np.fill_diagonal(correlation, 1)
+    total = np.zeros_like(covariance)
+    for row in coefficients[::-1]:
+        total += np.outer(row, row)
+        total *= correlation
+    return total

@@ -1,0 +1,100 @@
+"""Where to sample next. Each pick adds a column to the factor of the posterior covariance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.blas import dger
+from scipy.special import erfcx, ndtr
+
+from .arrays import Floats, Integers
+from .errors import KrigingError, finite_number, suggestion
+from .joint import Joint, Sites
+
+MOST_ENTRIES = 30_000_000  # of the covariances between the candidates and the area
+MOST_AREA, LEAST_AREA = 3000, 300
+_GOALS = {"variance": 0, "maximum": 1, "max": 1, "minimum": -1, "min": -1}
+_RULES = {"expected_improvement": True, "ei": True, "confidence_bound": False, "ucb": False}
+
+
+@dataclass(frozen=True)
+class Goal:
+    sign: int  # 0 reduces the variance
+    improves: bool
+    deviations: float
+
+    @classmethod
+    def of(cls, goal: object, rule: object, deviations: object) -> "Goal":
+        for name, given, known in ("goal", goal, _GOALS), ("rule", rule, _RULES):
+            if not (isinstance(given, str) and given in known):
+                raise KrigingError(
+                    f"{name} must be one of {', '.join(map(repr, known))}, not {given!r}."
+                    f"{suggestion(given, known)}"
+                )
+        return cls(_GOALS[str(goal)], _RULES[str(rule)], finite_number("deviations", deviations))
+
+
+def _log_improvement(margin: Floats, deviation: Floats) -> Floats:
+    """log E max(margin + deviation ε, 0), which still ranks the candidates where E underflows."""
+    deviation = np.maximum(deviation, 1e-12 * np.abs(margin) + 1e-150)
+    z = margin / deviation
+    low, high = np.clip(z, -1e6, 0), np.maximum(z, 0)
+    below = np.log1p(low * np.sqrt(np.pi / 2) * erfcx(-low / np.sqrt(2))) - z**2 / 2
+    above = np.log(np.exp(-(high**2) / 2) + np.sqrt(2 * np.pi) * high * ndtr(high))
+    return np.log(deviation / np.sqrt(2 * np.pi)) + np.where(z < 0, below, above)
+
+
+def _best_so_far(joint: Joint, sign: int, known_mean: Floats | float) -> float:
+    """Of the field at the samples, with their noise filtered out."""
+    samples, system = joint.predictor.samples, joint.system
+    values = samples.values[0] + known_mean
+    if system.samples is samples:
+        values = values - samples.noise * system.weights[0]
+    return float(np.max(sign * values))
+
+
+def suggest(
+    joint: Joint, area: Sites, count: int, goal: Goal, known_mean: Floats | float
+) -> tuple[Integers, Floats]:
+    """The picks among the joint's sites, and each one's score when it was made."""
+    sites, samples = joint.sites, joint.predictor.samples
+    mean, variance = joint.predictor.exactly(joint.system).field_at(
+        sites.coordinates, sites.columns
+    )
+    noise = float(np.median(samples.noise)) + joint.system.jitter
+    # Below this, a variance is round-off, and a sample there would tell nothing.
+    floor = 1e-11 * max(variance.max(), samples.spreads[0] ** 2 * 1e-3)
+    if goal.sign:
+        mean, best = goal.sign * mean, _best_so_far(joint, goal.sign, known_mean)
+    else:
+        most = int(np.clip(MOST_ENTRIES // len(sites), LEAST_AREA, MOST_AREA))
+        rows = np.linspace(0, len(area) - 1, min(most, len(area))).astype(np.intp)
+        order = np.lexsort(area.coordinates)
+        if len(area) > most:
+            order = np.random.default_rng(0).permutation(order)
+        shared = joint.with_(area[order[rows]], apart=len(area) > most)
+
+    picks, scores, factor = np.zeros(count, np.intp), np.zeros(count), np.zeros((count, len(sites)))
+    for k in range(count):
+        spreads = np.where(variance > floor, variance + noise, np.inf)
+        if not goal.sign:
+            merits = np.einsum("ij,ij->i", shared, shared) / shared.shape[1] / spreads
+        elif goal.improves:
+            merits = _log_improvement(mean - best, np.sqrt(variance))
+        else:
+            merits = mean + goal.deviations * np.sqrt(variance)
+        useful = np.where(variance > floor, merits, -np.finfo(float).max)
+        useful[picks[:k]] = -np.inf
+        picks[k] = pick = np.argmax(useful)
+        scores[k] = merits[pick]
+
+        column = joint.with_(sites[picks[k : k + 1]])[:, 0] - factor[:k, pick] @ factor[:k]
+        factor[k] = column / np.sqrt(spreads[pick])
+        variance = np.maximum(variance - factor[k] ** 2, 0)
+        if goal.sign:  # the sample is believed to come out as predicted
+            best = max(best, mean[pick])
+        else:
+            moved = shared[pick] / np.sqrt(spreads[pick])
+            shared = dger(-1.0, moved, factor[k], a=shared.T, overwrite_a=True).T
+    if goal.sign:
+        scores = np.exp(scores) if goal.improves else goal.sign * scores
+    return picks, scores
