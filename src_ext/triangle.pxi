@@ -34,7 +34,7 @@ cdef Py_ssize_t tile_size(Py_ssize_t order) noexcept nogil:
 
     An odd number of cache lines a column keeps a strip from crowding into a few cache sets.
     """
-    if order <= 216:
+    if order <= 120:
         return round_up(order + 24, 48) - 24
     if order <= 3600:
         return 72 if order <= 700 else 120

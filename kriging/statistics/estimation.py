@@ -12,11 +12,13 @@ from ..solvers.vecchia import Conditioning
 from .likelihood import MOST_FOR_EXACT, objective_of
 from .parameters import Parameters
 from .periods import likely_periods
-from .scoring import Optimum, maximise
+from .scoring import Optimum, maximise, value_at
 from .slots import Aspect
 
 FEW = 300  # samples; with more, Vecchia's likelihood is the cheaper one
 TERMS_FOR_STARTS = 3000
+HOPELESS = 0.2  # a start so far below a simple kernel's maximum, for each sample, is not climbed
+_MANY_MAXIMA = Spherical, Cubic, HoleEffect
 
 
 def require_information(samples: Samples, kernel: Kernel | None) -> None:
@@ -40,9 +42,7 @@ def require_information(samples: Samples, kernel: Kernel | None) -> None:
 
 def _starts(parameters: Parameters, samples: Samples, rigid: bool) -> Floats:
     starts = [(0.1, 0.3, 0.1), (0.02, 0.05, -0.1), (0.5, 0.1, 0.2)]
-    if any(
-        isinstance(term, Spherical | Cubic | HoleEffect) for term in parameters.terms
-    ):  # many maxima
+    if any(isinstance(term, _MANY_MAXIMA) for term in parameters.terms):
         starts += [(0.05, 0.1, -0.2), (0.2, 0.1, 0.3), (0.33, 0.1, -0.3), (1.0, 0.1, 0.1)]
     spacing = len(samples) ** (-1 / samples.domain.spatial_dims)
     if rigid:
@@ -67,6 +67,13 @@ def _starts(parameters: Parameters, samples: Samples, rigid: bool) -> Floats:
     return np.unique(thetas, axis=0)
 
 
+def _is_simple(parameters: Parameters) -> bool:
+    """Whether the kernel is one structure of one range, with at most a nugget."""
+    spatial = [term for term in parameters.terms if not isinstance(term, Nugget)]
+    lengths = sum(slot.is_length or slot.aspect == Aspect.METRIC for slot in parameters.slots)
+    return len(spatial) == 1 >= lengths and not isinstance(spatial[0], (*_MANY_MAXIMA, Periodic))
+
+
 def _search(
     parameters: Parameters, samples: Samples, restricted: bool, threads: int | None, stage: Progress
 ) -> Optimum:
@@ -86,7 +93,16 @@ def _search(
 
     starts = _starts(parameters, samples, rigid)
     terms = conditioning_at(parameters.start(0.1, 0.1, 0)) if len(samples) > FEW else None
-    optima = [climb(terms and terms.thinned(TERMS_FOR_STARTS), theta, 1e-2) for theta in starts]
+    cheap, optima = terms and terms.thinned(TERMS_FOR_STARTS), []
+    if not rigid and _is_simple(parameters):
+        objective = objective_of(cheap or samples, threads, restricted)
+        values = np.array([value_at(objective, parameters, theta, profile) for theta in starts])
+        optima.append(climb(cheap, starts[np.argmax(values)], 1e-2 if cheap else 1e-8))
+        hopeful = values > optima[0].value - HOPELESS * min(len(samples), TERMS_FOR_STARTS) - 10
+        starts = starts[hopeful & (values < values.max())]
+        if cheap is None and len(starts) == 0:
+            return optima[0]
+    optima += [climb(cheap, theta, 1e-2) for theta in starts]
     if rigid:  # a vast sill would turn the likelihood's jitter into the nugget that was left out
         optima = [o for o in optima if (o.theta[parameters.amplitudes] < 10).all()] or optima
     best = max(optima, key=lambda optimum: optimum.value)

@@ -88,6 +88,10 @@ def _with_secant(information: Floats, step: Floats, change: Floats) -> Floats:
     return information - np.outer(image, image) / expected + np.outer(change, change) / seen
 
 
+def value_at(objective: Objective, parameters: Parameters, theta: Floats, profile: bool) -> float:
+    return _Trial(objective, parameters, theta, profile, None).value
+
+
 def maximise(
     objective: Objective,
     parameters: Parameters,
