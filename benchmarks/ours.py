@@ -87,7 +87,7 @@ def simulation(problem):
 
     def call():
         model = kg.fit(*samples, kernel=problem.kernel_text)
-        return model.simulate(model.grid(SIDE / problem.side, **grid), problem.draws, 0)
+        return model.simulate(SIDE / problem.side, problem.draws, 0, **grid)
 
     return call, problem.roughness
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import geopandas as gpd
@@ -170,12 +171,9 @@ class Model:
         with single_threaded_blas():
             return weights_of(self._predictor, self.kernel)
 
-    def _cells(self, surface: xr.Dataset | xr.DataArray) -> tuple[Grid, Booleans, Sites]:
-        grid = self._targeting.grid(None, None, surface, None)
-        chosen, coordinates = self._predictor.cells_of(
-            grid, filled_cells(surface), self._predictor.threads
-        )
-        return grid, chosen, Sites(coordinates, {})
+    def _cells(self, grid: Grid, inside: Booleans | None) -> tuple[Booleans, Sites]:
+        chosen, coordinates = self._predictor.cells_of(grid, inside, self._predictor.threads)
+        return chosen, Sites(coordinates, {})
 
     def simulate(
         self,
@@ -183,21 +181,36 @@ class Model:
         n: int = 1,
         seed: int | None = None,
         *,
-        x: Hashable = None,
-        y: Hashable = None,
-        crs: Any = None,
+        bounds: Any = None,
+        mask: Any = None,
+        to_crs: Any = None,
     ) -> Floats | xr.DataArray:
         """`n` draws of the field that honour the samples, in the data's units.
 
-        For m targets as `predict` takes them, the result has shape (n, m). For a grid, such as
-        `grid` gives, it is a DataArray on (realization, y, x), with NaN where the grid has.
+        For m targets as `predict` takes them, the result has shape (n, m). For a grid it is a
+        DataArray on (realization, y, x). The grid is a Dataset or DataArray, whose NaN cells stay
+        empty; or else a cell size (None for the default), with the other arguments of `grid`.
         """
         count, rng, predictor = positive_integer("n", n), generator(seed), self._predictor
-        if isinstance(where, xr.Dataset | xr.DataArray):
-            grid, chosen, sites = self._cells(where)
+        like = where if isinstance(where, xr.Dataset | xr.DataArray) else None
+        if like is not None or where is None or isinstance(where, Real):
+            grid = self._targeting.grid(where if like is None else None, bounds, like, to_crs)
+            require_memory(
+                8.0 * count * len(grid.x) * len(grid.y),
+                "So many draws of this grid",
+                "Make fewer, or use larger cells.",
+            )
+            inside = None if like is None else filled_cells(like)
+            if mask is not None:
+                inside = Mask(read_table(mask), grid).inside(grid) & (
+                    True if inside is None else inside
+                )
+            chosen, sites = self._cells(grid, inside)
             cells = grid, chosen
+        elif bounds is None and mask is None and to_crs is None:
+            (_, chosen, sites), cells = self._targeting.points(where), None
         else:
-            (_, chosen, sites), cells = self._targeting.points(where, x, y, crs), None
+            raise KrigingError("bounds, mask and to_crs go with a grid or a cell size, not points.")
         known = self._observed.coordinates[:, predictor.samples.rows]
         with single_threaded_blas():
             draws = simulate(predictor, self.kernel, known, sites, count, rng, cells)
@@ -218,7 +231,8 @@ class Model:
             self._targeting.require_map()
             rows, sites = None, Sites(coordinates, {})
         elif isinstance(given, xr.Dataset | xr.DataArray):
-            rows, sites = None, self._cells(given)[2]
+            grid = self._targeting.grid(None, None, given, None)
+            rows, sites = None, self._cells(grid, filled_cells(given))[1]
         else:
             frame, complete, sites = self._targeting.points(given)
             rows = frame[complete]

@@ -35,6 +35,7 @@ WINDOW = 1 << 20  # targets whose coordinates and drift are held at one time
 class Effort:
     threads: int | None
     targets: int  # in the whole map, of which a call may be one chunk
+    variance: bool = True  # whether it is wanted
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,13 @@ class Predictor:
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
+    def of_values(self, values: Floats) -> "Predictor":
+        """For other sets of values at the same samples. An exact solver keeps its factor."""
+        other = replace(self, samples=replace(self.samples, values=values))
+        if isinstance(self.solver, ExactSolver):
+            vars(other.solver)["system"] = self.solver.system.over(other.samples)
+        return other
+
     def exactly(self, system: System) -> "Predictor":
         """One that kriges from a system that is factored already."""
         if isinstance(self.solver, ExactSolver):
@@ -70,7 +78,15 @@ class Predictor:
             drift = self.trend.drift(targets.axes() if self.trend.degree > 0 else [], columns)
             share = min(1, targets.count / effort.targets)
             self.solver.predict(
-                Request(targets, drift, results[:-1], results[-1], effort.threads, share)
+                Request(
+                    targets,
+                    drift,
+                    results[:-1],
+                    results[-1],
+                    effort.threads,
+                    share,
+                    effort.variance,
+                )
             )
 
     def _finished(self, results: Floats, outputs: Outputs, effort: Effort) -> Floats:
@@ -91,10 +107,12 @@ class Predictor:
         self._scattered(coordinates, columns, results[:2], effort)
         return self._finished(results, outputs, effort)
 
-    def field_at(self, coordinates: Floats, columns: Columns) -> Floats:
+    def field_at(self, coordinates: Floats, columns: Columns, variance: bool = True) -> Floats:
         """The mean of each set of values and then the variance, in transformed units."""
         results = np.empty((len(self.samples.values) + 1, coordinates.shape[1]))
-        self._scattered(coordinates, columns, results, Effort(self.threads, coordinates.shape[1]))
+        self._scattered(
+            coordinates, columns, results, Effort(self.threads, coordinates.shape[1], variance)
+        )
         return results
 
     def _scattered(
@@ -127,14 +145,14 @@ class Predictor:
         )
         return self._finished(results, outputs, effort)
 
-    def field_on(self, grid: Grid, chosen: Booleans | None) -> Floats:
-        """As `field_at`, for a grid's cells."""
+    def means_on(self, grid: Grid, chosen: Booleans | None) -> Floats:
+        """Of each set of values, in transformed units."""
         results = np.empty((len(self.samples.values) + 1, *grid.shape))
-        effort = Effort(self.threads, results[0].size)
+        effort = Effort(self.threads, results[0].size, variance=False)
         self._gridded(
             grid, lambda window: None if chosen is None else chosen[window].copy(), results, effort
         )
-        return results
+        return results[:-1]
 
     def _shares_crs(self, grid: Grid) -> bool:
         return same_crs(grid.crs, self.space.crs) or None in (grid.crs, self.space.crs)

@@ -1,7 +1,6 @@
 """Draws from the posterior: a prior draw, plus the kriging of its misses at the samples."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -34,16 +33,11 @@ def _conditioned(
     )
     coordinates = np.hstack([known, sites.coordinates])
     prior = draw_prior(kernel, samples.domain, positions, coordinates, size, count, rng, threads)
-    misses = (
-        samples.values
-        - prior[:size].T
-        - np.sqrt(samples.noise) * rng.standard_normal((count, size))
-    )
-    draws = np.ascontiguousarray(prior[size:].T)
-    del prior
+    noise = np.sqrt(samples.noise) * rng.standard_normal((count, size))
+    misses, draws = samples.values - prior[:, :size] - noise, prior[:, size:]
     for start in range(0, count, _BATCH):
         rows = np.s_[start : start + _BATCH]
-        draws[rows] += krige(replace(predictor, samples=replace(samples, values=misses[rows])))
+        draws[rows] += krige(predictor.of_values(misses[rows]))
     return draws
 
 
@@ -60,9 +54,9 @@ def simulate(
 
     def krige(by: Predictor) -> Floats:
         if cells is None:
-            return by.field_at(sites.coordinates, sites.columns)[:-1]
+            return by.field_at(sites.coordinates, sites.columns, variance=False)[:-1]
         grid, chosen = cells
-        means = by.field_on(grid, None if chosen.all() else chosen)[:-1]
+        means = by.means_on(grid, None if chosen.all() else chosen)
         return means.reshape(len(means), -1) if chosen.all() else means[:, chosen]
 
     what = f"{count:,} draws at {len(sites):,} targets"

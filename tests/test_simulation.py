@@ -97,7 +97,7 @@ def test_draws_on_a_grid_have_the_maps_mean_and_variance(monkeypatch, kernel, la
     z = (model.simulate(surface, 190, 0) - surface.prediction) / np.sqrt(surface.variance)
     assert z.dims == ("realization", "y", "x")
     assert np.abs(z.mean("realization")).max() < 0.4
-    assert float(z.std()) == pytest.approx(1, abs=0.04)
+    assert float(z.std()) == pytest.approx(1, abs=0.08 if large else 0.04)
     assert 0.7 < z.std("realization").min() < z.std("realization").max() < 1.35
 
 

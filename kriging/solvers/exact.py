@@ -45,7 +45,7 @@ class ExactSolver(Solver):
 
     def predict(self, request: Request) -> None:
         if not self.tiling.predict(request):
-            predict_dense(self.system, request)
+            predict_dense(self.system, request, variance=request.needs_variance)
 
     def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
         count = len(self.samples)

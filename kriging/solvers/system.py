@@ -4,6 +4,7 @@ With K = L L' and the drift F, let L⁻¹ F = Q R. Simple, ordinary, universal a
 kriging differ only in F.
 """
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -24,15 +25,25 @@ class System:
     def __init__(
         self, description: Description, samples: Samples, threads: int | None, jitter: float = 0.0
     ) -> None:
-        self.description, self.samples = description, samples
-        self.threads, self.jitter = threads, jitter
+        self.description, self.threads, self.jitter = description, threads, jitter
         self.covariance = core.native.Covariance(description, samples.domain.rows)
         self.points = samples.points()
         job = core.native.KernelCholesky(self.covariance, self.points, samples.noise + jitter)
         if run(job, threads).failed_pivot >= 0:
             raise SingularSystemError(job.failed_pivot)
         self.factor = job.factor
+        self._take(samples)
 
+    def over(self, samples: Samples) -> "System":
+        """With the same factor, for other values at the same samples."""
+        other = copy(self)
+        for name in "weights", "coupling":
+            vars(other).pop(name, None)
+        other._take(samples)
+        return other
+
+    def _take(self, samples: Samples) -> None:
+        self.samples = samples
         sets = len(samples.values)
         whitened = self.solve(np.vstack([samples.values - samples.offsets[:, None], samples.drift]))
         q, self.r = np.linalg.qr(whitened[sets:].T)

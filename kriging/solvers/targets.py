@@ -122,6 +122,7 @@ class Request:
     variance: Floats  # (rows, columns)
     threads: int | None
     share: float = 1.0  # of the whole map, over which the solver's set-up is spread
+    needs_variance: bool = True  # if not, a solver may leave it unset
 
     def pick(self, cells: Integers) -> "Request":
         """A request for some of the cells, with result arrays of its own."""

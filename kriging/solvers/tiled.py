@@ -92,7 +92,8 @@ class Tiling:
             return False
         if domain.spatial_dims > 3 or not (self._roots or fits_in_memory(5 * n**2)):
             return False
-        dense_cost = request.targets.count * n * (n / 2 + self.pair_cost)
+        pair_cost = n / 2 * request.needs_variance + self.pair_cost + len(request.mean) - 1
+        dense_cost = request.targets.count * n * pair_cost
         lattice = isinstance(request.targets, Lattice)
         floor = request.targets.count * (400 if lattice else _LEAST_COSTS[domain.spatial_dims])
 

@@ -1,6 +1,8 @@
 """Draws from the prior, at any points. docs/simulation.md explains the method."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -10,12 +12,14 @@ from .. import core
 from ..arrays import Floats, Integers, require_finite
 from ..core.memory import require_memory
 from ..core.progress import progress
-from ..core.threads import run, single_threaded_blas
+from ..core.threads import Calls, run, single_threaded_blas
 from ..errors import KrigingError, positive_integer, random_seed
 from ..kernels import Kernel, Power
 from ..kernels.description import (
     Description,
     Domain,
+    Family,
+    Structure,
     covariance_matrix,
     prior_variance,
     split_nuggets,
@@ -26,11 +30,12 @@ from ..linalg import NotPositiveDefiniteError, cholesky
 from ..places import label_places, tolerance_of
 from ..solvers.index import Index
 from ..solvers.samples import Samples
-from ..solvers.vecchia import NEIGHBOURS, earlier_neighbours
+from ..solvers.vecchia import earlier_neighbours
 
 MOST_EXACT = 3000  # places
 COARSEST = 1200  # of more, so many are drawn exactly all the same
-COARSE = 20_000  # and so many get twice the neighbours
+COARSE = 6000  # and so many are in max-min order, and get more neighbours
+_WIDTH, _STRETCH = int(core.native.Draws.DRAWS_IN_A_BLOCK), 8192
 _JITTER = 1e-10
 
 
@@ -49,67 +54,68 @@ def correlated(matrix: Floats, count: int, rng: np.random.Generator, threads: in
 
 
 def _order(index: Index, known: int) -> tuple[Integers, int]:
-    """Max-min order, and how many at its head are drawn exactly: the coarsest, and the known
+    """Coarse to fine, and how many at the head are drawn exactly: the coarsest, and the known
     points too if they are few.
     """
-    order = np.asarray(run(core.native.MaxMinOrder(index.tree, len(index.samples))).order)
+    count = len(index.samples)
+    coarse = np.asarray(run(core.native.MaxMinOrder(index.tree, min(COARSE, count))).order)
+    # Every 2^k-th point of the tree's order is an even cover too, and is read in sequence.
+    levels = np.bitwise_count(np.arange(count) ^ (np.arange(count) - 1))
+    levels[coarse] = 0
+    order = np.r_[coarse, np.argsort(-levels.astype(np.int8), kind="stable")[: count - len(coarse)]]
     head = index.samples.rows[order] < known
     head &= np.count_nonzero(head) + COARSEST <= MOST_EXACT
     head[:COARSEST] = True
     return np.r_[order[head], order[~head]], int(np.count_nonzero(head))
 
 
-def _exactly(
-    description: Description,
-    points: Samples,
-    count: int,
-    rng: np.random.Generator,
-    threads: int | None,
-) -> Floats:
-    features = points.features, points.features
-    matrix = covariance_matrix(
-        description, points.positions, points.positions, threads=threads, features=features
-    )
-    return correlated(matrix, count, rng, threads)
+@dataclass(frozen=True, eq=False)
+class _Drawer:
+    """Draws come in blocks, each with a stream of random numbers of its own."""
+
+    streams: list[np.random.Generator]
+    threads: int | None
+
+    def each(self, work: Callable[[int], object], points: int) -> None:
+        calls = [partial(work, block) for block in range(len(self.streams))]
+        run(Calls(calls, 1e3 * points * len(calls)), self.threads)
+
+    def exactly(self, description: Description, points: Samples) -> Floats:
+        """Of shape (blocks, points, draws)."""
+        places, features = points.positions, (points.features, points.features)
+        matrix = covariance_matrix(description, places, places, (0, 0), self.threads, features)
+        values = correlated(matrix, _WIDTH * len(self.streams), self.streams[0], self.threads)
+        return values.reshape(len(points), -1, _WIDTH).swapaxes(0, 1)
+
+    def in_sequence(self, description: Description, index: Index, known: int) -> Floats:
+        """The coarsest points exactly, and each later one given its nearest earlier ones."""
+        points, prior, threads = index.samples, prior_variance(description), self.threads
+        order, head = _order(index, known)
+        values = np.empty((len(self.streams), len(points), _WIDTH))
+        self.each(lambda k: self.streams[k].standard_normal(out=values[k]), len(points))
+        values[:, order[:head]] = self.exactly(description, points.subset(order[:head]))
+
+        own = variances_at(description, points.positions, points.features)
+        extra = _JITTER * np.maximum(own, np.full(len(points), prior))
+        system = core.native.Covariance(description, points.domain.rows), points.points(), extra
+        # A cusp screens off all but the nearest points.
+        rough = any(_has_cusp(part) for part in description)
+        coarse = earlier_neighbours(index, order[:COARSE], head, 63, threads)
+        fine = earlier_neighbours(index, order, COARSE, 15 if rough else 31, threads)
+        ranks = np.empty_like(order)
+        ranks[order] = np.arange(len(order))
+        with progress("Drawing", len(order)) as stage:
+            for subjects, lists in chain(coarse, fine):
+                with stage.part(len(subjects)):
+                    terms = run(core.native.Conditionals(*system, lists, subjects, prior), threads)
+                    turns = np.argsort(ranks[subjects], kind="stable")
+                    run(core.native.Propagation(terms, turns, values), threads)
+        return values
 
 
-def _in_sequence(
-    description: Description,
-    points: Samples,
-    known: int,
-    count: int,
-    rng: np.random.Generator,
-    threads: int | None,
-) -> Floats:
-    """The coarsest points exactly, and each later one given its nearest earlier ones."""
-    native, index, prior = (
-        core.native,
-        Index.along(description, points),
-        prior_variance(description),
-    )
-    points = index.samples
-    order, leading = _order(index, known)
-    head = order[:leading]
-    width = int(native.Draws.DRAWS_IN_A_BLOCK)
-    blocks = -(-count // width)
-    exact = _exactly(description, points.subset(head), blocks * width, rng, threads)
-    values = rng.standard_normal((blocks, len(points), width))
-    values[:, head] = exact.reshape(len(head), blocks, width).swapaxes(0, 1)
-
-    own = variances_at(description, points.positions, points.features)
-    extra = _JITTER * np.maximum(own, np.full(len(points), prior))
-    covariance, rows = native.Covariance(description, points.domain.rows), points.points()
-    ranks = np.argsort(order)
-    coarse = earlier_neighbours(index, order[:COARSE], leading, 2 * NEIGHBOURS + 1, threads)
-    fine = earlier_neighbours(index, order, COARSE, NEIGHBOURS, threads)
-    with progress("Drawing", len(order)) as stage:
-        for subjects, lists in chain(coarse, fine):
-            with stage.part(len(subjects)):
-                terms = run(
-                    native.Conditionals(covariance, rows, extra, lists, subjects, prior), threads
-                )
-                run(native.Propagation(terms, np.argsort(ranks[subjects]), values), threads)
-    return values.swapaxes(0, 1)[np.argsort(index.ranks)].reshape(len(points), -1)[:, :count]
+def _has_cusp(part: Structure) -> bool:
+    rough = part.family in (Family.EXPONENTIAL, Family.SPHERICAL)
+    return part.sill > 0 and (rough or (part.family == Family.TABULATED and part.shape < 0.7))
 
 
 def draw_prior(
@@ -122,40 +128,48 @@ def draw_prior(
     rng: np.random.Generator,
     threads: int | None,
 ) -> Floats:
-    """Draws (points, count). The first `known` points are samples, whose repeats each have a
+    """Draws (count, points). The first `known` points are samples, whose repeats each have a
     nugget of their own; the others are targets, which share that of a lone sample.
     """
     total = positions.shape[1]
     what = f"{count:,} draws at {total:,} points"
-    require_memory(total * (32 * count + 600), what, "Make fewer at a time, with different seeds.")
-    domain, features = kernel.featured(
-        Domain.around(positions, around.spatial_dims, around.tolerance), coordinates
-    )
+    require_memory(total * (24 * count + 600), what, "Make fewer at a time, with different seeds.")
+    domain = Domain.around(positions, around.spatial_dims, around.tolerance)
+    domain, features = kernel.featured(domain, coordinates)
     smooth, nuggets = split_nuggets(with_power_constant(kernel.describe(domain), domain))
-    places = label_places(positions, domain.tolerance)
-    firsts = np.unique(places, return_index=True)[1]
-    values = np.zeros((len(firsts), count))
-    if prior_variance(smooth) > 0:
-        nothing = np.empty((0, total))
-        points = Samples(
-            domain, positions, nothing, nothing, np.zeros(total), places, (), np.arange(total)
-        )
-        points = replace(points, features=features).subset(firsts)
-        if len(points) <= MOST_EXACT:
-            values = _exactly(smooth, points, count, rng, threads)
-        else:
-            values = _in_sequence(smooth, points, known, count, rng, threads)
-    if not prior_variance(nuggets) > 0:
-        return values[places]
-    deviations = np.sqrt(np.broadcast_to(variances_at(nuggets, positions, features), total))[
-        :, None
-    ]
-    repeats = np.flatnonzero(np.bincount(places[:known], minlength=len(firsts))[places[:known]] > 1)
-    own = values[places[repeats]] + deviations[repeats] * rng.standard_normal((len(repeats), count))
-    values += deviations[firsts] * rng.standard_normal(values.shape)
-    values = values[places]
-    values[repeats] = own
-    return values
+    places, numbers = label_places(positions, domain.tolerance), np.arange(total)
+    firsts = np.full(places.max() + 1, total)
+    np.minimum.at(firsts, places, numbers)
+    drawer, nothing = _Drawer(rng.spawn(-(-count // _WIDTH)), threads), np.empty((0, total))
+    points = Samples(domain, positions, nothing, nothing, np.zeros(total), places, (), numbers)
+    points, rows = replace(points, features=features).subset(firsts), places
+    if not prior_variance(smooth) > 0:
+        values = np.zeros((len(drawer.streams), len(points), _WIDTH))
+    elif len(points) <= MOST_EXACT:
+        values = drawer.exactly(smooth, points)
+    else:
+        index, rows = Index.along(smooth, points), np.empty_like(firsts)
+        rows[index.ranks] = np.arange(len(points))
+        values, rows = drawer.in_sequence(smooth, index, known), rows[places]
+
+    # Targets at one place take the nugget of the first there, or of a lone sample.
+    owners = np.where(np.bincount(places[:known], minlength=len(firsts)) == 1, firsts, total)
+    np.minimum.at(owners, places[known:], numbers[known:])
+    sharing = known + np.flatnonzero(owners[places[known:]] != numbers[known:])
+    deviations, out = np.sqrt(variances_at(nuggets, positions, features)), np.zeros((count, total))
+
+    def finish(block: int) -> None:
+        own = out[block * _WIDTH : (block + 1) * _WIDTH]
+        if deviations.any():
+            drawer.streams[block].standard_normal(out=own)
+            own[:, sharing] = own[:, owners[places[sharing]]]
+            own *= deviations
+        for start in range(0, total, _STRETCH):
+            part = np.s_[start : start + _STRETCH]
+            own[:, part] += values[block].take(rows[part], axis=0).T[: len(own)]
+
+    drawer.each(finish, total)
+    return out
 
 
 def sample_prior(
@@ -169,4 +183,4 @@ def sample_prior(
         return np.empty((count, 0))
     domain = Domain.around(points, len(points), tolerance_of(points))
     with single_threaded_blas():
-        return draw_prior(kernel, domain, points, points, total, count, generator(seed), threads).T
+        return draw_prior(kernel, domain, points, points, total, count, generator(seed), threads)
