@@ -125,7 +125,7 @@ def gstat_simulation(problem):
 def boitata_simulation(problem, bands=False):
     import boitata as bt
 
-    total = 1 + problem.nugget  # it simulates normal scores
+    total = 1 + problem.nugget  # it draws normal scores, and gives them the samples' variance
     structure = bt.Structure(problem.family.lower(), 1 / total, _practical_range(problem))
     model, search = (
         bt.Variogram([structure], nugget=1 - 1 / total),
@@ -135,7 +135,9 @@ def boitata_simulation(problem, bands=False):
     targets, options = problem.targets(), {"n": problem.draws, "keep": True}
     return (
         lambda: method.fit(problem.points, problem.values).simulate(targets, **options),
-        lambda found: problem.roughness(found.realizations),
+        lambda found: np.divide(
+            problem.roughness(found.realizations), problem.values.var() / total
+        ),
     )
 
 

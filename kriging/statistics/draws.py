@@ -40,7 +40,7 @@ _JITTER = 1e-10
 
 
 def generator(seed: int | None) -> np.random.Generator:
-    return np.random.default_rng(None if seed is None else random_seed(seed))
+    return np.random.Generator(np.random.SFC64(None if seed is None else random_seed(seed)))
 
 
 def correlated(matrix: Floats, count: int, rng: np.random.Generator, threads: int | None) -> Floats:
