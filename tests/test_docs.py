@@ -20,8 +20,9 @@ PAGES = [
 def test_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "data").symlink_to(ROOT / "data")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
     text = page.read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-    assert (tmp_path / "zinc.tif").exists()
+    assert all((tmp_path / name).exists() for name in re.findall(r'"([\w-]+\.(?:tif|png))"', text))
     for command in re.findall(r"^kriging (.*)", text, re.MULTILINE):
         assert main(shlex.split(command)) == 0
