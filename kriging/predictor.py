@@ -89,15 +89,20 @@ class Predictor:
                 )
             )
 
-    def _finished(self, results: Floats, outputs: Outputs, effort: Effort) -> Floats:
-        """Makes the outputs from the field's mean and variance, in the first two layers."""
-        table = results.reshape(len(results), -1)
-        if self.transform.restrain(table):
+    def restrain(self, table: Floats) -> bool:
+        """As the transform does, with a note."""
+        if held := self.transform.restrain(table):
             self.solver.alterations.add(
                 "Far from the samples, where the transform's way back would explode, the field was "
                 f"held back, at about {CEILING:g} times the largest sample."
             )
-        outputs.fill(table, self.transform, effort.threads)
+        return held
+
+    def _finished(self, results: Floats, outputs: Outputs, effort: Effort) -> Floats:
+        """Makes the outputs from the field's mean and variance, in the first two layers."""
+        table = results.reshape(len(results), -1)
+        self.restrain(table)
+        outputs.fill(table, self.transform, self.samples.spreads[0], effort.threads)
         return results
 
     def at_points(self, coordinates: Floats, columns: Columns, outputs: Outputs) -> Floats:

@@ -41,6 +41,17 @@ def _conditioned(
     return draws
 
 
+def _restrain(predictor: Predictor, sites: Sites, draws: Floats) -> None:
+    """Where predictions are held back, gives the draws the same mean and variance."""
+    before = predictor.field_at(sites.coordinates, sites.columns)
+    if predictor.restrain(after := before.copy()):
+        draws -= before[0]
+        draws *= np.sqrt(
+            np.divide(after[1], before[1], out=np.ones(len(sites)), where=before[1] > 0)
+        )
+        draws += after[0]
+
+
 def simulate(
     predictor: Predictor,
     kernel: Kernel,
@@ -68,4 +79,6 @@ def simulate(
         draws = krige(predictor) + correlated(covariance, count, rng, predictor.threads).T
     else:
         draws = _conditioned(predictor, kernel, known, sites, count, rng, krige)
+    if predictor.transform.text:
+        _restrain(predictor, sites, draws)
     return predictor.transform.inverse(draws, predictor.threads)

@@ -9,6 +9,7 @@ from scipy.special import erfcx, ndtr
 from .arrays import Floats, Integers
 from .errors import KrigingError, finite_number, suggestion
 from .joint import Joint, Sites
+from .statistics.scores import Forecast
 
 MOST_ENTRIES = 30_000_000  # of the covariances between the candidates and the area
 MOST_AREA, LEAST_AREA = 3000, 300
@@ -52,6 +53,20 @@ def _best_so_far(joint: Joint, sign: int, known_mean: Floats | float) -> float:
     return float(np.max(sign * values))
 
 
+def _shared_with(joint: Joint, area: Sites) -> Floats:
+    """The covariances of the sites with points that stand for the area. Each point's are scaled
+    by its own deviation in the data's units over that in the transform's.
+    """
+    most = int(np.clip(MOST_ENTRIES // len(joint.sites), LEAST_AREA, MOST_AREA))
+    points = area[np.random.default_rng(0).permutation(np.lexsort(area.coordinates))[:most]]
+    shared, predictor = joint.with_(points, apart=len(area) > most), joint.predictor
+    if predictor.transform.text:
+        mean, variance = predictor.field_at(points.coordinates, points.columns)
+        spread = Forecast(predictor.transform, mean, variance, mean).moments()[1]
+        shared *= np.sqrt(np.nan_to_num(spread / np.maximum(variance, 1e-300)))
+    return shared
+
+
 def suggest(
     joint: Joint, area: Sites, count: int, goal: Goal, known_mean: Floats | float
 ) -> tuple[Integers, Floats]:
@@ -66,12 +81,7 @@ def suggest(
     if goal.sign:
         mean, best = goal.sign * mean, _best_so_far(joint, goal.sign, known_mean)
     else:
-        most = int(np.clip(MOST_ENTRIES // len(sites), LEAST_AREA, MOST_AREA))
-        rows = np.linspace(0, len(area) - 1, min(most, len(area))).astype(np.intp)
-        order = np.lexsort(area.coordinates)
-        if len(area) > most:
-            order = np.random.default_rng(0).permutation(order)
-        shared = joint.with_(area[order[rows]], apart=len(area) > most)
+        shared = _shared_with(joint, area)
 
     picks, scores, factor = np.zeros(count, np.intp), np.zeros(count), np.zeros((count, len(sites)))
     for k in range(count):

@@ -74,10 +74,19 @@ class Variogram:
         dims = self._space.dims
         if "azimuth" in table:
             return _unit_vectors(table["azimuth"], table.get("dip", 0), dims)[:, None]
-        isotropic = all(getattr(term, "anisotropy", None) is None for term in kernel.terms)
+        shapes = [term.parameters for term in kernel.terms]
+        isotropic = dims == 1 or not any(
+            own.get("anisotropy")
+            or own.get("axes")
+            or "period" in own
+            or isinstance(own.get("length_scale"), tuple)
+            for own in shapes
+        )
         turns = np.arange(1 if isotropic else 64) + 0.5
-        dips = np.degrees(np.arcsin(turns / len(turns))) * (dims > 2)  # a Fibonacci spiral
-        around = _unit_vectors(turns * (137.50776 if dims > 2 else 180 / len(turns)), dips, dims)
+        around = _unit_vectors(turns * 180 / len(turns), 0, dims)
+        if dims > 2 and not isotropic:
+            around = np.random.default_rng(0).standard_normal((500, dims))
+            around /= np.linalg.norm(around, axis=1, keepdims=True)
         return np.broadcast_to(around, (len(table), *around.shape))
 
     def expected(self, kernel: Kernel | str, table: pd.DataFrame | None = None) -> Floats:
@@ -100,9 +109,12 @@ class Variogram:
                 "cutoff or a smaller width, or give those parameters."
             )
         needed = 3 if self._space.dims == 2 else 6
-        if any(".anisotropy" in name for name in free) and len(self._bins.directions) < needed:
+        if (
+            any({"fit", "each"} & {*map(str, t.parameters.values())} for t in kernel.terms)
+            and len(self._bins.directions) < needed
+        ):
             raise KrigingError(
-                f"anisotropy='fit' needs a variogram in at least {needed} directions, such as "
+                f"Fitting an anisotropy needs a variogram in at least {needed} directions, such as "
                 f"azimuths=[0, 45, 90, 135]{' with several dips' * (needed > 3)}."
             )
         pairs, distances, gamma = table[["pairs", "distance", "gamma"]].to_numpy(float).T

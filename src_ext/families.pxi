@@ -1,4 +1,4 @@
-# The correlation functions. This is the only place where their formulas are written.
+# The correlation functions. Their formulas are written here alone.
 
 cpdef enum Family:
     CONSTANT

@@ -110,7 +110,8 @@ cdef class LagSums(Job):
         cdef Py_ssize_t i, j, dims = self.tree.dims
         cdef double reach = self.cutoff * self.cutoff
         cdef const double* own = self.tree.box(node)
-        if branch.stop <= start or self.stopped() or squared_gap(own, box, box + dims, dims) > reach:
+        if (branch.stop <= start or self.stopped()
+                or squared_gap(own, box, box + dims, dims) > reach):
             return
         if branch.right:
             self.visit(node + 1, start, stop, box, totals, scratch)

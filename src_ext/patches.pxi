@@ -280,7 +280,8 @@ cdef class PatchPrediction(Job):
                     )
             self.covariance.fill(points, ld, order, targets, STRIP, STRIP, False, x, STRIP)
             for i in range(min(<Py_ssize_t>STRIP, count - first) if self.leave_out else 0):
-                own[i] = self.single_out(blend.labels[members[first + i]], chosen, size, order, x + i)
+                k = blend.labels[members[first + i]]
+                own[i] = self.single_out(k, chosen, size, order, x + i)
             substitute(x, STRIP, a, 1, ld, order)
             product(round_up(functionals, 4), STRIP, order, sides, 1, width, x, STRIP,
                     sums + STRIP, STRIP, 0)

@@ -115,6 +115,13 @@ def test_an_extreme_is_sought_by_the_formula(goal, sign, rule):
         samples, values = np.vstack([samples, TARGETS[pick]]), np.r_[values, mean[pick]]
 
 
+def test_under_a_log_the_variance_is_reduced_where_it_is_large():
+    x, options = np.array([0, 4, 10, 13.8]), {"kernel": kg.RBF(0.5, 1.5), "trend": 2}
+    values = np.array([1, 1, 50, 50])
+    assert kg.fit(x, np.log(values), **options).suggest([2, 11.9]).index[0] == 0
+    assert kg.fit(x, values, transform="log", **options).suggest([2, 11.9]).index[0] == 1
+
+
 def test_candidates_may_be_points_a_grid_or_polygons(meuse, zinc, data):
     outline = gpd.read_file(data / "meuse_outline.gpkg")
     sites = meuse.set_geometry(meuse.translate(60, 0)).to_crs(4326)

@@ -148,3 +148,29 @@ def test_the_commands_equal_the_python_calls(data, zinc, tmp_path):
     assert main(["suggest", *job, "--candidates", outline, "-o", f"{tmp_path}/a.csv"]) == 0
     found = np.genfromtxt(tmp_path / "a.csv", delimiter=",", names=True)
     assert_allclose(found["x"], zinc.suggest(outline, 3).geometry.x)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Periodic(1, 1, 30)",
+        "Periodic(1, 0.7, 11.7, axes=0) * Exponential(1, 200)",
+        "Exponential(1, 30, axes=0) + Exponential(1, 30, axes=1)",
+        "Exponential(1, 10, axes=0) * Exponential(1, 50, axes=1)",
+        "HoleEffect(1, 3) + Linear(1e-4) * Periodic(1, 1, 25)",
+        "MLP(1, 1e-2, 1) + RationalQuadratic(1, 5, 0.5)",
+    ],
+)
+def test_many_draws_are_right_where_near_points_do_not_screen_off_far_ones(text):
+    model = kg.fit(SAMPLES, VALUES, kernel=text, noise=0.01)
+    surface = model.grid(1, bounds=(0, 0, 100, 100))
+    ratios = model.simulate(surface, 400, 0).var("realization") / surface.variance
+    assert 0.65 < ratios.min() < ratios.max() < 1.5
+
+
+def test_draws_are_held_back_where_predictions_are(meuse):
+    model = kg.fit(meuse, "zinc", transform="log", kernel="Spherical(0.5, 900)", trend="quadratic")
+    corner = [[178600, 333600]]
+    found = np.median(model.simulate(corner, 20_000, 0))
+    assert "held back" in " ".join(model.notes)
+    assert found == pytest.approx(model.predict(corner, quantiles=0.5)["q0.5"][0], rel=0.1)

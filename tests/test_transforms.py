@@ -158,3 +158,9 @@ def test_a_transform_that_cannot_apply_is_refused(values, transform, message):
 def test_bad_layers_are_refused(zinc, layers):
     with pytest.raises(kg.KrigingError, match=next(iter(layers))):
         zinc.grid(200, **layers)
+
+
+@pytest.mark.parametrize("transform", [None, "boxcox(0.4)", "normal_score"])
+def test_a_dry_gauge_does_not_exceed_zero(transform):
+    found = kg.fit(POINTS, RAIN, kernel=KERNEL, transform=transform).predict(POINTS, exceeds=0)
+    assert_allclose(found.p_above_0, RAIN > 0)

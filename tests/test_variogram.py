@@ -170,3 +170,12 @@ def test_a_fit_that_the_table_cannot_support_is_refused():
         kg.variogram(MEUSE, "value", cutoff=200, width=100).fit("Spherical() + Nugget()")
     with pytest.raises(kg.KrigingError, match="0 at every distance"):
         kg.variogram(MEUSE.assign(value=3), "value").fit("Spherical()")
+
+
+def test_all_directions_together_average_any_directional_kernel():
+    found = kg.variogram(MEUSE, "value")
+    expected = found.expected(kg.Gaussian(1, 1000 * 2**0.5, anisotropy=(90, 0.1)))
+    assert_allclose(found.expected(kg.RBF(1, (1000, 100))), expected)
+    assert_allclose(found.expected("RBF(1, 300, axes=0)"), found.expected("RBF(1, 300, axes=1)"))
+    with pytest.raises(kg.KrigingError, match="3 directions"):
+        found.fit("RBF(length_scale='each')")

@@ -37,6 +37,11 @@ def _check_output(options: Namespace, suffixes: tuple[str, ...]) -> None:
             raise KrigingError(f"The output would overwrite the input {source}. Choose another.")
 
 
+def _require_geometry(table: object, source: str, output: str) -> None:
+    if not (has_geometry(table) or output.lower().endswith(".csv")):
+        raise KrigingError(f"{source} has no geometry for {output}. Write a .csv.")
+
+
 def _cluster(address: str | None) -> AbstractContextManager[object]:
     if address is None:
         return nullcontext()
@@ -79,8 +84,7 @@ def run_predict(options: Namespace) -> None:
     layers = list(Outputs.of(options.quantiles, options.exceeds).labels(""))
     if taken := set(layers) & set(targets.columns):
         raise KrigingError(f"{options.at} has a column {taken.pop()!r} already. Rename it.")
-    if not (has_geometry(targets) or options.output.lower().endswith(".csv")):
-        raise KrigingError(f"{options.at} has no geometry for {options.output}. Write a .csv.")
+    _require_geometry(targets, options.at, options.output)
     model = _fit(options)
     print(model, file=sys.stderr)
     results = model.predict(targets, **_given(options, _LAYER_OPTIONS))
@@ -110,6 +114,7 @@ def run_variogram(options: Namespace) -> None:
 def run_validate(options: Namespace) -> None:
     if options.output:
         _check_output(options, TABLE_SUFFIXES)
+        _require_geometry(read_table(options.data), options.data, options.output)
     model = _fit(options)
     print(model, file=sys.stderr)
     print(found := model.cross_validate(**_given(options, "folds block_size seed")))

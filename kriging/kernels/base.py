@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, as_coordinates, require_finite
 from ..core.memory import require_memory
-from ..errors import KrigingError, finite_number, positive_number
+from ..errors import KrigingError, finite_number, positive_integer, positive_number
 from ..places import identity_tags, label_places, tolerance_of
 from .description import Description, Domain, Family, Structure, covariance_matrix
 from .features import Features, Source
@@ -53,6 +53,14 @@ class Kernel(ABC):
             return NotImplemented
         return Sum(Sum.parts_of(self) + Sum.parts_of(other))
 
+    def __radd__(self, other: int) -> "Kernel":
+        """For the 0 that `sum` starts from."""
+        return self if other == 0 else NotImplemented
+
+    def __pow__(self, power: int) -> "Kernel":
+        count = min(positive_integer("A kernel's power", power), MOST_STRUCTURES + 1)
+        return self if count == 1 else Product(Product.parts_of(self) * count)
+
     def __mul__(self, other: "Kernel | float") -> "Kernel":
         if isinstance(other, Real):
             return self.scaled(positive_number("A kernel's factor", other))
@@ -64,9 +72,18 @@ class Kernel(ABC):
         return self * other
 
     def on(self, *axes: int) -> "Kernel":
-        """The kernel of these coordinates alone, counted from 0."""
-        placed = (replace(t, axes=axes) if "axes" in t.parameters else t for t in self.terms)  # type: ignore[call-arg]
-        return self.with_terms(placed)
+        """The kernel of these coordinates alone, counted from 0. A `Nugget` stays as it is."""
+
+        def placed(term: Term) -> Term:
+            if "axes" not in term.parameters:
+                return term
+            inner = term.parameters["axes"]
+            if inner and max(inner) >= len(axes):
+                raise KrigingError(f"{term!r} counts its axes among those of .on{axes}: too few.")
+            changes: dict[str, Any] = {"axes": tuple(axes[k] for k in inner) if inner else axes}
+            return replace(term, **changes)
+
+        return self.with_terms(map(placed, self.terms))
 
     def scaled_by(self, function: Callable[[Floats], ArrayLike]) -> "Kernel":
         """g(x) · k(x, x′) · g(x′), for a known function g of an (n, d) array."""

@@ -14,6 +14,7 @@ from ..core.memory import require_memory
 from ..errors import KrigingError
 
 _DIAGONAL_BLOCK = 64
+_CHECKED = 300  # points, for being positive definite
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,18 @@ class Source:
         )
 
 
+def _require_covariance(matrix: Floats) -> None:
+    some = matrix[:: len(matrix) // _CHECKED + 1, :: len(matrix) // _CHECKED + 1]
+    limit = 1e-8 * len(some) * np.abs(some).max()
+    least = min(np.linalg.eigvalsh(some)[0], matrix.diagonal().min())
+    if np.abs(some - some.T).max() > limit or least < -limit:
+        cause = f"has an eigenvalue of {least:.3g}" if least < -limit else "is not symmetric"
+        raise KrigingError(
+            f"The Custom function is no covariance at these points: its matrix {cause}. "
+            "Use a positive definite function."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     anchors: Floats  # the samples' coordinates
@@ -77,6 +90,8 @@ class Features:
                     "coordinates."
                 )
             blocks.append(rows := source.rows(anchors, anchors))
+            if source.pairwise:
+                _require_covariance(rows[2:])
             places[source], first = range(first, first + len(rows)), first + len(rows)
             squares = rows[1] if source.pairwise else np.sum(rows**2, axis=0)
             levels[source] = float(np.abs(squares).mean()) or 1.0

@@ -67,7 +67,7 @@ def caution_about(system: System) -> str:
             "The kernel is too smooth for these values, and the map may swing far beyond them: "
             f"a sample that is left out is missed by {miss:,.0f} standard deviations of the values."
         )
-    return " ".join([*cautions, "Add a Nugget() to the kernel."]) if cautions else ""
+    return " ".join([*cautions, "Add a Nugget(), or a larger one."]) if cautions else ""
 
 
 def _worst_miss(system: System) -> float:

@@ -61,5 +61,5 @@ class LocalSolver(Solver):
             return ""
         return (
             f"Some local systems are ill-conditioned, so a stabilising term of {1e-9 * prior:.3g} "
-            "was added to their diagonals. Add a Nugget() to the kernel."
+            "was added to their diagonals. Add a Nugget(), or a larger one."
         )

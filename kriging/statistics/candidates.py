@@ -86,6 +86,18 @@ class Workshop:
         self._condition(metric)
         return True
 
+    def fit_to_box(self, form: Form) -> Candidate:
+        """From ranges in proportion to the sides of the samples' box, as in layered ground. The
+        neighbours stay those of that shape.
+        """
+        domain = self.survey.raw.domain
+        sides = np.maximum(domain.spans[: domain.spatial_dims], 1e-6 * domain.extent)
+        self._condition(np.diag(np.r_[sides.max() / sides, [1] * (domain.dims - len(sides))]))
+        return self.fit(form, sides=sides / domain.extent)
+
+    def forget_metric(self) -> None:
+        self._condition(None)
+
     def _objective(self, samples: Samples, balanced: bool) -> Objective:
         if self._conditioning is None:
             return objective_of(samples, self.threads)
@@ -99,6 +111,7 @@ class Workshop:
         form: Form,
         near: Candidate | None = None,
         starts: Sequence[tuple[float, float, float]] = ((0.2, 0.2, 0),),
+        sides: Floats | None = None,
     ) -> Candidate:
         """Climbs from a like candidate, or else from each of the starts."""
         samples = self.survey.posed(form.trend, form.transform)
@@ -114,6 +127,10 @@ class Workshop:
             0.02 + 2e-5 * min(len(samples), TERMS),
         )
         thetas = [near.start_for(parameters)] if near else [parameters.start(*s) for s in starts]
+        if sides is not None and (own := parameters.own(0, "anisotropy")):
+            middle = np.log(sides).mean()
+            thetas[0][own[: len(sides) - 1]] = (middle - np.log(sides))[:-1]
+            thetas[0][parameters.own(0, "range")] += middle
         optima = [maximise(objective, parameters, t, profile, tolerance, prior) for t in thetas]
         best = max(optima, key=lambda optimum: optimum.value)
         return Candidate(form, samples, parameters, best.theta, best.value)

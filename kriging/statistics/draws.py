@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
@@ -21,7 +21,10 @@ from ..kernels.description import (
     Family,
     Structure,
     covariance_matrix,
+    is_plain,
+    magnitude,
     prior_variance,
+    products_of,
     split_nuggets,
     variances_at,
     with_power_constant,
@@ -34,9 +37,9 @@ from ..solvers.vecchia import earlier_neighbours
 
 MOST_EXACT = 3000  # places
 COARSEST = 1200  # of more, so many are drawn exactly all the same
-COARSE = 6000  # and so many are in max-min order, and get more neighbours
+COARSE = 6000  # and so many get the most neighbours, in strict max-min order
 _WIDTH, _STRETCH = int(core.native.Draws.DRAWS_IN_A_BLOCK), 8192
-_JITTER = 1e-10
+_JITTER, _DAMPING = 1e-10, 1e-2
 
 
 def generator(seed: int | None) -> np.random.Generator:
@@ -53,13 +56,16 @@ def correlated(matrix: Floats, count: int, rng: np.random.Generator, threads: in
         return (np.tril(factor[:, :rank]) @ normals[:rank])[np.argsort(pivots)]
 
 
-def _order(index: Index, known: int) -> tuple[Integers, int]:
+def _order(index: Index, known: int, rough: bool) -> tuple[Integers, int]:
     """Coarse to fine, and how many at the head are drawn exactly: the coarsest, and the known
     points too if they are few.
     """
     count = len(index.samples)
-    coarse = np.asarray(run(core.native.MaxMinOrder(index.tree, min(COARSE, count))).order)
-    # Every 2^k-th point of the tree's order is an even cover too, and is read in sequence.
+    coarse = np.asarray(
+        run(core.native.MaxMinOrder(index.tree, min(COARSE, count) if rough else count)).order
+    )
+    # Every 2^k-th point of the tree's order is an even cover too, and is read in sequence. But it
+    # extrapolates here and there, which a smooth kernel would magnify.
     levels = np.bitwise_count(np.arange(count) ^ (np.arange(count) - 1))
     levels[coarse] = 0
     order = np.r_[coarse, np.argsort(-levels.astype(np.int8), kind="stable")[: count - len(coarse)]]
@@ -90,27 +96,82 @@ class _Drawer:
     def in_sequence(self, description: Description, index: Index, known: int) -> Floats:
         """The coarsest points exactly, and each later one given its nearest earlier ones."""
         points, prior, threads = index.samples, prior_variance(description), self.threads
-        order, head = _order(index, known)
+        plain = is_plain(description, points.domain.dims)
+        rough = plain and any(map(_has_cusp, description))  # it screens off all but the nearest
+        order, head = _order(index, known, rough)
         values = np.empty((len(self.streams), len(points), _WIDTH))
         self.each(lambda k: self.streams[k].standard_normal(out=values[k]), len(points))
         values[:, order[:head]] = self.exactly(description, points.subset(order[:head]))
 
         own = variances_at(description, points.positions, points.features)
-        extra = _JITTER * np.maximum(own, np.full(len(points), prior))
-        system = core.native.Covariance(description, points.domain.rows), points.points(), extra
-        # A cusp screens off all but the nearest points.
-        rough = any(_has_cusp(part) for part in description)
+        own = np.maximum(own, np.full(len(points), prior))
+        system = core.native.Covariance(description, points.domain.rows), points.points()
         coarse = earlier_neighbours(index, order[:COARSE], head, 63, threads)
-        fine = earlier_neighbours(index, order, COARSE, 15 if rough else 31, threads)
+        fine = earlier_neighbours(
+            index, order, COARSE, 15 if rough else 31 if plain else 63, threads
+        )
         ranks = np.empty_like(order)
         ranks[order] = np.arange(len(order))
         with progress("Drawing", len(order)) as stage:
             for subjects, lists in chain(coarse, fine):
                 with stage.part(len(subjects)):
-                    terms = run(core.native.Conditionals(*system, lists, subjects, prior), threads)
+                    # The earlier points are not quite consistent, and the vast weights of a smooth
+                    # kernel would magnify that. A little of a typical term's variance damps them.
+                    trial = (
+                        lists[:: len(lists) // 64 + 1].copy(),
+                        subjects[:: len(lists) // 64 + 1].copy(),
+                    )
+                    found = run(core.native.Conditionals(*system, _JITTER * own, *trial, prior), 1)
+                    extra = _JITTER * own + _DAMPING * np.mean(
+                        np.asarray(found.weights)[:, -1] ** 2
+                    )
+                    terms = run(
+                        core.native.Conditionals(*system, extra, lists, subjects, prior), threads
+                    )
                     turns = np.argsort(ranks[subjects], kind="stable")
                     run(core.native.Propagation(terms, turns, values), threads)
         return values
+
+
+def _independent_parts(description: Description, dims: int) -> list[Description]:
+    """Fields that add up to the whole, in each of which near points screen off far ones.
+
+    That fails in a sum of structures that see different axes, or of one with a cycle.
+    """
+    products = [own for own in products_of(description) if magnitude(own) > 0]
+    plain = tuple(part for own in products if is_plain(own, dims) for part in own)
+    return [plain] * bool(plain) + [own for own in products if not is_plain(own, dims)]
+
+
+class _Likeness(Index):
+    """Measures as a product does: a cycle's points are near if their phases are."""
+
+    def __init__(self, samples: Samples, factors: Description) -> None:
+        self.factors, self.domain = factors, samples.domain
+        self.step = 3 * self.domain.extent * len(samples) ** (-1 / self.domain.spatial_dims)
+        super().__init__(samples, None)
+        self.tolerance = 0.0
+
+    def mapped(self, positions: Floats) -> Floats:
+        rows = []
+        for part in self.factors:
+            if part.family == Family.PERIODIC:
+                phases = 2 * np.pi * positions[part.axes.start] / part.range
+                rows += [np.cos(phases) / part.shape, np.sin(phases) / part.shape]
+            elif part.family >= Family.DOT:
+                rows += list(positions / self.domain.extent)
+            elif part.family != Family.CONSTANT:
+                # Under a cusp, the correlation falls with the distance, and not with its square.
+                step = (
+                    min(1, self.step * np.linalg.norm(part.linear_map, 2)) if _has_cusp(part) else 1
+                )
+                rows += list(part.linear_map @ positions[part.axes] / np.sqrt(step))
+        return np.array(rows) if rows else positions
+
+
+def _index_for(part: Description, points: Samples) -> Index:
+    plain = is_plain(part, points.domain.dims)
+    return Index.along(part, points) if plain else _Likeness(points, part)
 
 
 def _has_cusp(part: Structure) -> bool:
@@ -133,7 +194,11 @@ def draw_prior(
     """
     total = positions.shape[1]
     what = f"{count:,} draws at {total:,} points"
-    require_memory(total * (24 * count + 600), what, "Make fewer at a time, with different seeds.")
+    require_memory(
+        total * ((16 + 8 * len(kernel.products())) * count + 600),
+        what,
+        "Make fewer at a time, with different seeds.",
+    )
     domain = Domain.around(positions, around.spatial_dims, around.tolerance)
     domain, features = kernel.featured(domain, coordinates)
     smooth, nuggets = split_nuggets(with_power_constant(kernel.describe(domain), domain))
@@ -142,15 +207,14 @@ def draw_prior(
     np.minimum.at(firsts, places, numbers)
     drawer, nothing = _Drawer(rng.spawn(-(-count // _WIDTH)), threads), np.empty((0, total))
     points = Samples(domain, positions, nothing, nothing, np.zeros(total), places, (), numbers)
-    points, rows = replace(points, features=features).subset(firsts), places
-    if not prior_variance(smooth) > 0:
-        values = np.zeros((len(drawer.streams), len(points), _WIDTH))
-    elif len(points) <= MOST_EXACT:
-        values = drawer.exactly(smooth, points)
-    else:
-        index, rows = Index.along(smooth, points), np.empty_like(firsts)
-        rows[index.ranks] = np.arange(len(points))
-        values, rows = drawer.in_sequence(smooth, index, known), rows[places]
+    points, fields = replace(points, features=features).subset(firsts), []
+    if len(points) > MOST_EXACT:
+        for part in _independent_parts(smooth, domain.dims):
+            index, rows = _index_for(part, points), np.empty_like(firsts)
+            rows[index.ranks] = np.arange(len(points))
+            fields.append((drawer.in_sequence(part, index, known), rows[places]))
+    elif prior_variance(smooth) > 0:
+        fields.append((drawer.exactly(smooth, points), places))
 
     # Targets at one place take the nugget of the first there, or of a lone sample.
     owners = np.where(np.bincount(places[:known], minlength=len(firsts)) == 1, firsts, total)
@@ -164,7 +228,7 @@ def draw_prior(
             drawer.streams[block].standard_normal(out=own)
             own[:, sharing] = own[:, owners[places[sharing]]]
             own *= deviations
-        for start in range(0, total, _STRETCH):
+        for (values, rows), start in product(fields, range(0, total, _STRETCH)):
             part = np.s_[start : start + _STRETCH]
             own[:, part] += values[block].take(rows[part], axis=0).T[: len(own)]
 

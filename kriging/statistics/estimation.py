@@ -5,7 +5,18 @@ import numpy as np
 from ..arrays import Floats
 from ..core.progress import Progress, progress
 from ..errors import KrigingError
-from ..kernels import Cubic, HoleEffect, Kernel, Nugget, Periodic, Spherical, Sum
+from ..kernels import (
+    Basis,
+    Constant,
+    Cubic,
+    HoleEffect,
+    Kernel,
+    Linear,
+    Nugget,
+    Periodic,
+    Spherical,
+    Sum,
+)
 from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.vecchia import Conditioning
@@ -52,6 +63,18 @@ def _starts(parameters: Parameters, samples: Samples, rigid: bool) -> Floats:
     if any(isinstance(term, HoleEffect) for term in parameters.terms):
         starts += [(reach, 0.3, 0.1) for reach in np.geomspace(0.005, 0.07, 7)]
     thetas = [parameters.start(*start) for start in starts]
+    if features := samples.domain.features:
+        # Far from the origin, a slope and a level are each far larger than what they add up to.
+        leverage = np.sum(features.anchors**2) / max(
+            features.anchors.var(axis=1).sum() * len(samples), 1e-300
+        )
+        levels = [
+            isinstance(parameters.terms[slot.term], Linear | Basis | Constant)
+            for slot in parameters.slots
+        ]
+        thetas += [
+            theta + np.log(np.clip(leverage, 1, 1e9)) * np.array(levels) for theta in thetas[:3]
+        ]
     for k, slot in enumerate(parameters.slots):
         if slot.name == "period":
             term = parameters.terms[slot.term]
@@ -60,7 +83,7 @@ def _starts(parameters: Parameters, samples: Samples, rigid: bool) -> Floats:
                 samples.positions[term.rows(samples.domain)[0]], samples.residuals()[0]
             )
             # A cycle's own envelope is long, or it would be no cycle.
-            firsts = [*thetas[:3], parameters.start(2, 0.1, 0.1)]
+            firsts = [*thetas[:6], parameters.start(2, 0.1, 0.1)]
             thetas = [
                 np.r_[t[:k], np.log(peak / slot.unit), t[k + 1 :]] for peak in peaks for t in firsts
             ] or thetas

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Floats
 from ..core.progress import Progress, progress
 from ..errors import KrigingError
-from ..kernels import Exponential, Kernel, Matern, Nugget, Spherical
+from ..kernels import Exponential, Kernel, Matern, Nugget, RationalQuadratic, Spherical
 from ..neighborhoods import Neighbors
 from ..solvers.choice import MOST_EXACT
 from ..transforms import BoxCox, Identity, NormalScore, Transform, Wish
@@ -31,6 +31,8 @@ PRICES = {
 STRUCTURE = 3.0  # in log-likelihood over a pure nugget; noise alone seldom gains as much
 ENOUGH = 30  # samples, for nesting, for normal scores and for a verdict of no structure
 SLOPING = 0.85  # of the variance
+FLAT = 4  # the longest side of the samples' box over the shortest
+MOST_SCALES = 40
 COVERAGE = 0.92, 0.97
 _STARTS = (0.2, 0.2, 0), (0.03, 0.05, 0)
 _STEPS = 10
@@ -120,7 +122,7 @@ class _Contest:
         terms, transform = form.kernel.terms, form.transform
         features = {
             "smoothness": isinstance(terms[0], Matern | Spherical),
-            "anisotropy": any("anisotropy" in term.free for term in terms),
+            "anisotropy": any({"anisotropy", "length_scale"} & {*term.free} for term in terms),
             "nested": len(terms) > 2,
             "spherical": isinstance(terms[0], Spherical),
             "linear": form.trend.degree > 0,
@@ -146,8 +148,23 @@ class _Contest:
 
 def _try_anisotropy(contest: _Contest, pilot: Candidate) -> Candidate:
     shop = contest.shop
-    turned = shop.fit(replace(pilot.form, kernel=Matern(anisotropy="fit") + Nugget()), pilot)
-    return contest.enter(shop.fit(turned.form, turned) if shop.adopt_metric(turned) else turned)
+    form = replace(pilot.form, kernel=Matern(anisotropy="fit") + Nugget())
+    turned, domain = shop.fit(form, pilot), pilot.samples.domain
+    sides = np.array(domain.spans[: domain.spatial_dims])
+    if 1e-5 * sides.max() < sides.min() < sides.max() / FLAT:
+        layered = shop.fit_to_box(form)
+        turned = max(turned, layered, key=lambda candidate: candidate.value)
+        shop.forget_metric()
+    return contest.enter(shop.fit(form, turned) if shop.adopt_metric(turned) else turned)
+
+
+def _try_scales(contest: _Contest, single: Candidate) -> Candidate:
+    """In many dimensions, the axes are seldom in one unit or of one importance."""
+    form = replace(single.form, kernel=RationalQuadratic(length_scale="each") + Nugget())
+    scaled = contest.shop.fit_to_box(form)
+    if contest.shop.adopt_metric(scaled):
+        scaled = contest.shop.fit(form, scaled)
+    return contest.enter(scaled)
 
 
 def _try_transforms(contest: _Contest, single: Candidate, wish: Wish) -> Candidate:
@@ -232,13 +249,15 @@ def choose(
         if not np.isfinite(contest.enter(pilot).value):
             raise KrigingError("No kernel could be fitted to these samples. Give one.")
         flat = shop.fit(replace(pilot.form, kernel=Nugget()))
-        structured = pilot.value - flat.value > STRUCTURE
-        single = pilot
-        if turns and contest.count >= 5 * survey.raw.domain.spatial_dims:
+        single, dims = pilot, survey.raw.domain.spatial_dims
+        if turns and contest.count >= 5 * dims:
             single = _try_anisotropy(contest, pilot)
+        structured = max(pilot.value, single.value - STRUCTURE) - flat.value > STRUCTURE
         _try_kernels(
             contest, _try_transforms(contest, single, wish) if wish == Wish("auto") else single
         )
+        if 3 < dims <= min(contest.count / 5, MOST_SCALES):
+            _try_scales(contest, contest.best)
         # On the way back from a curved transform, a slope would grow without bound.
         if linear and contest.best.form.transform.straight:
             contest.vary(contest.best, trend=linear)

@@ -100,7 +100,7 @@ def _slots(kernel: Kernel, index: int, name: str, domain: Domain, variance: floa
     if name == "anisotropy":
         if size not in (2, 3):
             raise KrigingError(f"anisotropy='fit' needs 2 or 3 coordinates, not {size}.")
-        diagonal, shear = (Slot(index, name, Aspect.METRIC, -most, most) for most in (5, 30))
+        diagonal, shear = (Slot(index, name, Aspect.METRIC, -most, most) for most in (9, 30))
         return [diagonal] * (size - 1) + [shear] * (size * (size - 1) // 2)
     if term.parameters[name] != "each":
         return [Slot(index, name, Aspect.LOG_RANGE, lower, upper, seen.extent)]

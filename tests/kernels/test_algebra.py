@@ -202,6 +202,8 @@ def test_the_ground_and_height_of_the_globe_can_be_parted():
         (lambda: kg.Basis(3), "takes a function"),
         (lambda: kg.Basis(lambda x: x.T, 1), r"a row for each of 5 points, not shape \(4, 5\)"),
         (lambda: kg.Custom(lambda a, b: np.nan * a @ b.T, 1), "NaN"),
+        (lambda: kg.Custom(lambda a, b: -a @ b.T, 1), "has an eigenvalue of -"),
+        (lambda: kg.RBF(1, 1, axes=2).on(0, 1), "too few"),
         (lambda: parse_kernel("Custom(f)"), "cannot be given as text"),
         (lambda: parse_kernel("*".join(["(RBF() + MLP())"] * 40)), "more than 500 factors"),
     ],
@@ -209,3 +211,17 @@ def test_the_ground_and_height_of_the_globe_can_be_parted():
 def test_what_is_no_covariance_is_refused(make, message):
     with pytest.raises(kg.KrigingError, match=message):
         make()(layout("uniform", 5, 0, 4))
+
+
+def test_axes_compose_and_python_sums_and_powers_work():
+    a, b, points = kg.RBF(1, 20), kg.Exponential(2, 30), layout("uniform", 9, 0, 4)
+    assert (a.on(0) * b.on(1)).on(3, 2) == a.on(3) * b.on(2)
+    assert_allclose((sum([a, b]) ** 3)(points), (a(points) + b(points)) ** 3)
+
+
+@pytest.mark.parametrize("start", [2000, 5000])
+def test_a_line_is_fitted_far_from_the_origin(start):
+    t = start + np.arange(100) / 12
+    y = 0.6 * (t - start) + np.random.default_rng(0).normal(0, 0.1, 100)
+    model = kg.fit(t, y, kernel="Linear() + Constant() + Nugget()", trend=0)
+    assert model.cross_validate().scores.rmse < 0.11

@@ -9,7 +9,7 @@ import kriging as kg
 KERNEL = kg.Exponential(1, 0.3) + kg.Nugget(0.1)
 
 
-@pytest.mark.parametrize("n", [1, 5, 24, 73, 216, 217, 289, 905])
+@pytest.mark.parametrize("n", [1, 5, 24, 73, 120, 121, 217, 289, 905])
 def test_solves_inverse_and_determinant_around_tile_edges(n, every_variant):
     rng = np.random.default_rng(n)
     system = kg.fit(rng.random((n, 2)), rng.random(n), kernel=KERNEL, trend=0)._predictor
@@ -20,7 +20,8 @@ def test_solves_inverse_and_determinant_around_tile_edges(n, every_variant):
     inverse = np.linalg.inv(matrix)
     assert_allclose(system.inverse().blocks(np.arange(len(matrix))[None])[0], inverse, atol=1e-11)
     assert_allclose(system.inverse_factor().column_squares(), np.diag(inverse), atol=1e-11)
-    assert system.log_determinant == pytest.approx(np.linalg.slogdet(matrix)[1], abs=1e-9)
+    log_determinant = 2 * np.log(system.factor.diagonal()).sum()
+    assert log_determinant == pytest.approx(np.linalg.slogdet(matrix)[1], abs=1e-9)
 
 
 def in_high_precision(samples, values, targets, length, jitter):

@@ -186,3 +186,15 @@ def test_two_finds_among_zeros_make_no_streaks():
     model = kg.fit(points, 7.5 * (np.arange(200) < 2))
     assert "anisotropy" not in repr(model.kernel)
     assert model.predict(TARGETS).prediction.between(0, 7.5).all()
+
+
+@pytest.mark.parametrize(
+    ("count", "sides"),
+    [(200, [1e3, 1e3, 10]), (500, [1e3, 1e3, 1]), (150, [1, 1e4]), (200, [1, 1e4, 1, 0.01, 5])],
+)
+def test_axes_of_very_different_scales_are_found(count, sides):
+    rng = np.random.default_rng(0)
+    units = rng.random((count + 300, len(sides)))
+    truth = np.sin(5 * units[:, 0]) + np.sin(8 * units[:, -1])
+    model = kg.fit(units[:count] * sides, truth[:count] + rng.normal(0, 0.1, count))
+    assert np.std(model.predict(units[count:] * sides).prediction - truth[count:]) < 0.1
