@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain, product
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg.lapack import dpstrf
 
 from .. import core
@@ -115,16 +116,14 @@ class _Drawer:
         with progress("Drawing", len(order)) as stage:
             for subjects, lists in chain(coarse, fine):
                 with stage.part(len(subjects)):
-                    # The earlier points are not quite consistent, and the vast weights of a smooth
-                    # kernel would magnify that. A little of a typical term's variance damps them.
-                    trial = (
-                        lists[:: len(lists) // 64 + 1].copy(),
-                        subjects[:: len(lists) // 64 + 1].copy(),
-                    )
-                    found = run(core.native.Conditionals(*system, _JITTER * own, *trial, prior), 1)
-                    extra = _JITTER * own + _DAMPING * np.mean(
-                        np.asarray(found.weights)[:, -1] ** 2
-                    )
+                    extra = _JITTER * own
+                    if any(map(_is_smooth, description)):
+                        extra += _damping(
+                            partial(core.native.Conditionals, *system, extra),
+                            lists,
+                            subjects,
+                            prior,
+                        )
                     terms = run(
                         core.native.Conditionals(*system, extra, lists, subjects, prior), threads
                     )
@@ -172,6 +171,25 @@ class _Likeness(Index):
 def _index_for(part: Description, points: Samples) -> Index:
     plain = is_plain(part, points.domain.dims)
     return Index.along(part, points) if plain else _Likeness(points, part)
+
+
+def _is_smooth(part: Structure) -> bool:
+    analytic = part.family in (Family.GAUSSIAN, Family.RATIONAL, Family.HOLE, Family.PERIODIC)
+    return analytic or (part.family == Family.TABULATED and part.shape > 2.5)
+
+
+def _damping(
+    conditionals: Callable[..., "core.native.Conditionals"],
+    lists: NDArray[np.intc],
+    subjects: Integers,
+    prior: float,
+) -> float:
+    """The earlier points are not quite consistent, and the vast weights of a smooth kernel would
+    magnify that. A little of a typical term's variance, on the diagonal, damps them.
+    """
+    some = np.s_[:: len(lists) // 64 + 1]
+    found = run(conditionals(lists[some].copy(), subjects[some].copy(), prior), 1)
+    return _DAMPING * float(np.mean(np.asarray(found.weights)[:, -1] ** 2))
 
 
 def _has_cusp(part: Structure) -> bool:
