@@ -3,6 +3,7 @@
 from . import core, linalg
 from .errors import KrigingError, KrigingWarning
 from .fitting import fit, krige
+from .io.rasters import Categories
 from .io.writing import write
 from .kernels import (
     MLP,
@@ -37,6 +38,7 @@ __all__ = [
     "MLP",
     "RBF",
     "Basis",
+    "Categories",
     "Constant",
     "Cubic",
     "Custom",

@@ -148,7 +148,7 @@ def fit(
     *,
     kernel: Kernel | str = "auto",
     trend: TrendArgument = "auto",
-    covariates: Hashable | Sequence[Hashable] = None,
+    covariates: Any = None,
     noise: Any = 0.0,
     transform: str | None = "auto",
     neighbors: str | int | Neighborhood = "auto",
@@ -175,7 +175,8 @@ def fit(
         "quadratic"; or a known mean (simple kriging), as a number or a function of an (n, d)
         array of coordinates.
     covariates
-        Columns of numbers or categories, for kriging with external drift.
+        For kriging with external drift: columns of numbers or categories, and `{name: raster}`
+        with a path, a DataArray or `Categories` of either.
     noise
         The variance of the measurement error: a number, a column's name, an array, or "fit".
         Unlike a nugget, it is filtered out of the predictions and their variance.
@@ -262,7 +263,9 @@ def fit(
         _source=Source(intake.locations.frame.copy(deep=False), observed.kept),
         _survey=survey,
         _candidates=table_of_candidates(choice, fit_noise),
-        _predictor=Predictor(description, samples, space, mean, scale, window, threads),
+        _predictor=Predictor(
+            description, samples, space, mean, scale, window, threads, intake.rasters
+        ),
     )
 
 

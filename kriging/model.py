@@ -1,6 +1,6 @@
 """A fitted model, and what users ask of it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -11,15 +11,15 @@ import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
-from .arrays import Booleans, Floats
+from .arrays import Floats
 from .core.memory import require_memory
 from .core.threads import single_threaded_blas
 from .errors import KrigingError, positive_integer
 from .geography.dataset import filled_cells, to_dataset, to_realizations
-from .geography.grid import Grid
 from .geography.mask import Mask, points_within
 from .geography.observations import Observations
 from .geography.source import Source, sites_table, table_on
+from .io.rasters import Raster, split_covariates
 from .io.reading import read_table
 from .joint import Joint, Sites, in_data_units
 from .kernels import Kernel
@@ -72,6 +72,11 @@ class Model:
     @property
     def covariates(self) -> tuple[Hashable, ...]:
         return tuple(self._observed.columns)
+
+    @property
+    def rasters(self) -> dict[Hashable, Raster]:
+        """The covariates that come from rasters."""
+        return dict(self._predictor.rasters)
 
     @property
     def neighbors(self) -> Neighbors:
@@ -134,7 +139,7 @@ class Model:
         `exceeds=[500]` the probability `p_above_500`.
         """
         outputs = Outputs.of(quantiles, exceeds)
-        frame, complete, sites = self._targeting.points(targets, x, y, crs)
+        frame, complete, sites = self._targeting.points(self._predictor, targets, x, y, crs)
         results = np.full((len(outputs), len(frame)), np.nan)
         results[:, complete] = self._predictor.at_points(sites.coordinates, sites.columns, outputs)
         self._predictor.warn_if_unreliable()
@@ -146,7 +151,7 @@ class Model:
         """The joint posterior covariance (m, m) of targets as `predict` takes them, in the data's
         units. It is that of exact kriging, also for a model with a moving window.
         """
-        _, complete, sites = self._targeting.points(targets, x, y, crs)
+        _, complete, sites = self._targeting.points(self._predictor, targets, x, y, crs)
         predictor, matrix = self._predictor, np.empty((0, 0))
         with single_threaded_blas():
             if len(sites):
@@ -171,9 +176,10 @@ class Model:
         with single_threaded_blas():
             return weights_of(self._predictor, self.kernel)
 
-    def _cells(self, grid: Grid, inside: Booleans | None) -> tuple[Booleans, Sites]:
-        chosen, coordinates = self._predictor.cells_of(grid, inside, self._predictor.threads)
-        return chosen, Sites(coordinates, {})
+    def _mapper(self, covariates: Any = None) -> Predictor:
+        if not (covariates is None or isinstance(covariates, Mapping)):
+            raise KrigingError(f"A grid's covariates must be {{name: raster}}, not {covariates!r}.")
+        return self._predictor.with_rasters(split_covariates(covariates)[1])
 
     def simulate(
         self,
@@ -184,6 +190,7 @@ class Model:
         bounds: Any = None,
         mask: Any = None,
         to_crs: Any = None,
+        covariates: Any = None,
     ) -> Floats | xr.DataArray:
         """`n` draws of the field that honour the samples, in the data's units.
 
@@ -205,12 +212,15 @@ class Model:
                 inside = Mask(read_table(mask), grid).inside(grid) & (
                     True if inside is None else inside
                 )
-            chosen, sites = self._cells(grid, inside)
-            cells = grid, chosen
-        elif bounds is None and mask is None and to_crs is None:
-            (_, chosen, sites), cells = self._targeting.points(where), None
+            predictor = self._mapper(covariates)
+            chosen, coordinates, columns = predictor.cells_of(grid, inside, predictor.threads)
+            sites, cells = Sites(coordinates, columns), (grid, chosen)
+        elif all(option is None for option in (bounds, mask, to_crs, covariates)):
+            (_, chosen, sites), cells = self._targeting.points(self._predictor, where), None
         else:
-            raise KrigingError("bounds, mask and to_crs go with a grid or a cell size, not points.")
+            raise KrigingError(
+                "bounds, mask, to_crs and covariates go with a grid, not with points."
+            )
         known = self._observed.coordinates[:, predictor.samples.rows]
         with single_threaded_blas():
             draws = simulate(predictor, self.kernel, known, sites, count, rng, cells)
@@ -229,12 +239,12 @@ class Model:
         given = read_table(given)
         if (coordinates := points_within(given, self.crs)) is not None:
             self._targeting.require_map()
-            rows, sites = None, Sites(coordinates, {})
+            rows, sites = None, self._targeting.points(self._mapper(), coordinates.T)[2]
         elif isinstance(given, xr.Dataset | xr.DataArray):
             grid = self._targeting.grid(None, None, given, None)
-            rows, sites = None, self._cells(grid, filled_cells(given))[1]
+            rows, sites = None, Sites(*self._mapper().cells_of(grid, filled_cells(given), None)[1:])
         else:
-            frame, complete, sites = self._targeting.points(given)
+            frame, complete, sites = self._targeting.points(self._predictor, given)
             rows = frame[complete]
         if len(sites) == 0:
             raise KrigingError(f"{what} holds no place at which the model can predict.")
@@ -316,6 +326,7 @@ class Model:
         like: Any = None,
         mask: Any = None,
         to_crs: Any = None,
+        covariates: Any = None,
         quantiles: Any = None,
         exceeds: Any = None,
         chunks: Any = None,
@@ -336,6 +347,9 @@ class Model:
             Polygons, or a file of them. Cells whose centres are outside are NaN.
         to_crs
             The output's CRS. By default the samples'.
+        covariates
+            `{name: raster}`, for covariates that were fitted from columns, or in place of the
+            fit's rasters. A cell without data in one gets NaN.
         quantiles, exceeds
             Further variables, named as in `predict`.
         chunks
@@ -346,6 +360,7 @@ class Model:
             self._targeting.grid(resolution, bounds, like, to_crs),
             Outputs.of(quantiles, exceeds),
         )
+        predictor = self._mapper(covariates)
         cover = None if mask is None else Mask(read_table(mask), grid)
         if chunks is None:
             rows, columns = grid.shape
@@ -355,11 +370,11 @@ class Model:
                 "Use larger cells (the resolution is in the output's unit), or give "
                 "chunks='auto' and pass the result to write.",
             )
-            arrays = list(self._predictor.on_grid(grid, cover, outputs))
+            arrays = list(predictor.on_grid(grid, cover, outputs))
         else:
             from .lazy import lazy_grid
 
-            arrays = lazy_grid(self._predictor, grid, cover, outputs, chunks)
+            arrays = lazy_grid(predictor, grid, cover, outputs, chunks)
         self._predictor.warn_if_unreliable()
         name = self._observed.name
         labels = outputs.labels(name)

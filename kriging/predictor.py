@@ -1,21 +1,24 @@
 """Leads targets from the user's coordinates to the solver, a window at a time."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from .arrays import Booleans, Floats
 from .core.once import once
 from .core.progress import progress
 from .core.threads import single_threaded_blas
-from .errors import KrigingWarning
+from .errors import KrigingError, KrigingWarning, listing
 from .geography.crs import reproject, same_crs
 from .geography.grid import Grid, Window
 from .geography.mask import Mask
 from .geography.space import Space
+from .io.rasters import Raster, as_levels
 from .kernels.description import Description
 from .neighborhoods import Neighbors
 from .outputs import Outputs
@@ -47,6 +50,7 @@ class Predictor:
     transform: Transform
     neighbors: Neighbors
     threads: int | None
+    rasters: Mapping[Hashable, Raster]
 
     @once
     def solver(self) -> Solver:
@@ -54,6 +58,36 @@ class Predictor:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def with_rasters(self, rasters: Mapping[Hashable, Raster]) -> "Predictor":
+        """One for maps, which has a raster for each covariate. It shares the solver."""
+        known = {own.name: bool(own.levels) for own in self.trend.covariates}
+        if unknown := [name for name in rasters if name not in known]:
+            raise KrigingError(f"The model has no covariate {listing(unknown)}. Give it to fit.")
+        if absent := [name for name in known if name not in {*rasters, *self.rasters}]:
+            raise KrigingError(
+                f"A grid has no values for the covariates {listing(absent)}. Give a raster of "
+                f"each, as in covariates={{{absent[0]!r}: 'map.tif'}}, or predict at points."
+            )
+        if not rasters:
+            return self
+        given = {name: replace(own, categorical=known[name]) for name, own in rasters.items()}
+        other = replace(self, rasters={**self.rasters, **given})
+        vars(other)["solver"] = self.solver
+        return other
+
+    def sampled(self, name: Hashable, coordinates: Floats, threads: int | None) -> NDArray[Any]:
+        """A covariate, from its raster."""
+        values = self.rasters[name].at(coordinates, self.space.crs, threads)
+        levels = next(own.levels for own in self.trend.covariates if own.name == name)
+        if not levels:
+            return values
+        labels = as_levels(values, levels)
+        if (pd.isna(labels) & ~np.isnan(values)).any():
+            self.solver.alterations.add(
+                f"Classes of {name!r} that no sample has get no prediction."
+            )
+        return labels
 
     def of_values(self, values: Floats) -> "Predictor":
         """For other sets of values at the same samples. An exact solver keeps its factor."""
@@ -76,6 +110,8 @@ class Predictor:
         """Fills `results`, the means and then the variance, in the targets' shape."""
         with single_threaded_blas():
             drift = self.trend.drift(targets.axes() if self.trend.degree > 0 else [], columns)
+            if isinstance(targets, Lattice):  # covariates come cell after cell
+                drift = [term.reshape(targets.shape) if term.ndim == 1 else term for term in drift]
             share = min(1, targets.count / effort.targets)
             self.solver.predict(
                 Request(
@@ -170,11 +206,13 @@ class Predictor:
         effort: Effort,
     ) -> None:
         aligned = self._shares_crs(grid) and self.samples.domain.features is None
-        plain = aligned and self.trend.degree <= 0 and not callable(self.trend.given)
+        plain = (
+            aligned and self.trend.degree <= 0 and not (callable(self.trend.given) or self.rasters)
+        )
         with progress("Kriging", results[0].size) as stage:
             for window in grid.windows(WINDOW * (16 if plain else 1)):
                 part, out, inside = grid[window], results[:, *window], cover(window)
-                if inside is not None or not aligned:
+                if inside is not None or self.rasters or not aligned:
                     out[:] = np.nan
                 with stage.part(out[0].size):
                     if inside is None or inside.any():
@@ -183,34 +221,47 @@ class Predictor:
                         )
 
     def _aligned(self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort) -> None:
-        self._solve(self.space.lattice(grid.x, grid.y, inside), {}, out, effort)
+        columns = {}
+        if self.rasters or callable(self.trend.given):
+            inside, coordinates, found = self.cells_of(grid, inside, effort.threads)
+            if not inside.any():
+                return
+            for name, values in found.items():  # any value serves in the cells that are left out
+                columns[name] = np.full(inside.size, values[0], values.dtype)
+                columns[name][inside.ravel()] = values
+        lattice = self.space.lattice(
+            grid.x, grid.y, None if inside is None or inside.all() else inside
+        )
+        self._solve(lattice, columns, out, effort)
         if callable(self.trend.given):
-            chosen, coordinates = self.cells_of(grid, inside, effort.threads)
-            out[:-1, chosen] += self.trend.known_mean(coordinates)
+            out[:-1, inside] += self.trend.known_mean(coordinates)
         elif not isinstance(self.trend.given, str):
             out[:-1] += self.trend.given
 
     def cells_of(
         self, grid: Grid, inside: Booleans | None, threads: int | None
-    ) -> tuple[Booleans, Floats]:
-        """The cells inside that exist in the samples' CRS, and their coordinates there."""
+    ) -> tuple[Booleans, Floats, Columns]:
+        """The cells inside that have a place in the samples' CRS and all their covariates; and
+        those places and covariates.
+        """
         chosen = np.ones(grid.shape, bool) if inside is None else inside.copy()
-        centres = grid.coordinates().compress(chosen.ravel(), axis=1)
-        if self._shares_crs(grid):
-            return chosen, centres
-        assert grid.crs is not None
-        assert self.space.crs is not None
-        coordinates = reproject(centres, grid.crs, self.space.crs, threads)
-        # A corner of a world map may be off the Earth.
-        chosen[chosen.copy()] = exists = np.isfinite(coordinates).all(axis=0)
-        return chosen, coordinates[:, exists]
+        coordinates = grid.coordinates().compress(chosen.ravel(), axis=1)
+        if grid.crs and self.space.crs and not self._shares_crs(grid):
+            coordinates = reproject(coordinates, grid.crs, self.space.crs, threads)
+        columns = {name: self.sampled(name, coordinates, threads) for name in self.rasters}
+        complete = np.isfinite(coordinates).all(axis=0)  # a world map's corner is off the Earth
+        for values in columns.values():
+            complete &= ~pd.isna(values)
+        chosen[chosen.copy()] = complete
+        columns = {name: values[complete] for name, values in columns.items()}
+        return chosen, coordinates.compress(complete, axis=1), columns
 
     def _cell_by_cell(
         self, grid: Grid, inside: Booleans | None, out: Floats, effort: Effort
     ) -> None:
-        chosen, coordinates = self.cells_of(grid, inside, effort.threads)
+        chosen, coordinates, columns = self.cells_of(grid, inside, effort.threads)
         found = np.empty((len(out), coordinates.shape[1]))
-        self._scattered(coordinates, {}, found, effort)
+        self._scattered(coordinates, columns, found, effort)
         for layer, values in zip(out, found, strict=True):
             layer[chosen] = values
 

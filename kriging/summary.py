@@ -27,7 +27,10 @@ def arguments_of(model: "Model") -> dict[str, str]:
     trend = getattr(model.trend, "__name__", None) or repr(model.trend)
     arguments = {"kernel": repr(model.kernel), "trend": trend, "transform": repr(model.transform)}
     if model.covariates:
-        arguments["covariates"] = repr(list(model.covariates))
+        rasters = model.rasters
+        arguments["covariates"] = repr(
+            [{name: rasters[name]} if name in rasters else name for name in model.covariates]
+        )
     if np.ndim(model.noise):
         arguments["noise"] = "<one for each sample>"
     elif model.noise:
@@ -69,6 +72,13 @@ def summarise(model: "Model", name: str, description: Description, dims: int) ->
         lines[-1] += " in transformed units" * (model.transform is not None)
         if spatial and is_plain(description, dims):
             lines[-1] += f", practical range {practical_range(spatial):.4g} ({length_unit(crs)})"
+    if model.covariates:
+        table = model.weights().table
+        found = (
+            f"{name} {row.estimate:.4g} ± {row.standard_error:.2g}"
+            for name, row in table.iterrows()
+        )
+        lines.append(f"Coefficients, with standard errors: {', '.join(found)}")
     if count := len(model.candidates):
         lines.append(f"Chosen from {count} candidates on held-out blocks")
     return "\n  ".join([*lines, f"Method: {model.method}", *model.notes])

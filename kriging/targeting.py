@@ -11,7 +11,7 @@ import xarray as xr
 from pyproj import CRS
 
 from .arrays import Booleans, Floats, require_finite
-from .errors import KrigingError, listing
+from .errors import KrigingError
 from .geography.columns import covariate
 from .geography.crs import crs_label, parse_crs, reproject
 from .geography.dataset import grid_of
@@ -20,6 +20,7 @@ from .geography.locations import Layout, Locations, has_geometry, locate
 from .geography.observations import Observations
 from .io.reading import is_path, read_grid, read_table
 from .joint import Sites
+from .predictor import Predictor
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +31,24 @@ class Targeting:
     threads: int | None
 
     def points(
-        self, targets: Any, x: Hashable = None, y: Hashable = None, crs: Any = None
+        self,
+        predictor: Predictor,
+        targets: Any,
+        x: Hashable = None,
+        y: Hashable = None,
+        crs: Any = None,
     ) -> tuple[pd.DataFrame, Booleans, Sites]:
         """The targets' table, its rows that have a place and all their covariates, and those."""
         where = self._locate(read_table(targets), x, y, crs)
         frame, complete = where.frame, where.present.copy()
-        columns = {
-            name: covariate(frame, name, self.observed.missing, known.dtype == object)[
-                where.present
-            ]
-            for name, known in self.observed.columns.items()
-        }
-        sites = Sites(self._coordinates(where), columns)
+        coordinates, columns = self._coordinates(where), {}
+        for name, known in self.observed.columns.items():
+            if name in predictor.rasters and name not in frame.columns:
+                columns[name] = predictor.sampled(name, coordinates, self.threads)
+            else:
+                column = covariate(frame, name, self.observed.missing, known.dtype == object)
+                columns[name] = column[where.present]
+        sites = Sites(coordinates, columns)
         if columns and (gaps := np.any([pd.isna(own) for own in columns.values()], axis=0)).any():
             complete[where.present], sites = ~gaps, sites[np.flatnonzero(~gaps)]
         return frame, complete, sites
@@ -94,11 +101,6 @@ class Targeting:
     def require_map(self) -> None:
         if (dims := len(self.observed.coordinates)) != 2:
             raise KrigingError(f"A grid has 2 coordinates and the samples {dims}. Use predict.")
-        if self.observed.columns:
-            raise KrigingError(
-                f"A grid has no values for the covariates {listing(self.observed.columns)}. "
-                "Use predict, at points that hold them."
-            )
 
     def grid(self, resolution: Any, bounds: Any, like: Any, to_crs: Any) -> Grid:
         self.require_map()

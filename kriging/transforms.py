@@ -45,6 +45,11 @@ class Transform(ABC):
     @abstractmethod
     def forward(self, values: Floats) -> Floats: ...
 
+    @property
+    def offset(self) -> float:
+        """What the textbook's transform adds to `forward`."""
+        return 0.0
+
     def threshold(self, value: float) -> float:
         """What the field must exceed for the data to exceed `value`."""
         return value
@@ -151,6 +156,10 @@ class BoxCox(Curved):
     @property
     def straight(self) -> bool:
         return self.power == 1
+
+    @property
+    def offset(self) -> float:
+        return float(boxcox(self.pivot, self.power))
 
     def slope(self, values: Floats | float) -> Floats:
         return (np.minimum(values, self.knee) + self.shift) ** (self.power - 1)

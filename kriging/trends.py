@@ -50,7 +50,7 @@ class Covariate:
                 f"targets, but only {listing(self.levels)} at the samples. Merge the categories, "
                 "or leave those targets out."
             )
-        missing = np.where([value is None for value in values], np.nan, 0.0)
+        missing = np.where(np.equal(values, np.array(None)), np.nan, 0.0)
         return [(values == level) + missing for level in self.levels[1:]]
 
 

@@ -190,7 +190,7 @@ def variogram(
     tolerance: float = 22.5,
     estimator: str = "matheron",
     trend: TrendArgument = "constant",
-    covariates: Hashable | Sequence[Hashable] = None,
+    covariates: Any = None,
     transform: str | None = None,
     max_pairs: float | None = 1e9,
     seed: int = 0,

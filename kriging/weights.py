@@ -76,5 +76,8 @@ def weights_of(predictor: Predictor, kernel: Kernel) -> Weights:
     origin = space.origin if space.chart is None else np.zeros(len(space.trend_axes))
     names, change = predictor.trend.unscaled(origin)
     change, labels = block_diag(change, np.eye(len(labels))), names + labels
-    covariance = pd.DataFrame(change @ covariance @ change.T, labels, labels)
-    return Weights(pd.Series(change @ mean, labels), covariance)
+    mean = change @ mean
+    mean[:1] += predictor.transform.offset
+    return Weights(
+        pd.Series(mean, labels), pd.DataFrame(change @ covariance @ change.T, labels, labels)
+    )

@@ -164,3 +164,10 @@ def test_bad_layers_are_refused(zinc, layers):
 def test_a_dry_gauge_does_not_exceed_zero(transform):
     found = kg.fit(POINTS, RAIN, kernel=KERNEL, transform=transform).predict(POINTS, exceeds=0)
     assert_allclose(found.p_above_0, RAIN > 0)
+
+
+def test_the_trends_constant_is_in_the_textbooks_units():
+    found = kg.fit(POINTS, 50 * AMOUNTS, kernel=KERNEL, transform="boxcox(0.3)").weights()
+    assert_allclose(
+        found.mean, kg.fit(POINTS, boxcox(50 * AMOUNTS, 0.3), kernel=KERNEL).weights().mean
+    )

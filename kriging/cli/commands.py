@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from .. import KrigingError, Model, fit, variogram, write
+from .. import Categories, KrigingError, Model, fit, variogram, write
 from ..geography.locations import has_geometry
 from ..io.reading import read_table
 from ..io.writing import RASTER_SUFFIXES, TABLE_SUFFIXES, checked_output
@@ -21,8 +21,24 @@ _LAYER_OPTIONS = "quantiles exceeds"
 MOST_IN_MEMORY = 1 << 22  # cells; a larger map is streamed
 
 
+def _rasters(options: Namespace) -> dict[str, tuple[str, str]]:
+    """The name and the file in each NAME=RASTER. A column's name may hold = too."""
+    entries = [*(options.covariates or ()), *(options.categories or ())]
+    parts = {entry: (entry.partition("=")[0], entry.partition("=")[2]) for entry in entries}
+    return {entry: pair for entry, pair in parts.items() if Path(pair[1]).suffix}
+
+
+def _covariates(options: Namespace) -> list[Any]:
+    rasters = _rasters(options)
+    if unnamed := [entry for entry in options.categories or () if entry not in rasters]:
+        raise KrigingError(f"--categories takes NAME=RASTER, not {unnamed[0]!r}.")
+    amounts = [dict([rasters[e]]) if e in rasters else e for e in options.covariates or ()]
+    return amounts + [{rasters[e][0]: Categories(rasters[e][1])} for e in options.categories or ()]
+
+
 def _given(options: Namespace, names: str) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in names.split() if name in options}
+    given = {name: getattr(options, name) for name in names.split() if name in options}
+    return given | ({"covariates": _covariates(options)} if "covariates" in given else {})
 
 
 def _fit(options: Namespace) -> Model:
@@ -31,8 +47,12 @@ def _fit(options: Namespace) -> Model:
 
 def _check_output(options: Namespace, suffixes: tuple[str, ...]) -> None:
     output = checked_output(options.output, suffixes)
-    for name in "data", "at", "like", "mask", "candidates", "area":
-        source = Path(getattr(options, name, None) or "").expanduser()
+    inputs = [
+        getattr(options, name, None)
+        for name in ("data", "at", "like", "mask", "candidates", "area")
+    ]
+    for path in [*inputs, *(path for _, path in _rasters(options).values())]:
+        source = Path(path or "").expanduser()
         if output.exists() and source.exists() and output.samefile(source):
             raise KrigingError(f"The output would overwrite the input {source}. Choose another.")
 

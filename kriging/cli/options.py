@@ -55,7 +55,13 @@ def _add_model_options(command: ArgumentParser, whole: bool) -> None:
         type=_number_or_text,
         help="constant, linear, quadratic or a mean",
     )
-    add("--covariates", nargs="+", metavar="COLUMN", help="for external drift")
+    add(
+        "--covariates",
+        nargs="+",
+        metavar="COVARIATE",
+        help="for external drift: a column, or NAME=RASTER",
+    )
+    add("--categories", nargs="+", metavar="NAME=RASTER", help="covariate rasters of classes")
     add("--transform", default=SUPPRESS, help="none, log, boxcox or normal_score")
     if whole:
         add("--likelihood", default=SUPPRESS, help="reml or ml")

@@ -1,6 +1,6 @@
 """The measurements in a user's table, checked, without the rows that are plainly missing."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -48,17 +48,15 @@ def _per_row(frame: pd.DataFrame, given: Any, role: str) -> Floats:
     return array.ravel()
 
 
-def _covariate_names(covariates: Any) -> Sequence[Hashable]:
-    if isinstance(covariates, Mapping):
-        raise KrigingError("covariates must be column names. Add each one to the table.")
-    if covariates is None:
-        return []
-    return list(covariates) if isinstance(covariates, list | tuple | pd.Index) else [covariates]
-
-
 def observe(
-    locations: Locations, value: Any, noise: Any, covariates: Any, missing: Any
+    locations: Locations,
+    value: Any,
+    noise: Any,
+    covariates: Sequence[Hashable],
+    sampled: Columns,
+    missing: Any,
 ) -> Observations:
+    """`sampled` holds the covariates that are no columns of the table."""
     frame = locations.frame
     if len(frame) == 0:
         raise KrigingError("The data is empty: there are no samples to interpolate.")
@@ -69,7 +67,10 @@ def observe(
         variances = np.full(len(frame), finite_number("noise", noise))
     else:
         variances = _per_row(frame, noise, "noise")
-    columns = {key: covariate(frame, key, missing) for key in _covariate_names(covariates)}
+    columns = {
+        key: sampled[key] if key in sampled else covariate(frame, key, missing)
+        for key in covariates
+    }
 
     gaps = {"an empty geometry": ~locations.present, f"no {name!r}": np.isnan(values)}
     gaps |= {f"no {key!r}": pd.isna(entries) for key, entries in columns.items()}
