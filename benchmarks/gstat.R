@@ -1,4 +1,5 @@
-# Times gstat. Arguments: a folder of inputs, family, range, nugget, neighbours, job, cutoff, draws.
+# Times gstat. Arguments: a folder of inputs, family, range, nugget, neighbours, job, cutoff, draws,
+# and the side of a block.
 suppressMessages({
   library(sp)
   library(gstat)
@@ -17,6 +18,7 @@ read_points <- function(name, columns) {
 samples <- read_points("samples", c("x", "y", "value"))
 job <- arguments[6]
 cutoff <- as.numeric(arguments[7])
+block <- if (as.numeric(arguments[9]) > 0) rep(as.numeric(arguments[9]), 2) else numeric(0)
 draws <- as.numeric(arguments[8])
 if (job %in% c("krige", "simulate")) targets <- read_points("targets", c("x", "y"))
 model <- vgm(1, arguments[2], as.numeric(arguments[3]), as.numeric(arguments[4]))
@@ -26,7 +28,7 @@ seconds <- c()
 while (sum(seconds) < 1) {
   start <- Sys.time()
   result <- switch(job,
-    krige = krige(value ~ 1, samples, targets, model, nmax = most, debug.level = 0),
+    krige = krige(value ~ 1, samples, targets, model, nmax = most, block = block, debug.level = 0),
     simulate = krige(value ~ 1, samples, targets, model, nmax = most, nsim = draws, debug.level = 0),
     validate = krige.cv(value ~ 1, samples, model, nmax = most, verbose = FALSE),
     variogram = variogram(value ~ 1, samples, cutoff = cutoff, width = cutoff / 15)

@@ -40,7 +40,9 @@ def prediction(problem):
         )
     resolution = (bounds[2] - bounds[0]) / problem.side
     return (
-        lambda: kg.fit(*samples, **options).grid(resolution, bounds=bounds),
+        lambda: kg.fit(*samples, **options).grid(
+            resolution, bounds=bounds, block=problem.block or None
+        ),
         lambda grid: np.transpose([grid[name].values.flat[problem.compared] for name in grid]),
     )
 

@@ -100,7 +100,7 @@ def _in_r(problem, job):
             model = problem.family[:3], problem.range, problem.nugget, problem.neighbors
             script, options = (
                 Path(__file__).with_name("gstat.R"),
-                (*model, job, problem.cutoff, problem.draws),
+                (*model, job, problem.cutoff, problem.draws, problem.block),
             )
             subprocess.run(["Rscript", script, folder, *map(str, options)], check=True)
             results = np.fromfile(folder / "results")

@@ -25,6 +25,7 @@ class Problem:
     neighbors: int | str = "all"
     cutoff: float = 470.0  # of a variogram
     draws: int = 20
+    block: float = 0.0
     dims: int = 2  # of a regression
 
     @cached_property

@@ -68,6 +68,11 @@ def _regressor(samples, dims, each=False, agreement=0.01):
     )
 
 
+def _blocks(details, **problem):
+    contenders = "ours.prediction", ("peers.gstat",)
+    return Workload(f"blocks: {details}", Problem(**problem), *contenders, 5, agreement=1e-6)
+
+
 _EVERYONE = ("pykrige", "gstools", "sklearn", "gstat", "boitata", "krigekit")
 
 WORKLOADS = [
@@ -121,6 +126,11 @@ WORKLOADS = [
     *(_regressor(n, dims) for n in (200, 3000) for dims in (2, 8)),
     _regressor(200, 8, each=True),
     _regressor(1000, 8, each=True, agreement=2),  # ours finds another, higher maximum
+    _blocks("155 samples, 56 × 56 cells", samples=155, side=56, block=18),
+    _blocks("1,000 samples, 100 × 100 cells", samples=1000, side=100, block=10),
+    _blocks(
+        "32 of 100,000 samples, 300 × 300 cells", samples=100_000, side=300, block=3, neighbors=32
+    ),
     _map("2,000 samples, 1000 × 1000 cells", 60),
     _map("the same, Spherical", 30, family="Spherical", range=300),
     _map("the same, anisotropic Matérn", 30, family="Matern", range=100, anisotropy=(35, 0.3)),

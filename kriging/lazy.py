@@ -10,10 +10,12 @@ import dask
 import dask.array as da
 import numpy as np
 
+from .areas import over_cells
 from .arrays import Floats
 from .errors import KrigingError, positive_integer
 from .geography.grid import Grid
 from .geography.mask import Mask
+from .geography.nodes import Block
 from .io.blocks import SHARED_PREFIX
 from .outputs import Outputs
 from .predictor import Effort, Predictor
@@ -26,10 +28,15 @@ class _Map:
     """All that the chunks share. It is one key of the graph, so a worker receives it once."""
 
     def __init__(
-        self, predictor: Predictor, grid: Grid, mask: Mask | None, outputs: Outputs
+        self,
+        predictor: Predictor,
+        grid: Grid,
+        mask: Mask | None,
+        block: Block | None,
+        outputs: Outputs,
     ) -> None:
         self.predictor, self.mask, self.cells = predictor, mask, len(grid.x) * len(grid.y)
-        self.frame, self.outputs = grid[:0, :0], outputs
+        self.frame, self.block, self.outputs = grid[:0, :0], block, outputs
 
 
 def _threads_for_a_chunk(predictor: Predictor) -> int | None:
@@ -41,7 +48,12 @@ def _threads_for_a_chunk(predictor: Predictor) -> int | None:
 def _chunk(y: Floats, x: Floats, shared: _Map) -> Floats:
     predictor = shared.predictor
     effort = Effort(_threads_for_a_chunk(predictor), shared.cells)
-    return predictor.on_grid(replace(shared.frame, x=x, y=y), shared.mask, shared.outputs, effort)
+    grid = replace(shared.frame, x=x, y=y)
+    if shared.block is not None:
+        return over_cells(
+            predictor, grid, shared.mask, shared.block, shared.outputs, effort.threads
+        )
+    return predictor.on_grid(grid, shared.mask, shared.outputs, effort)
 
 
 def _sides(chunks: object, shape: tuple[int, int]) -> tuple[int, int]:
@@ -65,12 +77,19 @@ def _sides(chunks: object, shape: tuple[int, int]) -> tuple[int, int]:
 
 
 def lazy_grid(
-    predictor: Predictor, grid: Grid, mask: Mask | None, outputs: Outputs, chunks: object
+    predictor: Predictor,
+    grid: Grid,
+    mask: Mask | None,
+    block: Block | None,
+    outputs: Outputs,
+    chunks: object,
 ) -> list[da.Array]:
     """An array for each output."""
     rows, columns = _sides(chunks, grid.shape)
     shared = dask.delayed(
-        _Map(predictor, grid, mask, outputs), name=f"{SHARED_PREFIX}{uuid4().hex}", traverse=False
+        _Map(predictor, grid, mask, block, outputs),
+        name=f"{SHARED_PREFIX}{uuid4().hex}",
+        traverse=False,
     )
     layers = da.blockwise(
         _chunk,

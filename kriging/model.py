@@ -11,12 +11,14 @@ import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
+from .areas import over_areas, over_cells
 from .arrays import Floats
 from .core.memory import require_memory
 from .core.threads import single_threaded_blas
 from .errors import KrigingError, positive_integer
 from .geography.dataset import filled_cells, to_dataset, to_realizations
 from .geography.mask import Mask, points_within
+from .geography.nodes import Block, are_polygons
 from .geography.observations import Observations
 from .geography.source import Source, sites_table, table_on
 from .io.rasters import Raster, split_covariates
@@ -124,6 +126,7 @@ class Model:
         self,
         targets: Any,
         *,
+        block: Any = None,
         quantiles: Any = None,
         exceeds: Any = None,
         x: Hashable = None,
@@ -137,11 +140,23 @@ class Model:
         describe a table whose coordinates differ from the samples'. A target with an empty
         geometry or covariate gets NaN. `quantiles=[0.05]` adds the column `q0.05`, and
         `exceeds=[500]` the probability `p_above_500`.
+
+        Polygons get their means. So does a `block`, `(width, height)` in the unit of the samples'
+        CRS, on each point.
         """
-        outputs = Outputs.of(quantiles, exceeds)
-        frame, complete, sites = self._targeting.points(self._predictor, targets, x, y, crs)
+        outputs, predictor, targets = (
+            Outputs.of(quantiles, exceeds),
+            self._predictor,
+            read_table(targets),
+        )
+        if block is not None or are_polygons(targets):
+            frame, complete, areas = self._targeting.areas(predictor, targets, block, x, y, crs)
+            found = over_areas(predictor, areas, outputs, predictor.threads)
+        else:
+            frame, complete, sites = self._targeting.points(predictor, targets, x, y, crs)
+            found = predictor.at_points(sites.coordinates, sites.columns, outputs)
         results = np.full((len(outputs), len(frame)), np.nan)
-        results[:, complete] = self._predictor.at_points(sites.coordinates, sites.columns, outputs)
+        results[:, complete] = found
         self._predictor.warn_if_unreliable()
         return table_on(frame, dict(zip(outputs.labels(""), results, strict=True)))
 
@@ -327,6 +342,7 @@ class Model:
         mask: Any = None,
         to_crs: Any = None,
         covariates: Any = None,
+        block: Any = None,
         quantiles: Any = None,
         exceeds: Any = None,
         chunks: Any = None,
@@ -350,6 +366,8 @@ class Model:
         covariates
             `{name: raster}`, for covariates that were fitted from columns, or in place of the
             fit's rasters. A cell without data in one gets NaN.
+        block
+            `(width, height)` in the output's unit: each cell gets the mean over such a block.
         quantiles, exceeds
             Further variables, named as in `predict`.
         chunks
@@ -361,6 +379,7 @@ class Model:
             Outputs.of(quantiles, exceeds),
         )
         predictor = self._mapper(covariates)
+        shape = None if block is None else Block.of(block, 2, grid.crs)
         cover = None if mask is None else Mask(read_table(mask), grid)
         if chunks is None:
             rows, columns = grid.shape
@@ -370,16 +389,22 @@ class Model:
                 "Use larger cells (the resolution is in the output's unit), or give "
                 "chunks='auto' and pass the result to write.",
             )
-            arrays = list(predictor.on_grid(grid, cover, outputs))
+            arrays = list(
+                predictor.on_grid(grid, cover, outputs)
+                if shape is None
+                else over_cells(predictor, grid, cover, shape, outputs, predictor.threads)
+            )
         else:
             from .lazy import lazy_grid
 
-            arrays = lazy_grid(predictor, grid, cover, outputs, chunks)
+            arrays = lazy_grid(predictor, grid, cover, shape, outputs, chunks)
         self._predictor.warn_if_unreliable()
         name = self._observed.name
         labels = outputs.labels(name)
         layers = {key: (array, labels[key]) for key, array in zip(labels, arrays, strict=True)}
-        return to_dataset(grid, layers, self._metadata())
+        return to_dataset(
+            grid, layers, self._metadata() | ({"block": repr(block)} if shape else {})
+        )
 
     def _metadata(self) -> dict[str, Any]:
         attrs = {"value": self._observed.name, "n_samples": self.n_samples, "method": self.method}

@@ -1,7 +1,8 @@
 """From the targets and grids that users give to places in the samples' CRS."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import geopandas as gpd
@@ -10,6 +11,7 @@ import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
+from .areas import Areas
 from .arrays import Booleans, Floats, require_finite
 from .errors import KrigingError
 from .geography.columns import covariate
@@ -17,6 +19,7 @@ from .geography.crs import crs_label, parse_crs, reproject
 from .geography.dataset import grid_of
 from .geography.grid import Grid, grid_over
 from .geography.locations import Layout, Locations, has_geometry, locate
+from .geography.nodes import POLYGON_NODES, Block, are_polygons, nodes_in
 from .geography.observations import Observations
 from .io.reading import is_path, read_grid, read_table
 from .joint import Sites
@@ -52,6 +55,47 @@ class Targeting:
         if columns and (gaps := np.any([pd.isna(own) for own in columns.values()], axis=0)).any():
             complete[where.present], sites = ~gaps, sites[np.flatnonzero(~gaps)]
         return frame, complete, sites
+
+    def areas(
+        self, predictor: Predictor, targets: Any, block: Any, *columns: Any
+    ) -> tuple[pd.DataFrame, Booleans, Areas]:
+        """As `points`, for polygons or for a block on each point. `columns` are x, y and crs."""
+        nodes: Callable[[slice], Floats]
+        if not are_polygons(targets):
+            frame, complete, sites = self.points(predictor, targets, *columns)
+            shape = Block.of(block, len(self.observed.coordinates), self.crs)
+            nodes, weights = (lambda part: shape.around(sites.coordinates[:, part])), shape.weights
+        elif block is not None:
+            raise KrigingError(
+                "The targets are polygons, which are their own blocks. Leave out block."
+            )
+        else:
+            frame = (
+                gpd.GeoDataFrame(geometry=targets)
+                if isinstance(targets, gpd.GeoSeries)
+                else targets
+            )
+            inner = frame.set_geometry(
+                frame.geometry.representative_point().rename(frame.geometry.name)
+            )
+            inner = inner.drop(columns=[self.layout.x, self.layout.y], errors="ignore")
+            _, complete, sites = self.points(predictor, inner, None, None, columns[-1])
+            shapes, crs = (
+                np.asarray(frame.geometry.array)[complete],
+                frame.crs or parse_crs(columns[-1]),
+            )
+            nodes = partial(self._polygon_nodes, shapes, crs or self.crs, sites.coordinates)
+            weights = np.full(POLYGON_NODES, 1 / POLYGON_NODES)
+        varying = tuple(name for name in predictor.rasters if name not in frame.columns)
+        return frame, complete, Areas(sites, nodes, weights, varying)
+
+    def _polygon_nodes(self, shapes: Any, crs: CRS | None, centres: Floats, part: slice) -> Floats:
+        ground = np.stack([nodes_in(shape, crs) for shape in shapes[part]], axis=2)
+        if crs is not None and self.crs is not None:
+            ground = reproject(ground.reshape(2, -1), crs, self.crs, self.threads).reshape(
+                ground.shape
+            )
+        return np.vstack([ground, np.repeat(centres[2:, None, part], POLYGON_NODES, axis=1)])
 
     def _locate(self, targets: Any, x: Hashable, y: Hashable, crs: Any) -> Locations:
         layout = Layout(x, y)

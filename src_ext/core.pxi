@@ -22,6 +22,7 @@ include "features.pxi"
 include "covariance.pxi"
 include "derivatives.pxi"
 include "assembly.pxi"
+include "supports.pxi"
 include "chart.pxi"
 
 include "triangle.pxi"

@@ -10,23 +10,27 @@ cdef class DensePrediction(Job):
     cdef Triangle factor
     cdef const double[:, :] targets
     cdef Estimates estimates
+    cdef Supports supports
     cdef Py_ssize_t chunk
 
     def __cinit__(self, Covariance covariance not None, Points samples not None,
                   Triangle factor not None, const double[:, :] targets not None,
-                  Estimates estimates not None):
+                  Estimates estimates not None, Supports supports):
         cdef Py_ssize_t m = targets.shape[1], n = samples.count
         require(covariance.dims == samples.dims == targets.shape[0], "points of one dimension")
         require(n == factor.order == estimates.weights.shape[1], "one weight for each sample")
         require(estimates.rows == 1 and estimates.columns == m, "a result for each target")
         self.covariance, self.samples, self.factor = covariance, samples, factor
-        self.targets, self.estimates = targets, estimates
+        self.targets, self.estimates, self.supports = targets, estimates, supports
+        if supports is not None:
+            supports.require_for(covariance, m)
         self.chunk = 24 if factor.tiles == 1 else 360 if factor.packs else 120
         while self.chunk > 24 and m < 2 * self.chunk:
             self.chunk -= 48
         self.tasks = ceil_div(m, self.chunk)
         self.scratch_size = self.chunk * (samples.dims + 2 + estimates.functionals + factor.padded)
         self.cost = <double>m * n * (30 + (n / 2.0 if estimates.with_variance else 0))
+        self.cost += 0 if supports is None else 30.0 * m * n * len(supports.weights)
 
     cdef void run(self, Py_ssize_t task, double* points) noexcept nogil:
         cdef Py_ssize_t ld = self.chunk, first = task * ld, dims = self.samples.dims
@@ -49,10 +53,16 @@ cdef class DensePrediction(Job):
             if self.stopped():
                 return
             used = self.factor.used(j)
+            for k from 0 <= k < (0 if self.supports is None else width) by LANES:
+                for i in range(LANES):
+                    columns[i] = first + k + i if k + i < count else -1
+                self.supports.average(columns, self.samples.data + j * tile, self.samples.stride,
+                                      used, False, current + k, ld, points)
             for k in range(0, used, 8):
                 i, first_sample = min(8, used - k), j * tile + k
-                self.covariance.fill(self.samples.data + first_sample, self.samples.stride, i,
-                                     points, ld, width, False, current + k * ld, ld)
+                if self.supports is None:
+                    self.covariance.fill(self.samples.data + first_sample, self.samples.stride, i,
+                                         points, ld, width, False, current + k * ld, ld)
                 product(self.estimates.functionals, width, i,
                         &self.estimates.weights[0, first_sample], self.samples.count, 1,
                         current + k * ld, ld, sums, ld, 1)

@@ -112,6 +112,7 @@ cdef class PatchPrediction(Job):
     cdef Py_ssize_t most_near, budget, dims, axes, deepest
     cdef double prior
     cdef bint leave_out
+    cdef Supports supports
     cdef readonly Py_ssize_t stabilised
 
     def __cinit__(self, Tree samples not None, Tree targets not None,
@@ -119,12 +120,15 @@ cdef class PatchPrediction(Job):
                   Estimates estimates not None, *, const double[::1] extra not None,
                   const double[::1] root not None, const double[:, :] positions not None,
                   double prior, Py_ssize_t most_near, Py_ssize_t budget, Py_ssize_t axes,
-                  bint leave_out):
+                  bint leave_out, Supports supports):
         samples.require_built()
         self.samples, self.targets, self.pieces = samples, targets, targets.pieces()
         self.covariance, self.points, self.estimates = covariance, points, estimates
         self.extra, self.root, self.positions, self.prior = extra, root, positions, prior
         self.most_near, self.budget, self.leave_out = most_near, budget, leave_out
+        self.supports = supports
+        if supports is not None:
+            supports.require_for(covariance, targets.count)
         self.dims, self.axes, self.deepest = samples.dims, axes, 44 * axes
         require(self.dims == targets.dims == points.dims == covariance.dims == positions.shape[0]
                 <= MAX_AXES and root.shape[0] == 2 * self.dims, "points of up to four dimensions")
@@ -258,6 +262,7 @@ cdef class PatchPrediction(Job):
         cdef double* targets = take(&scratch, (dims + 1) * STRIP)
         cdef double* sums = take(&scratch, (width + 4) * STRIP)
         cdef double own[STRIP]
+        cdef Py_ssize_t cells[LANES]
         cdef double weight
         cdef vec total
         clear(sides, width * order)
@@ -278,7 +283,12 @@ cdef class PatchPrediction(Job):
                     targets[axis * STRIP + i] = (
                         self.positions[axis, blend.labels[members[first + i]]]
                     )
-            self.covariance.fill(points, ld, order, targets, STRIP, STRIP, False, x, STRIP)
+            if self.supports is None:
+                self.covariance.fill(points, ld, order, targets, STRIP, STRIP, False, x, STRIP)
+            for i from 0 <= i < (0 if self.supports is None else <Py_ssize_t>STRIP) by LANES:
+                for k in range(LANES):
+                    cells[k] = blend.labels[members[min(first + i + k, count - 1)]]
+                self.supports.average(cells, points, ld, order, False, x + i, STRIP, targets)
             for i in range(min(<Py_ssize_t>STRIP, count - first) if self.leave_out else 0):
                 k = blend.labels[members[first + i]]
                 own[i] = self.single_out(k, chosen, size, order, x + i)

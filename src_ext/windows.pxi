@@ -34,6 +34,7 @@ cdef class WindowPrediction(Neighbourhoods):
     cdef const double[:, :] positions, covariates
     cdef double[:, :] mean
     cdef const double[:] priors
+    cdef Supports supports
     cdef double[:] variance
     cdef Py_ssize_t least, terms, sets, axes
     cdef double prior, spread
@@ -43,13 +44,16 @@ cdef class WindowPrediction(Neighbourhoods):
                   Covariance covariance not None, Points points not None, *,
                   const double[::1] extra not None, const double[:, ::1] columns not None,
                   const Py_ssize_t[:, ::1] monomials not None, double prior, double spread,
-                  Py_ssize_t least, const double[:] priors not None,
+                  Py_ssize_t least, const double[:] priors not None, Supports supports,
                   const double[:, :] positions not None, const double[:, :] covariates not None,
                   double[:, :] mean not None, double[:] variance not None):
         self.covariance, self.points, self.extra, self.columns = covariance, points, extra, columns
         self.monomials, self.prior, self.least = monomials, prior, max(least, 1)
         self.spread, self.positions, self.covariates = spread, positions, covariates
         self.mean, self.variance, self.priors = mean, variance, priors
+        self.supports = supports
+        if supports is not None:
+            supports.require_for(covariance, targets.count)
         self.terms, self.sets = monomials.shape[0] + covariates.shape[0], mean.shape[0]
         self.axes = np.max(monomials, initial=-1) + 1
         require(search.tree.count == points.count == extra.shape[0] == columns.shape[1]
@@ -123,6 +127,18 @@ cdef class WindowPrediction(Neighbourhoods):
             if axis >= 0:
                 value *= (load(points + axis * stride) - frame[1 + axis]) * frame[0]
         return value
+
+    cdef void average_monomials(
+        self, const Py_ssize_t* cells, const vec* frame, double* out, double* scratch,
+    ) noexcept nogil:
+        cdef Py_ssize_t k, node
+        cdef vec share
+        clear(out, self.monomials.shape[0] * LANES)
+        for node in range(self.supports.weights.shape[0]):
+            self.supports.load(node, cells, scratch)
+            for k in range(self.monomials.shape[0]):
+                share = self.supports.weights[node] * self.monomial(k, scratch, LANES, frame)
+                store(out + k * LANES, load(out + k * LANES) + share)
 
     cdef void load_sides(self, Systems* systems, const int* indices, vec* frame) noexcept nogil:
         """The trend's terms and the values. `frame` gets the window's scale and its centre on
@@ -220,7 +236,10 @@ cdef class WindowPrediction(Neighbourhoods):
                             )
             if rounds == 0:
                 return
-            for i in range(rounds):
+            for i in range(0 if self.supports is None else rounds):
+                self.supports.average(cells[i], systems.points, size * LANES, size, True,
+                                      <double*>(solved + i * size), LANES, scratch)
+            for i in range(rounds if self.supports is None else 0):
                 for j from 0 <= j < size * LANES by BATCH:
                     pairs.a, pairs.b = targets + i * LANES, systems.points + j
                     pairs.width = min(<Py_ssize_t>BATCH, size * LANES - j)
@@ -248,6 +267,8 @@ cdef class WindowPrediction(Neighbourhoods):
         store(pulled + sides * LANES, dot_lanes(solved, solved, size))
         for k in range(count):
             store(monomials + k * LANES, self.monomial(k, targets, LANES * TARGETS_AT_ONCE, frame))
+        if self.supports is not None and count > 1:
+            self.average_monomials(cells, frame, monomials, scratch)
         for lane in range(LANES):
             cell = cells[lane]
             if cell < 0:

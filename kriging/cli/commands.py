@@ -17,7 +17,7 @@ _SAMPLE_OPTIONS = "trend covariates transform x y z crs missing threads"
 _FIT_OPTIONS = f"{_SAMPLE_OPTIONS} kernel noise neighbors likelihood"
 _BIN_OPTIONS = "cutoff width azimuths dips tolerance estimator max_pairs seed"
 _GRID_OPTIONS = "resolution bounds like to_crs"
-_LAYER_OPTIONS = "quantiles exceeds"
+_LAYER_OPTIONS = "block quantiles exceeds"
 MOST_IN_MEMORY = 1 << 22  # cells; a larger map is streamed
 
 

@@ -80,6 +80,7 @@ def _add_model_options(command: ArgumentParser, whole: bool) -> None:
 
 def _add_layer_options(command: ArgumentParser) -> None:
     add = command.add_argument_group("further results").add_argument
+    add("--block", type=cell_size, help="gives the means of blocks of this size, or WIDTHxHEIGHT")
     add("--quantiles", type=float, nargs="+", metavar="Q", help="such as 0.05 0.95")
     add("--exceeds", type=float, nargs="+", metavar="LIMIT", help="the chance of passing each")
 
@@ -149,7 +150,7 @@ def parser() -> ArgumentParser:
     add("--scheduler", metavar="ADDRESS", help="make the tiles on this Dask cluster")
 
     add = command("predict", "predict at points").add_argument_group("targets").add_argument
-    add("--at", required=True, metavar="TARGETS", help="a GIS file of points, or a CSV")
+    add("--at", required=True, metavar="TARGETS", help="a GIS file of points or polygons, or a CSV")
     add("-o", "--output", required=True, help="a CSV, GeoPackage or GeoJSON file")
 
     add = command("fit", "fit a model and print it").add_argument

@@ -73,6 +73,13 @@ class Variances(Job):
     out: Floats
     def __init__(self, covariance: Covariance, points: Points) -> None: ...
 
+class Supports:
+    def __init__(self, covariance: Covariance, rows: Floats, weights: Floats) -> None: ...
+
+class SupportVariances(Job):
+    out: Floats
+    def __init__(self, supports: Supports) -> None: ...
+
 class Chart:
     def __init__(
         self, matrix: Floats, offset: Floats, ellipsoid: tuple[float, float] | None = None
@@ -132,6 +139,7 @@ class DensePrediction(Job):
         factor: Triangle,
         targets: Floats,
         estimates: Estimates,
+        supports: Supports | None,
     ) -> None: ...
 
 class Reach(IntEnum):
@@ -221,6 +229,7 @@ class WindowPrediction(Job):
         spread: float,
         least: int,
         priors: Floats,
+        supports: Supports | None,
         positions: Floats,
         covariates: Floats,
         mean: Floats,
@@ -283,6 +292,7 @@ class PatchPrediction(Job):
         budget: int,
         axes: int,
         leave_out: bool,
+        supports: Supports | None,
     ) -> None: ...
 
 class LagSums(Job):

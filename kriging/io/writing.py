@@ -65,8 +65,9 @@ def _write_table(table: pd.DataFrame, path: Path) -> None:
     if has_points:
         flat = flat.drop(columns=table.geometry.name)
         prefix = "point_" if {"x", "y"} & set(flat.columns) else ""
-        flat.insert(0, f"{prefix}y", table.geometry.y)
-        flat.insert(0, f"{prefix}x", table.geometry.x)
+        places = table.geometry.representative_point()  # of a polygon, a point inside it
+        flat.insert(0, f"{prefix}y", places.y)
+        flat.insert(0, f"{prefix}x", places.x)
     flat = flat.apply(lambda cells: cells if cells.dtype.kind in "biuf" else cells.map(_as_text))
     flat.rename(columns=_as_text).to_csv(path, index=False)
 

@@ -1,21 +1,17 @@
 """The textbook prediction: one triangular solve for each target."""
 
-import numpy as np
-
 from .. import core
-from ..arrays import Integers
+from ..arrays import Floats, Integers
 from ..core.threads import run
-from ..kernels.description import prior_variance, variances_at
 from .system import System
-from .targets import Request, Scatter
+from .targets import Request
 
 _BATCH = 1 << 17  # cells whose positions are held at one time
 
 
-def estimates_of(system: System, request: Request, variance: bool) -> "core.native.Estimates":
-    targets, prior = request.targets, np.array(prior_variance(system.description), float)
-    if isinstance(targets, Scatter):
-        prior = variances_at(system.description, targets.positions, targets.features)
+def estimates_of(
+    system: System, request: Request, prior: Floats | float, variance: bool
+) -> "core.native.Estimates":
     return core.native.Estimates(
         system.weights,
         system.coupling,
@@ -31,8 +27,9 @@ def predict_dense(
 ) -> None:
     """Fills the request's results, at all its targets or at the given cells."""
     for targets, part in request.scattered(_BATCH, cells, variance):
-        estimates = estimates_of(system, part, variance)
+        prior, supports = targets.priors(system.description, system.covariance, request.threads)
+        estimates = estimates_of(system, part, prior, variance)
         job = core.native.DensePrediction(
-            system.covariance, system.points, system.factor, targets.rows, estimates
+            system.covariance, system.points, system.factor, targets.rows, estimates, supports
         )
         run(job, request.threads)

@@ -106,6 +106,7 @@ class PatchSolver(LocalSolver):
     def _predict(self, targets: Scatter, part: Request, leave_out: bool = False) -> None:
         layout, prior = self.layout, prior_variance(self.description)
         most_near, budget = SIZES[self.samples.domain.spatial_dims]
+        priors, supports = targets.priors(self.description, self.covariance, part.threads)
         tile = int(np.clip(targets.count // (3 * count_threads(part.threads)), 16, 65_536))
         job = core.native.PatchPrediction(
             layout.index.tree,
@@ -113,7 +114,7 @@ class PatchSolver(LocalSolver):
             self.covariance,
             layout.points,
             core.native.Estimates(
-                layout.sides, layout.coupling, part.drift, prior, part.mean, part.variance
+                layout.sides, layout.coupling, part.drift, priors, part.mean, part.variance
             ),
             extra=layout.extra,
             root=layout.root,
@@ -123,6 +124,7 @@ class PatchSolver(LocalSolver):
             budget=budget,
             axes=layout.axes,
             leave_out=leave_out,
+            supports=supports,
         )
         self.stabilised |= run(job, part.threads).stabilised > 0
 

@@ -10,7 +10,7 @@ from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.progress import progress
 from ..core.threads import run
-from ..kernels.description import stacked
+from ..kernels.description import Description, stacked, variances_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,7 @@ class Scatter:
     chart: Chart | None = None
     inputs: Floats | None = None
     features: Floats | None = None
+    support: tuple[Floats, Floats] | None = None  # of areas: the rows of each node, and its weight
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -65,6 +66,17 @@ class Scatter:
     @property
     def rows(self) -> Floats:
         return stacked(self.positions, self.features)
+
+    def priors(
+        self, description: Description, covariance: "core.native.Covariance", threads: int | None
+    ) -> tuple[Floats, "core.native.Supports | None"]:
+        """The targets' own variances and, if they are areas, their supports."""
+        if self.support is None:
+            return variances_at(description, self.positions, self.features), None
+        supports = core.native.Supports(covariance, *self.support)
+        return np.asarray(run(core.native.SupportVariances(supports), threads).out)[
+            : self.count
+        ], supports
 
 
 @dataclass(frozen=True, eq=False)

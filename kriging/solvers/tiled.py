@@ -88,7 +88,8 @@ class Tiling:
     def predict(self, request: Request) -> bool:
         """Fills the request's results, unless the dense path is cheaper or the only sure one."""
         n, domain = len(self.system.samples), self.system.samples.domain
-        if domain.features or not spatial_structures(self.system.description):
+        areas = isinstance(request.targets, Scatter) and request.targets.support is not None
+        if areas or domain.features or not spatial_structures(self.system.description):
             return False
         if domain.spatial_dims > 3 or not (self._roots or fits_in_memory(5 * n**2)):
             return False
@@ -195,7 +196,7 @@ class Tiling:
             plan,
             system.covariance,
             self._root(attempt.factored),
-            estimates_of(system, request, True),
+            estimates_of(system, request, float(self.prior), True),
             tolerances,
             positions,
         )

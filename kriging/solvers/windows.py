@@ -10,7 +10,7 @@ from ..arrays import Floats, Integers
 from ..core.once import once
 from ..core.threads import count_threads, run
 from ..errors import KrigingError
-from ..kernels.description import Description, prior_variance, variances_at
+from ..kernels.description import Description, prior_variance
 from ..neighborhoods import MOST_NEIGHBORS, Neighborhood
 from .index import Index, leading_metric
 from .local import LocalSolver, request_at
@@ -86,7 +86,7 @@ class WindowSolver(LocalSolver):
     def _predict(self, targets: Scatter, part: Request, folds: Integers | None = None) -> None:
         search, points, options = self._parts
         covariates = part.drift[len(self.samples.monomials) :]
-        priors = variances_at(self.description, targets.positions, targets.features)
+        priors, supports = targets.priors(self.description, self.covariance, part.threads)
         tile = int(np.clip(targets.count // (8 * count_threads(part.threads)), 16, 1024))
         job = core.native.WindowPrediction(
             search if folds is None else self._search(folds),
@@ -94,6 +94,7 @@ class WindowSolver(LocalSolver):
             self.covariance,
             points,
             priors=np.broadcast_to(priors, targets.count),
+            supports=supports,
             positions=targets.rows,
             covariates=np.reshape(covariates, (-1, targets.count)),
             mean=part.mean[:, 0],
