@@ -130,7 +130,7 @@ def _cell_areas(
         found = block.around(own[:, part])
         if grid.crs is None or crs is None or same_crs(grid.crs, crs):
             return found
-        found = reproject(found.reshape(2, -1), grid.crs, crs).reshape(found.shape)
+        found = reproject(found.reshape(len(found), -1), grid.crs, crs).reshape(found.shape)
         return np.where(np.isfinite(found), found, coordinates[:, None, part])
 
     return Areas(Sites(coordinates, columns), nodes, block.weights, tuple(predictor.rasters))

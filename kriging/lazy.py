@@ -4,39 +4,22 @@ import multiprocessing
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from uuid import uuid4
 
 import dask
 import dask.array as da
 import numpy as np
 
-from .areas import over_cells
 from .arrays import Floats
 from .errors import KrigingError, positive_integer
 from .geography.grid import Grid
-from .geography.mask import Mask
-from .geography.nodes import Block
 from .io.blocks import SHARED_PREFIX
-from .outputs import Outputs
-from .predictor import Effort, Predictor
+from .mapping import Mapper
+from .predictor import Predictor
 
 AUTOMATIC_SIDE = 2048
 MOST_CHUNKS = 1_000_000
-
-
-class _Map:
-    """All that the chunks share. It is one key of the graph, so a worker receives it once."""
-
-    def __init__(
-        self,
-        predictor: Predictor,
-        grid: Grid,
-        mask: Mask | None,
-        block: Block | None,
-        outputs: Outputs,
-    ) -> None:
-        self.predictor, self.mask, self.cells = predictor, mask, len(grid.x) * len(grid.y)
-        self.frame, self.block, self.outputs = grid[:0, :0], block, outputs
 
 
 def _threads_for_a_chunk(predictor: Predictor) -> int | None:
@@ -45,15 +28,8 @@ def _threads_for_a_chunk(predictor: Predictor) -> int | None:
     return predictor.threads if alone and multiprocessing.parent_process() is None else 1
 
 
-def _chunk(y: Floats, x: Floats, shared: _Map) -> Floats:
-    predictor = shared.predictor
-    effort = Effort(_threads_for_a_chunk(predictor), shared.cells)
-    grid = replace(shared.frame, x=x, y=y)
-    if shared.block is not None:
-        return over_cells(
-            predictor, grid, shared.mask, shared.block, shared.outputs, effort.threads
-        )
-    return predictor.on_grid(grid, shared.mask, shared.outputs, effort)
+def _chunk(y: Floats, x: Floats, mapper: Mapper, frame: Grid) -> Floats:
+    return mapper.on(replace(frame, x=x, y=y), _threads_for_a_chunk(mapper.predictor))
 
 
 def _sides(chunks: object, shape: tuple[int, int]) -> tuple[int, int]:
@@ -76,30 +52,24 @@ def _sides(chunks: object, shape: tuple[int, int]) -> tuple[int, int]:
     return rows, columns
 
 
-def lazy_grid(
-    predictor: Predictor,
-    grid: Grid,
-    mask: Mask | None,
-    block: Block | None,
-    outputs: Outputs,
-    chunks: object,
-) -> list[da.Array]:
+def lazy_grid(mapper: Mapper, grid: Grid, levels: Floats | None, chunks: object) -> list[da.Array]:
     """An array for each output."""
     rows, columns = _sides(chunks, grid.shape)
-    shared = dask.delayed(
-        _Map(predictor, grid, mask, block, outputs),
-        name=f"{SHARED_PREFIX}{uuid4().hex}",
-        traverse=False,
-    )
-    layers = da.blockwise(
-        _chunk,
-        "kyx",
-        *(da.from_array(grid.y, rows), "y"),
-        *(da.from_array(grid.x, columns), "x"),
-        *(shared, None),
-        new_axes={"k": len(outputs)},
-        align_arrays=False,
-        meta=np.empty((0, 0, 0)),
-        token="kriging",
-    )
-    return [layers[k] for k in range(len(outputs))]
+    # As one key of the graph, the model reaches a worker once.
+    shared = dask.delayed(mapper, name=f"{SHARED_PREFIX}{uuid4().hex}", traverse=False)
+
+    def layers(level: float | None) -> da.Array:
+        return da.blockwise(
+            partial(_chunk, frame=replace(grid[:0, :0], level=level)),
+            "kyx",
+            *(da.from_array(grid.y, rows), "y"),
+            *(da.from_array(grid.x, columns), "x"),
+            *(shared, None),
+            new_axes={"k": len(mapper.outputs)},
+            align_arrays=False,
+            meta=np.empty((0, 0, 0)),
+            name=f"kriging-{uuid4().hex}",
+        )
+
+    whole = layers(None) if levels is None else da.stack([layers(z) for z in levels], axis=1)
+    return [whole[k] for k in range(len(mapper.outputs))]

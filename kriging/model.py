@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
-from .areas import over_areas, over_cells
+from .areas import over_areas
 from .arrays import Floats
 from .core.memory import require_memory
 from .core.threads import single_threaded_blas
@@ -25,6 +25,7 @@ from .io.rasters import Raster, split_covariates
 from .io.reading import read_table
 from .joint import Joint, Sites, in_data_units
 from .kernels import Kernel
+from .mapping import Mapper
 from .neighborhoods import Neighbors
 from .outputs import Outputs
 from .predictor import Predictor
@@ -191,7 +192,7 @@ class Model:
         with single_threaded_blas():
             return weights_of(self._predictor, self.kernel)
 
-    def _mapper(self, covariates: Any = None) -> Predictor:
+    def _with_rasters(self, covariates: Any = None) -> Predictor:
         if not (covariates is None or isinstance(covariates, Mapping)):
             raise KrigingError(f"A grid's covariates must be {{name: raster}}, not {covariates!r}.")
         return self._predictor.with_rasters(split_covariates(covariates)[1])
@@ -227,7 +228,7 @@ class Model:
                 inside = Mask(read_table(mask), grid).inside(grid) & (
                     True if inside is None else inside
                 )
-            predictor = self._mapper(covariates)
+            predictor = self._with_rasters(covariates)
             chosen, coordinates, columns = predictor.cells_of(grid, inside, predictor.threads)
             sites, cells = Sites(coordinates, columns), (grid, chosen)
         elif all(option is None for option in (bounds, mask, to_crs, covariates)):
@@ -254,10 +255,13 @@ class Model:
         given = read_table(given)
         if (coordinates := points_within(given, self.crs)) is not None:
             self._targeting.require_map()
-            rows, sites = None, self._targeting.points(self._mapper(), coordinates.T)[2]
+            rows, sites = None, self._targeting.points(self._with_rasters(), coordinates.T)[2]
         elif isinstance(given, xr.Dataset | xr.DataArray):
             grid = self._targeting.grid(None, None, given, None)
-            rows, sites = None, Sites(*self._mapper().cells_of(grid, filled_cells(given), None)[1:])
+            rows, sites = (
+                None,
+                Sites(*self._with_rasters().cells_of(grid, filled_cells(given), None)[1:]),
+            )
         else:
             frame, complete, sites = self._targeting.points(self._predictor, given)
             rows = frame[complete]
@@ -341,6 +345,7 @@ class Model:
         like: Any = None,
         mask: Any = None,
         to_crs: Any = None,
+        z: Any = None,
         covariates: Any = None,
         block: Any = None,
         quantiles: Any = None,
@@ -363,6 +368,9 @@ class Model:
             Polygons, or a file of them. Cells whose centres are outside are NaN.
         to_crs
             The output's CRS. By default the samples'.
+        z
+            For samples with a z, the result is a volume on (z, y, x), at these levels. Without
+            them, a third `resolution` is the layers' thickness.
         covariates
             `{name: raster}`, for covariates that were fitted from columns, or in place of the
             fit's rasters. A cell without data in one gets NaN.
@@ -374,37 +382,20 @@ class Model:
             Makes the result lazy, in Dask chunks: the cells on a side, (rows, columns), a dict
             of x and y, or "auto". `write` streams such a result of any size to a file.
         """
-        grid, outputs = (
-            self._targeting.grid(resolution, bounds, like, to_crs),
-            Outputs.of(quantiles, exceeds),
+        grid, levels = self._targeting.volume(resolution, bounds, like, to_crs, z)
+        outputs, name = Outputs.of(quantiles, exceeds), self._observed.name
+        mapper = Mapper(
+            self._with_rasters(covariates),
+            None if mask is None else Mask(read_table(mask), grid),
+            None if block is None else Block.of(block, 2 if levels is None else 3, grid.crs),
+            outputs,
+            len(grid.x) * len(grid.y) * (1 if levels is None else len(levels)),
         )
-        predictor = self._mapper(covariates)
-        shape = None if block is None else Block.of(block, 2, grid.crs)
-        cover = None if mask is None else Mask(read_table(mask), grid)
-        if chunks is None:
-            rows, columns = grid.shape
-            require_memory(
-                8 * len(outputs) * rows * columns,
-                f"A grid of {rows:,} × {columns:,} cells",
-                "Use larger cells (the resolution is in the output's unit), or give "
-                "chunks='auto' and pass the result to write.",
-            )
-            arrays = list(
-                predictor.on_grid(grid, cover, outputs)
-                if shape is None
-                else over_cells(predictor, grid, cover, shape, outputs, predictor.threads)
-            )
-        else:
-            from .lazy import lazy_grid
-
-            arrays = lazy_grid(predictor, grid, cover, shape, outputs, chunks)
+        arrays, labels = mapper.arrays(grid, levels, chunks), outputs.labels(name)
         self._predictor.warn_if_unreliable()
-        name = self._observed.name
-        labels = outputs.labels(name)
         layers = {key: (array, labels[key]) for key, array in zip(labels, arrays, strict=True)}
-        return to_dataset(
-            grid, layers, self._metadata() | ({"block": repr(block)} if shape else {})
-        )
+        attrs = self._metadata() | ({} if block is None else {"block": repr(block)})
+        return to_dataset(grid, layers, attrs, levels)
 
     def _metadata(self) -> dict[str, Any]:
         attrs = {"value": self._observed.name, "n_samples": self.n_samples, "method": self.method}
@@ -414,5 +405,5 @@ class Model:
         self, resolution: Any = None, *, bounds: Any = None, like: Any = None, to_crs: Any = None
     ) -> int:
         """How many cells `grid` would make of these arguments."""
-        rows, columns = self._targeting.grid(resolution, bounds, like, to_crs).shape
-        return rows * columns
+        grid, levels = self._targeting.volume(resolution, bounds, like, to_crs, None)
+        return len(grid.x) * len(grid.y) * (1 if levels is None else len(levels))

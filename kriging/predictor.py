@@ -172,12 +172,9 @@ class Predictor:
                 if self.trend.degree < 0:
                     results[:-1, part] += self.trend.known_mean(coordinates[:, part])
 
-    def on_grid(
-        self, grid: Grid, mask: Mask | None, outputs: Outputs, effort: Effort | None = None
-    ) -> Floats:
+    def on_grid(self, grid: Grid, mask: Mask | None, outputs: Outputs, effort: Effort) -> Floats:
         """The outputs in each cell; NaN outside the mask."""
         results = np.empty((len(outputs), *grid.shape))
-        effort = effort or Effort(self.threads, results[0].size)
         self._gridded(
             grid,
             lambda window: None if mask is None else mask.inside(grid[window]),
@@ -205,7 +202,9 @@ class Predictor:
         results: Floats,
         effort: Effort,
     ) -> None:
-        aligned = self._shares_crs(grid) and self.samples.domain.features is None
+        aligned = (
+            self._shares_crs(grid) and self.samples.domain.features is None and grid.level is None
+        )
         plain = (
             aligned and self.trend.degree <= 0 and not (callable(self.trend.given) or self.rasters)
         )

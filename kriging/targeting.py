@@ -12,12 +12,12 @@ import xarray as xr
 from pyproj import CRS
 
 from .areas import Areas
-from .arrays import Booleans, Floats, require_finite
+from .arrays import Booleans, Floats, finite_numbers, require_finite
 from .errors import KrigingError
 from .geography.columns import covariate
 from .geography.crs import crs_label, parse_crs, reproject
 from .geography.dataset import grid_of
-from .geography.grid import Grid, grid_over
+from .geography.grid import Grid, grid_over, levels_over
 from .geography.locations import Layout, Locations, has_geometry, locate
 from .geography.nodes import POLYGON_NODES, Block, are_polygons, nodes_in
 from .geography.observations import Observations
@@ -144,10 +144,34 @@ class Targeting:
 
     def require_map(self) -> None:
         if (dims := len(self.observed.coordinates)) != 2:
-            raise KrigingError(f"A grid has 2 coordinates and the samples {dims}. Use predict.")
+            raise KrigingError(
+                f"The samples have {dims} coordinates, not 2. Give the places as points."
+            )
+
+    def volume(
+        self, resolution: Any, bounds: Any, like: Any, to_crs: Any, z: Any
+    ) -> tuple[Grid, Floats | None]:
+        """The grid and, for samples with a z, its levels."""
+        if len(self.observed.coordinates) != 3:
+            if z is not None:
+                raise KrigingError("z needs samples with three coordinates. Name their z in fit.")
+            return self.grid(resolution, bounds, like, to_crs), None
+        thickness = None
+        if np.shape(resolution) == (3,):
+            *resolution, thickness = resolution
+        if z is None and "z" in getattr(like, "dims", ()):
+            z = like["z"].to_numpy()
+        levels = np.array(finite_numbers("z", z))
+        if z is not None and (thickness is not None or len(levels) == 0):
+            raise KrigingError("Give one or more levels as z, or else a third resolution.")
+        grid = self._ground(resolution, bounds, like, to_crs)
+        return grid, levels_over(self.observed.coordinates[2], thickness) if z is None else levels
 
     def grid(self, resolution: Any, bounds: Any, like: Any, to_crs: Any) -> Grid:
         self.require_map()
+        return self._ground(resolution, bounds, like, to_crs)
+
+    def _ground(self, resolution: Any, bounds: Any, like: Any, to_crs: Any) -> Grid:
         if like is not None:
             if not (resolution is None and bounds is None and to_crs is None):
                 raise KrigingError("like sets the resolution, bounds and CRS. Leave those out.")

@@ -76,7 +76,7 @@ def _cluster(address: str | None) -> AbstractContextManager[object]:
 
 
 def run_grid(options: Namespace) -> None:
-    _check_output(options, RASTER_SUFFIXES)
+    _check_output(options, (".nc",) if options.z else RASTER_SUFFIXES)
     with _cluster(options.scheduler):
         model = _fit(options)
         print(model, file=sys.stderr)
@@ -92,7 +92,7 @@ def run_grid(options: Namespace) -> None:
     for note in model.notes:
         if note not in known:
             print(f"  {note}", file=sys.stderr)
-    size = f"{surface.sizes['x']:,} × {surface.sizes['y']:,}"
+    size = " × ".join(f"{side:,}" for side in surface["prediction"].shape[::-1])
     print(
         f"Wrote {options.output}: {size} cells of {', '.join(map(str, surface))}", file=sys.stderr
     )

@@ -87,8 +87,12 @@ def _add_layer_options(command: ArgumentParser) -> None:
 
 def _add_map_options(command: ArgumentParser) -> Callable[..., object]:
     add = command.add_argument_group("map").add_argument
-    add("-o", "--output", required=True, help="a GeoTIFF (.tif) or a Zarr store (.zarr)")
-    add("--resolution", type=cell_size, help="the cell size, or WIDTHxHEIGHT, in the output's unit")
+    add("-o", "--output", required=True, help="a GeoTIFF (.tif), Zarr (.zarr) or NetCDF (.nc)")
+    add(
+        "--resolution",
+        type=cell_size,
+        help="the cell size, or WIDTHxHEIGHT[xTHICKNESS], in the output's unit",
+    )
     add("--bounds", type=float, nargs=4, metavar=("WEST", "SOUTH", "EAST", "NORTH"))
     add("--like", metavar="RASTER", help="take the cells and the CRS from this raster")
     add("--mask", metavar="POLYGONS", help="leave out the cells outside these")

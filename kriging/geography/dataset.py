@@ -31,14 +31,22 @@ def _cf_attributes(srs: str) -> tuple[Attributes, Attributes, Attributes]:
     return mapping | {MAPPING: mapping["crs_wkt"]}, axes.get("X", {}), axes.get("Y", {})
 
 
-def to_dataset(grid: Grid, layers: Mapping[str, tuple[Any, str]], attrs: Attributes) -> xr.Dataset:
+def to_dataset(
+    grid: Grid,
+    layers: Mapping[str, tuple[Any, str]],
+    attrs: Attributes,
+    levels: Floats | None = None,
+) -> xr.Dataset:
     """`layers` holds each variable's values and long name."""
     mapping, x, y = _cf_attributes(grid.crs.srs) if grid.crs else ({}, {}, {})
     geotransform = " ".join(map(repr, grid.geotransform))
     # Built from its parts, as xarray's own alignment would take as long as a small map.
     variables: dict[Hashable, xr.Variable] = {}
     indexes = {}
-    for name, centres, attributes in ("y", grid.y, y), ("x", grid.x, x):
+    axes = [("y", grid.y, y), ("x", grid.x, x)]
+    if levels is not None:
+        axes.insert(0, ("z", levels, {}))
+    for name, centres, attributes in axes:
         indexes[name] = xr.indexes.PandasIndex(pd.Index(centres), name)
         variables |= indexes[name].create_variables()
         variables[name].attrs = attributes | {"axis": name.upper()}
@@ -47,7 +55,7 @@ def to_dataset(grid: Grid, layers: Mapping[str, tuple[Any, str]], attrs: Attribu
     data = {
         # In attrs, unlike in encoding, grid_mapping survives arithmetic.
         name: xr.Variable(
-            ("y", "x"), values, {"long_name": label, "grid_mapping": MAPPING}, fastpath=True
+            tuple(indexes), values, {"long_name": label, "grid_mapping": MAPPING}, fastpath=True
         )
         for name, (values, label) in layers.items()
     }

@@ -8,10 +8,11 @@ import numpy as np
 from pyproj import CRS
 
 from ..arrays import Floats
-from ..errors import KrigingError, finite_number
+from ..errors import KrigingError, finite_number, positive_number
 from .crs import radians_per_unit, unit_of
 
 DEFAULT_CELLS = 500  # on the longer side
+VOLUME_CELLS, DEFAULT_LEVELS, MOST_LEVELS = 100, 20, 10_000
 LONGEST_SIDE = 50_000_000
 _SLACK = 1e-6  # of a cell: what rounding may add to a whole number of cells
 
@@ -24,6 +25,7 @@ class Grid:
     y: Floats
     steps: tuple[float, float]  # signed: the second is negative when north is up
     crs: CRS | None
+    level: float | None = None  # the z of a volume's layer
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -36,7 +38,7 @@ class Grid:
         return float(self.x[0] - dx / 2), dx, 0.0, float(self.y[0] - dy / 2), 0.0, dy
 
     def __getitem__(self, window: Window) -> "Grid":
-        return Grid(self.x[window[1]], self.y[window[0]], self.steps, self.crs)
+        return Grid(self.x[window[1]], self.y[window[0]], self.steps, self.crs, self.level)
 
     def windows(self, cells: int) -> Iterator[Window]:
         """Equal blocks of at most about so many cells, as square as the grid allows."""
@@ -53,11 +55,12 @@ class Grid:
         """Whether some point is within ten of the grid's widths of its centre."""
         centre = np.array([[self.x[0] + self.x[-1]], [self.y[0] + self.y[-1]]]) / 2
         width = max(abs(self.steps[0]) * len(self.x), abs(self.steps[1]) * len(self.y))
-        return bool((np.abs(coordinates - centre) < 10 * width).all(axis=0).any())
+        return bool((np.abs(coordinates[:2] - centre) < 10 * width).all(axis=0).any())
 
     def coordinates(self) -> Floats:
         """Of every cell, row after row."""
-        return np.reshape(np.meshgrid(self.x, self.y), (2, -1))
+        axes = (self.x, self.y) if self.level is None else (self.x, self.y, [self.level])
+        return np.reshape(np.meshgrid(*axes), (len(axes), -1))
 
 
 def _numbers(name: str, given: Any, count: int, form: str) -> list[float]:
@@ -66,13 +69,34 @@ def _numbers(name: str, given: Any, count: int, form: str) -> list[float]:
     return [finite_number(name, number) for number in given]
 
 
-def _cell_size(resolution: Any, longest: float) -> tuple[float, float]:
+def round_size(length: float, cells: int) -> float:
+    """A round cell size that gives about so many cells."""
+    power = np.floor(np.log10(length / cells))
+    sizes = np.array([float(f"{lead}e{power:.0f}") for lead in (1, 2, 2.5, 5, 10)])
+    return float(sizes[np.argmin(np.abs(np.log(length / sizes / cells)))])
+
+
+def levels_over(heights: Floats, thickness: Any) -> Floats:
+    """The middles of layers that cover the heights, from the lowest up."""
+    if thickness is None and np.ptp(heights) == 0:
+        return heights[:1]
+    step = positive_number(
+        "A layer's thickness",
+        round_size(np.ptp(heights), DEFAULT_LEVELS) if thickness is None else thickness,
+    )
+    first, last = np.floor(heights.min() / step + _SLACK), np.ceil(heights.max() / step - _SLACK)
+    if last - first > MOST_LEVELS:
+        raise KrigingError(
+            f"Layers {step:g} thick make more than {MOST_LEVELS:,} levels. Use thicker ones."
+        )
+    return (first + 0.5 + np.arange(max(last - first, 1))) * step
+
+
+def _cell_size(resolution: Any, longest: float, cells: int) -> tuple[float, float]:
     if resolution is None:
         if longest == 0:
             raise KrigingError("All samples are at one place. Give the grid's bounds.")
-        power = np.floor(np.log10(longest / DEFAULT_CELLS))
-        sizes = np.array([float(f"{lead}e{power:.0f}") for lead in (1, 2, 2.5, 5, 10)])
-        size = float(sizes[np.argmin(np.abs(np.log(longest / sizes / DEFAULT_CELLS)))])
+        size = round_size(longest, cells)
         return size, size
     pair = resolution if np.ndim(resolution) else (resolution, resolution)
     width, height = _numbers("resolution", pair, 2, "a cell size, or (width, height)")
@@ -106,7 +130,7 @@ def grid_over(coordinates: Floats, crs: CRS | None, resolution: Any, bounds: Any
     geographic = crs is not None and crs.is_geographic
     pole = round(np.pi / 2 / radians_per_unit(crs), 9) if crs and geographic else np.inf
     if bounds is None:
-        west, south, east, north = _extent(coordinates, crs)
+        west, south, east, north = _extent(coordinates[:2], crs)
     else:
         west, south, east, north = _numbers("bounds", bounds, 4, "(west, south, east, north)")
         if geographic and east < west:
@@ -117,7 +141,9 @@ def grid_over(coordinates: Floats, crs: CRS | None, resolution: Any, bounds: Any
                 f"west < east and south < north{', between the poles' * geographic}."
             )
     longest = max(east - west, north - south)
-    dx, dy = _cell_size(resolution, longest)
+    dx, dy = _cell_size(
+        resolution, longest, VOLUME_CELLS if len(coordinates) > 2 else DEFAULT_CELLS
+    )
     if max((east - west) / dx, (north - south) / dy) > LONGEST_SIDE:
         raise KrigingError(
             f"resolution={resolution!r} gives more than {LONGEST_SIDE:,} cells on a side: the "

@@ -14,7 +14,7 @@ import xarray as xr
 from ..errors import KrigingError
 from .reading import ZARR_MARKS
 
-RASTER_SUFFIXES = (".tif", ".tiff", ".zarr")
+RASTER_SUFFIXES = (".tif", ".tiff", ".zarr", ".nc")
 TABLE_SUFFIXES = (".csv", ".gpkg", ".geojson")
 
 
@@ -73,8 +73,8 @@ def _write_table(table: pd.DataFrame, path: Path) -> None:
 
 
 def write(result: xr.Dataset | xr.DataArray | pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Writes a grid as a GeoTIFF, with a named band for each variable, or as Zarr; or a table of
-    predictions as CSV, GeoPackage or GeoJSON. The suffix of `path` chooses the format.
+    """Writes a grid as a GeoTIFF, with a named band for each variable, as Zarr or as NetCDF; or a
+    table as CSV, GeoPackage or GeoJSON. The suffix of `path` chooses the format.
 
     A lazy grid is computed and written a chunk at a time, on the Dask cluster if one is active.
     """
@@ -84,7 +84,9 @@ def write(result: xr.Dataset | xr.DataArray | pd.DataFrame, path: str | os.PathL
         return
     if not isinstance(result, xr.Dataset | xr.DataArray):
         raise KrigingError(f"write takes a grid or a table, not a {type(result).__name__}.")
-    if isinstance(result, xr.DataArray) and "realization" in result.dims:
+    output = checked_output(path, RASTER_SUFFIXES)
+    netcdf = output.suffix.lower() == ".nc"
+    if isinstance(result, xr.DataArray) and "realization" in result.dims and not netcdf:
         layers = {
             f"realization_{k.item()}": result.sel(realization=k, drop=True)
             for k in result["realization"]
@@ -93,9 +95,12 @@ def write(result: xr.Dataset | xr.DataArray | pd.DataFrame, path: str | os.PathL
         result = xr.Dataset(layers, attrs=own)
     if isinstance(result, xr.DataArray):
         result = result.to_dataset(name=result.name or "value")
-    output = checked_output(path, RASTER_SUFFIXES)
     with _replacing(output) as draft:
-        if output.suffix.lower() == ".zarr":
+        if netcdf:
+            from .netcdf import write_netcdf
+
+            write_netcdf(result, draft)
+        elif output.suffix.lower() == ".zarr":
             from .zarr_store import write_zarr
 
             write_zarr(result, draft)

@@ -1,0 +1,77 @@
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+import rasterio
+import shapely
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+from strategies import layout
+
+import kriging as kg
+from kriging.cli import main
+
+KERNEL = kg.Exponential(1, 60, anisotropy=(30, 0, 0, 0.7, 0.05)) + kg.Nugget(0.02)
+POINTS = np.c_[np.repeat(layout("uniform", 25, 0), 12, axis=0), np.tile(-np.arange(12.0), 25)]
+HOLES = pd.DataFrame(POINTS, columns=["x", "y", "depth"]).assign(v=oracle.draw(KERNEL, POINTS))
+
+
+def cells_of(volume):
+    return np.reshape(np.meshgrid(volume.z, volume.y, volume.x, indexing="ij"), (3, -1))[::-1].T
+
+
+@pytest.mark.parametrize("chunks", [None, 4])
+@pytest.mark.parametrize("block", [None, (10, 10, 3)])
+def test_a_volume_is_its_cells(chunks, block):
+    model = kg.fit(HOLES, "v", z="depth", kernel=KERNEL, trend="linear")
+    volume = model.grid((10, 20, 3), chunks=chunks, block=block)
+    assert volume.prediction.dims == ("z", "y", "x")
+    assert_array_equal(volume.z, [-10.5, -7.5, -4.5, -1.5])
+    expected = oracle.krige(KERNEL, POINTS, HOLES.v.to_numpy(), cells_of(volume), "linear")
+    if block:
+        expected = model.predict(cells_of(volume), block=block)
+    assert_allclose(volume.to_array().values.reshape(2, -1).T, expected, atol=1e-7)
+
+
+def test_chosen_levels_with_a_mask_in_another_crs():
+    model = kg.fit(HOLES, "v", z="depth", kernel=KERNEL, crs=32631)
+    plain = model.grid(10, z=[-2, -0.5], mask=shapely.box(0, 0, 50, 100))
+    assert_array_equal(plain.prediction.notnull().all(["z", "y"]), plain.x < 50)
+    shifted = "+proj=tmerc +lon_0=3 +k=0.9996 +x_0=501000 +datum=WGS84"
+    moved = model.grid(10, z=[-2, -0.5], to_crs=shifted, mask=shapely.box(1000, 0, 1050, 100))
+    assert_allclose(moved.prediction, plain.prediction, atol=1e-6)
+    assert model.grid(like=plain).z.equals(plain.z)
+
+
+def test_boreholes_go_from_a_table_to_netcdf_with_their_anisotropy(tmp_path, capsys):
+    HOLES.to_csv(tmp_path / "holes.csv", index=False)
+    job = f"grid {tmp_path}/holes.csv --value v --z depth --crs EPSG:32631 --resolution 10x10x2"
+    assert main([*job.split(), "-o", f"{tmp_path}/v.nc"]) == 0
+    model = kg.fit(tmp_path / "holes.csv", "v", z="depth", crs=32631)
+    assert max(model.kernel.terms, key=lambda term: term.sill).anisotropy[-1] < 0.15
+    with xr.open_dataset(tmp_path / "v.nc") as stored:
+        assert_array_equal(stored.variance, model.grid((10, 10, 2)).variance)
+    assert main([*job.split(), "-o", f"{tmp_path}/v.tif"]) == 1
+    assert ".nc" in capsys.readouterr().err.splitlines()[-1]
+
+
+@pytest.mark.parametrize("chunks", [None, 20])
+def test_gdal_reads_a_netcdf_map_in_its_place(zinc, tmp_path, chunks):
+    kg.write(zinc.grid(100, chunks=chunks), tmp_path / "a.nc")
+    surface = zinc.grid(100)
+    with rasterio.open(f"netcdf:{tmp_path}/a.nc:prediction") as raster:
+        assert raster.crs.to_epsg() == 28992
+        cell = surface.prediction[3, 7]
+        assert next(raster.sample([(float(cell.x) + 45, float(cell.y) + 45)])) == pytest.approx(
+            float(cell)
+        )
+
+
+def test_what_is_no_volume_is_refused(zinc):
+    with pytest.raises(kg.KrigingError, match="z needs samples"):
+        zinc.grid(100, z=[1])
+    model = kg.fit(HOLES, "v", z="depth", kernel=KERNEL)
+    with pytest.raises(kg.KrigingError, match="levels"):
+        model.grid((10, 10, 1e-9))
+    with pytest.raises(kg.KrigingError, match="as points"):
+        model.simulate(10)
