@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import kriging as kg
 from kriging.kernels import parse_kernel
@@ -101,6 +102,17 @@ def regressor(problem):
     model = KrigingRegressor(kg.RBF(length_scale=scale) + kg.Nugget(), trend=0)
     X, y, targets = problem.regression
     return lambda: model.fit(X, y).predict(targets, return_std=True), np.array
+
+
+def series(problem):
+    days = problem.days
+    table = pd.DataFrame(np.tile(problem.points, (len(days), 1)), columns=["x", "y"])
+    table = table.assign(value=days.ravel(), day=np.repeat(np.arange(len(days)), problem.samples))
+    options = {"kernel": problem.kernel_text, "resolution": SIDE / problem.side}
+    return (
+        lambda: kg.krige(table, "value", by="day", bounds=problem.bounds, **options),
+        lambda cube: cube.isel(day=2).to_array().values.reshape(2, -1),
+    )
 
 
 def fit_and_map(problem):

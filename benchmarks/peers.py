@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,25 @@ def pykrige(problem):
             *problem.points.T, problem.values, problem.family.lower(), model
         ).execute("points", *targets.T),
     )
+
+
+def pykrige_series(problem):
+    """Three days are timed, and scaled to the year."""
+    from pykrige import OrdinaryKriging
+
+    model = {"psill": 1, "range": _practical_range(problem), "nugget": problem.nugget}
+    targets = problem.targets().T
+
+    def call():
+        start = time.perf_counter()
+        for values in problem.days[:3]:
+            found = OrdinaryKriging(*problem.points.T, values, "exponential", model).execute(
+                "points", *targets
+            )
+        call.unspent = (time.perf_counter() - start) * (len(problem.days) / 3 - 1)
+        return found
+
+    return call, np.array
 
 
 def gstools(problem):

@@ -61,6 +61,11 @@ class Problem:
         return np.exp(self.values / 2)
 
     @cached_property
+    def days(self):
+        """A year of values at the same stations."""
+        return self.values + np.random.default_rng(5).normal(0, 0.3, (365, self.samples))
+
+    @cached_property
     def regression(self):
         """Inputs, outputs and 1,000 targets. Each further axis matters less."""
         rng = np.random.default_rng(0)

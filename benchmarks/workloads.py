@@ -131,6 +131,13 @@ WORKLOADS = [
     _blocks(
         "32 of 100,000 samples, 300 × 300 cells", samples=100_000, side=300, block=3, neighbors=32
     ),
+    Workload(
+        "series: 365 days, 200 stations, 300 × 300 cells",
+        Problem(200, side=300),
+        "ours.series",
+        ("peers.pykrige_series",),
+        30,
+    ),
     _map("2,000 samples, 1000 × 1000 cells", 60),
     _map("the same, Spherical", 30, family="Spherical", range=300),
     _map("the same, anisotropic Matérn", 30, family="Matern", range=100, anisotropy=(35, 0.3)),

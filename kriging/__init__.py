@@ -2,7 +2,7 @@
 
 from . import core, linalg
 from .errors import KrigingError, KrigingWarning
-from .fitting import fit, krige
+from .fitting import fit
 from .io.rasters import Categories
 from .io.writing import write
 from .kernels import (
@@ -28,6 +28,7 @@ from .kernels import (
 )
 from .model import Model
 from .neighborhoods import Neighborhood
+from .series import krige
 from .validation import Validation
 from .variography import Variogram, variogram
 from .weights import Weights

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from .core.threads import count_threads, single_threaded_blas
 from .errors import KrigingError, KrigingWarning, listing
@@ -266,34 +265,4 @@ def fit(
         _predictor=Predictor(
             description, samples, space, mean, scale, window, threads, intake.rasters
         ),
-    )
-
-
-def krige(
-    data: Any,
-    value: Any,
-    *,
-    resolution: Any = None,
-    bounds: Any = None,
-    like: Any = None,
-    mask: Any = None,
-    to_crs: Any = None,
-    block: Any = None,
-    quantiles: Any = None,
-    exceeds: Any = None,
-    chunks: Any = None,
-    **options: Any,
-) -> xr.Dataset:
-    """`fit`, with any of its options, and then `Model.grid`."""
-    model = fit(data, value, **options)
-    return model.grid(
-        resolution,
-        bounds=bounds,
-        like=like,
-        mask=mask,
-        to_crs=to_crs,
-        block=block,
-        quantiles=quantiles,
-        exceeds=exceeds,
-        chunks=chunks,
     )

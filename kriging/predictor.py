@@ -134,11 +134,11 @@ class Predictor:
             )
         return held
 
-    def _finished(self, results: Floats, outputs: Outputs, effort: Effort) -> Floats:
+    def finished(self, results: Floats, outputs: Outputs, threads: int | None) -> Floats:
         """Makes the outputs from the field's mean and variance, in the first two layers."""
         table = results.reshape(len(results), -1)
         self.restrain(table)
-        outputs.fill(table, self.transform, self.samples.spreads[0], effort.threads)
+        outputs.fill(table, self.transform, self.samples.spreads[0], threads)
         return results
 
     def at_points(self, coordinates: Floats, columns: Columns, outputs: Outputs) -> Floats:
@@ -146,7 +146,7 @@ class Predictor:
         count = coordinates.shape[1]
         results, effort = np.empty((len(outputs), count)), Effort(self.threads, count)
         self._scattered(coordinates, columns, results[:2], effort)
-        return self._finished(results, outputs, effort)
+        return self.finished(results, outputs, effort.threads)
 
     def field_at(self, coordinates: Floats, columns: Columns, variance: bool = True) -> Floats:
         """The mean of each set of values and then the variance, in transformed units."""
@@ -181,16 +181,16 @@ class Predictor:
             results[:2],
             effort,
         )
-        return self._finished(results, outputs, effort)
+        return self.finished(results, outputs, effort.threads)
 
-    def means_on(self, grid: Grid, chosen: Booleans | None) -> Floats:
-        """Of each set of values, in transformed units."""
+    def field_on(self, grid: Grid, chosen: Booleans | None, variance: bool = True) -> Floats:
+        """As `field_at`, for a grid's cells."""
         results = np.empty((len(self.samples.values) + 1, *grid.shape))
-        effort = Effort(self.threads, results[0].size, variance=False)
+        effort = Effort(self.threads, results[0].size, variance)
         self._gridded(
             grid, lambda window: None if chosen is None else chosen[window].copy(), results, effort
         )
-        return results[:-1]
+        return results
 
     def _shares_crs(self, grid: Grid) -> bool:
         return same_crs(grid.crs, self.space.crs) or None in (grid.crs, self.space.crs)

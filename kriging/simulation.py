@@ -67,7 +67,7 @@ def simulate(
         if cells is None:
             return by.field_at(sites.coordinates, sites.columns, variance=False)[:-1]
         grid, chosen = cells
-        means = by.means_on(grid, None if chosen.all() else chosen)
+        means = by.field_on(grid, None if chosen.all() else chosen, variance=False)[:-1]
         return means.reshape(len(means), -1) if chosen.all() else means[:, chosen]
 
     what = f"{count:,} draws at {len(sites):,} targets"

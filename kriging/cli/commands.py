@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from .. import Categories, KrigingError, Model, fit, variogram, write
+from .. import Categories, KrigingError, Model, fit, krige, variogram, write
 from ..geography.locations import has_geometry
 from ..io.reading import read_table
 from ..io.writing import RASTER_SUFFIXES, TABLE_SUFFIXES, checked_output
@@ -75,7 +75,19 @@ def _cluster(address: str | None) -> AbstractContextManager[object]:
         raise KrigingError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
 
 
+def _run_series(options: Namespace) -> None:
+    _check_output(options, (".nc",))
+    chosen = _given(options, f"{_FIT_OPTIONS} {_GRID_OPTIONS} {_LAYER_OPTIONS} by mask chunks")
+    write(cube := krige(options.data, options.value, **chosen), options.output)
+    for label, notes in cube["notes"].to_series().items():
+        print(f"{label}: {notes}\n" * bool(notes), end="", file=sys.stderr)
+    print(f"Wrote {options.output}: {len(cube['model']):,} maps", file=sys.stderr)
+
+
 def run_grid(options: Namespace) -> None:
+    if options.by:
+        _run_series(options)
+        return
     _check_output(options, (".nc",) if options.z else RASTER_SUFFIXES)
     with _cluster(options.scheduler):
         model = _fit(options)

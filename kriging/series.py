@@ -1,0 +1,165 @@
+"""`krige`, for one variable or for many variables or dates on one grid."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .core.memory import require_memory
+from .errors import KrigingError, listing
+from .fitting import fit
+from .geography.columns import column
+from .geography.dataset import MAPPING, to_dataset
+from .geography.grid import Grid
+from .geography.mask import Mask
+from .io.reading import read_table
+from .model import Model
+from .outputs import Outputs
+from .summary import arguments_of
+
+_PLACE = "resolution", "bounds", "like", "to_crs", "z"
+
+
+def _members(table: Any, value: Any, by: Hashable) -> Iterator[tuple[Any, pd.DataFrame, Any]]:
+    """Each one's label, rows and column."""
+    if not isinstance(table, pd.DataFrame):
+        raise KrigingError("Several values, or by, need a table with named columns.")
+    if by is None:
+        yield from ((name, table, name) for name in dict.fromkeys(value))
+        return
+    if not isinstance(value, Hashable):
+        raise KrigingError("With by, value must be one column's name.")
+    labels = column(table, by, "by")
+    if labels.isna().any():
+        raise KrigingError(f"{by!r} is empty in rows {listing(table.index[labels.isna()])}.")
+    if labels.dtype.kind == "O" and labels.astype(str).str.match(r"\d{4}-\d\d-\d\d").all():
+        dates = pd.to_datetime(labels, format="ISO8601", errors="coerce", utc=True)
+        labels = labels if dates.isna().any() else dates.dt.tz_localize(None)
+    yield from ((label, rows, value) for label, rows in table.groupby(labels.array, observed=True))
+
+
+def _fitted(table: Any, value: Any, by: Hashable, options: dict[str, Any]) -> dict[Any, Model]:
+    models = {}
+    for label, rows, name in _members(table, value, by):
+        try:
+            models[label] = fit(rows, name, **options)
+        except KrigingError as error:
+            raise KrigingError(f"For {by or 'the column'} {str(label)!r}: {error}") from error
+    if not models:
+        raise KrigingError("The data is empty: there are no samples to interpolate.")
+    return models
+
+
+def _sharing(models: list[Model]) -> list[list[int]]:
+    """The models that differ only in their values."""
+    groups: dict[Hashable, list[int]] = {}
+    for number, model in enumerate(models):
+        samples = model._predictor.samples
+        arrays = samples.positions, samples.drift, samples.noise, model._predictor.space.origin
+        levels = tuple(
+            own.levels or (own.centre, own.scale) for own in model._predictor.trend.covariates
+        )
+        key = model.kernel, model.trend, levels, *(array.tobytes() for array in arrays)
+        groups.setdefault(key, []).append(number)
+    return list(groups.values())
+
+
+def _together(models: list[Model], grid: Grid, mask: Any, outputs: Outputs) -> list[Any]:
+    """The arrays of the outputs. Models that can do so share a factor and a variance map."""
+    shape = len(models), len(outputs), *grid.shape
+    what = f"{len(models):,} maps of {shape[2]:,} × {shape[3]:,} cells"
+    require_memory(12.0 * np.prod(shape, dtype=float), what, "Use larger cells, or chunks='auto'.")
+    results = np.empty(shape)
+    inside = None if mask is None else Mask(read_table(mask), grid).inside(grid)
+    for numbers in _sharing(models):
+        predictors = [models[number]._predictor for number in numbers]
+        values = np.vstack([predictor.samples.values for predictor in predictors])
+        shared = predictors[0].with_rasters({}).of_values(values)
+        *means, variance = shared.field_on(grid, inside)
+        shared.warn_if_unreliable()
+        for number, predictor, mean in zip(numbers, predictors, means, strict=True):
+            results[number, 0], results[number, 1] = mean, variance
+            predictor.finished(results[number], outputs, predictor.threads)
+            predictor.solver.alterations |= shared.solver.alterations | {shared.solver.caution} - {
+                ""
+            }
+    return list(results.swapaxes(0, 1))
+
+
+def _series(models: dict[Any, Model], name: str, value: str, options: dict[str, Any]) -> xr.Dataset:
+    members = list(models.values())
+    first = members[0]._targeting
+    everywhere = np.hstack([model._observed.coordinates for model in members])
+    whole = replace(first, observed=replace(first.observed, coordinates=everywhere))
+    grid, levels = whole.volume(*(options.pop(key) for key in _PLACE))
+    index, outputs = (
+        pd.Index(list(models), name=name),
+        Outputs.of(options["quantiles"], options["exceeds"]),
+    )
+    labels, surface = outputs.labels(value), to_dataset(grid, {}, {"value": value}, levels)
+    if levels is None and options["block"] is None and options["chunks"] is None:
+        arrays = _together(members, grid, options["mask"], outputs)
+    else:
+        maps = [model.grid(like=surface, **options) for model in members]
+        arrays = [np.stack([own[key].data for own in maps]) for key in labels]
+    dims = name, *surface.indexes
+    surface = surface.assign_coords({name: index})
+    for key, array in zip(labels, arrays, strict=True):
+        surface[key] = dims, array, {"long_name": labels[key], "grid_mapping": MAPPING}
+    texts = [
+        ", ".join(f"{k}={text}" for k, text in arguments_of(model).items()) for model in members
+    ]
+    notes = [
+        " ".join([*model._observed.notes, *sorted(model._predictor.solver.alterations)])
+        for model in members
+    ]
+    return surface.assign_coords(model=(name, texts), notes=(name, notes))
+
+
+def krige(
+    data: Any,
+    value: Any,
+    *,
+    by: Hashable = None,
+    resolution: Any = None,
+    bounds: Any = None,
+    like: Any = None,
+    mask: Any = None,
+    to_crs: Any = None,
+    levels: Any = None,
+    block: Any = None,
+    quantiles: Any = None,
+    exceeds: Any = None,
+    chunks: Any = None,
+    **options: Any,
+) -> xr.Dataset:
+    """`fit`, with any of its options, and then `Model.grid`, whose `z` is `levels` here.
+
+    A list of columns gives a map of each, along the dimension `variable`. `by` names a column,
+    such as the date, and gives a map for each of its entries, along a dimension of that name.
+    """
+    grid = dict(zip(_PLACE, (resolution, bounds, like, to_crs, levels), strict=True))
+    grid |= {
+        "mask": mask,
+        "block": block,
+        "quantiles": quantiles,
+        "exceeds": exceeds,
+        "chunks": chunks,
+    }
+    table = read_table(data)
+    several = (
+        isinstance(value, list)
+        and isinstance(table, pd.DataFrame)
+        and all(isinstance(name, str) for name in value)
+    )
+    if by is None and not several:
+        return fit(table, value, **options).grid(**grid)
+    if by in ("x", "y", "z", "model", "notes"):
+        raise KrigingError(f"by={by!r} would clash with a coordinate of the result. Rename it.")
+    name = "variable" if by is None else str(by)
+    return _series(
+        _fitted(table, value, by, options), name, "each variable" if several else str(value), grid
+    )
