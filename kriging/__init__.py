@@ -3,6 +3,7 @@
 from . import core, linalg
 from .errors import KrigingError, KrigingWarning
 from .fitting import fit
+from .indicators import Indicators, fit_indicators
 from .io.rasters import Categories
 from .io.writing import write
 from .kernels import (
@@ -46,6 +47,7 @@ __all__ = [
     "Exponential",
     "Gaussian",
     "HoleEffect",
+    "Indicators",
     "Kernel",
     "KrigingError",
     "KrigingWarning",
@@ -65,6 +67,7 @@ __all__ = [
     "Weights",
     "core",
     "fit",
+    "fit_indicators",
     "krige",
     "linalg",
     "variogram",

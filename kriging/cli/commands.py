@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from .. import Categories, KrigingError, Model, fit, krige, variogram, write
+from .. import Categories, KrigingError, Model, fit, fit_indicators, krige, variogram, write
 from ..geography.locations import has_geometry
 from ..io.reading import read_table
 from ..io.writing import RASTER_SUFFIXES, TABLE_SUFFIXES, checked_output
@@ -84,7 +84,29 @@ def _run_series(options: Namespace) -> None:
     print(f"Wrote {options.output}: {len(cube['model']):,} maps", file=sys.stderr)
 
 
+def _run_indicators(options: Namespace) -> None:
+    _check_output(options, RASTER_SUFFIXES)
+    if (
+        options.by
+        or options.quantiles
+        or options.exceeds
+        or (options.classes and options.thresholds)
+    ):
+        raise KrigingError(
+            "--classes and --thresholds go alone, without --by, --quantiles or --exceeds."
+        )
+    model = fit_indicators(
+        options.data, options.value, **_given(options, f"{_FIT_OPTIONS} thresholds")
+    )
+    print(model, file=sys.stderr)
+    write(model.grid(**_given(options, f"{_GRID_OPTIONS} mask block chunks")), options.output)
+    print(f"Wrote {options.output}", file=sys.stderr)
+
+
 def run_grid(options: Namespace) -> None:
+    if options.classes or options.thresholds:
+        _run_indicators(options)
+        return
     if options.by:
         _run_series(options)
         return

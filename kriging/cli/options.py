@@ -150,6 +150,8 @@ def parser() -> ArgumentParser:
         return new
 
     add = _add_map_options(command("grid", "map the prediction and its variance"))
+    add("--classes", action="store_true", help="indicator kriging of the value's classes")
+    add("--thresholds", type=float, nargs="+", help="indicator kriging of exceeding these")
     add("--by", metavar="COLUMN", help="a map for each entry, such as each date, to NetCDF")
     add("--chunks", type=int, metavar="CELLS", help="the side of the tiles that a map is made in")
     add("--scheduler", metavar="ADDRESS", help="make the tiles on this Dask cluster")

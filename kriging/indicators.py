@@ -1,0 +1,156 @@
+"""Indicator kriging: the probabilities of classes, or of exceeding thresholds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .arrays import Floats, finite_numbers
+from .errors import KrigingError
+from .fitting import fit
+from .geography.columns import column, numbers, screened
+from .geography.source import table_on
+from .io.reading import read_table
+from .model import Model
+from .outputs import Outputs
+from .summary import arguments_of
+
+MOST_INDICATORS = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Indicators:
+    """What `fit_indicators` returns: a `Model` of zeros and ones for each result's name."""
+
+    name: str
+    models: dict[str, Model]
+    classes: tuple[Any, ...]  # none for thresholds
+
+    def __repr__(self) -> str:
+        lines = [f"Indicator kriging of {self.name!r}"]
+        for label, model in self.models.items():
+            lines += [f"{label}: kernel={model.kernel!r}", *(f"  {note}" for note in model.notes)]
+        return "\n  ".join(lines)
+
+    def _corrected(self, raw: Floats) -> Floats:
+        """Kriged indicators, along the last axis, as probabilities."""
+        chances = np.clip(raw, 0, 1)
+        if self.classes:
+            chances = chances + 1e-12
+            return chances / chances.sum(axis=-1, keepdims=True)
+        # The mean of the two corrections that start from either end (Deutsch and Journel, 1998).
+        from_top = np.maximum.accumulate(chances[..., ::-1], axis=-1)[..., ::-1]
+        return (np.minimum.accumulate(chances, axis=-1) + from_top) / 2
+
+    def _table(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
+        chances = self._corrected(np.column_stack([part["prediction"] for part in parts]))
+        table = table_on(parts[0], dict(zip(self.models, chances.T, strict=True)))
+        if self.classes:
+            codes = np.where(np.isnan(chances[:, 0]), -1, chances.argmax(axis=1))
+            table["most_likely"] = pd.Categorical.from_codes(codes, list(self.classes))
+        return table
+
+    def predict(self, targets: Any, **options: Any) -> pd.DataFrame:
+        """As `Model.predict`. Over a block or a polygon, a probability is a share of the area."""
+        targets = read_table(targets)
+        return self._table([model.predict(targets, **options) for model in self.models.values()])
+
+    def grid(self, resolution: Any = None, **options: Any) -> xr.Dataset:
+        """As `Model.grid`. `most_likely` counts the `classes` from 0."""
+        maps = [model.grid(resolution, **options)["prediction"] for model in self.models.values()]
+        stack = xr.concat(maps, "indicator")
+        stack = stack.chunk(indicator=-1) if stack.chunks else stack
+        ends: dict[str, Any] = {
+            "input_core_dims": [["indicator"]],
+            "output_core_dims": [["indicator"]],
+        }
+        stack = xr.apply_ufunc(
+            self._corrected, stack, dask="parallelized", output_dtypes=[float], **ends
+        )
+        layers = {label: stack.isel(indicator=k) for k, label in enumerate(self.models)}
+        if self.classes:
+            likeliest = stack.fillna(0).argmax("indicator")
+            assert isinstance(likeliest, xr.DataArray)
+            layers["most_likely"] = likeliest.where(stack.isel(indicator=0).notnull())
+        for label, layer in layers.items():
+            layer.attrs = maps[0].attrs | {"long_name": f"{label} of {self.name}"}
+        attrs = {label: arguments_of(model)["kernel"] for label, model in self.models.items()}
+        if self.classes:
+            attrs["classes"] = ", ".join(f"{k}: {label}" for k, label in enumerate(self.classes))
+        if notes := dict.fromkeys(note for model in self.models.values() for note in model.notes):
+            attrs["notes"] = " ".join(notes)
+        return xr.Dataset(layers, attrs={"value": self.name} | attrs)
+
+    def cross_validate(self, folds: Any = None, **options: Any) -> "IndicatorValidation":
+        """As `Model.cross_validate`."""
+        parts = [model.cross_validate(folds, **options).table for model in self.models.values()]
+        table, truth = self._table(parts), np.column_stack([part["observed"] for part in parts])
+        chances = table[list(self.models)].to_numpy()
+        scored = ~np.isnan(chances[:, 0])
+        scores = {"brier": np.mean((chances - truth)[scored] ** 2)}
+        if self.classes:
+            table["observed"] = pd.Categorical.from_codes(truth.argmax(axis=1), list(self.classes))
+            scores["accuracy"] = (table["observed"] == table["most_likely"])[scored].mean()
+        return IndicatorValidation(table, pd.Series(scores))
+
+
+@dataclass(frozen=True, eq=False)
+class IndicatorValidation:
+    """`scores` has the mean squared error of the probabilities and, for classes, the accuracy."""
+
+    table: pd.DataFrame
+    scores: pd.Series
+
+
+def _of_thresholds(
+    table: pd.DataFrame, value: Any, thresholds: Any, missing: Any
+) -> dict[str, Floats]:
+    values = screened(numbers(table, value, "value"), repr(value), table.index, missing)
+    limits, known = sorted(set(finite_numbers("thresholds", thresholds))), values[~np.isnan(values)]
+    for limit in limits:
+        if not 0 < np.count_nonzero(known > limit) < len(known):
+            raise KrigingError(
+                f"The samples of {value!r} are all on one side of {limit:g}. Leave it out."
+            )
+    names = list(Outputs.of(None, limits).labels(""))[2:]
+    return {name: (values > limit) + 0 * values for name, limit in zip(names, limits, strict=True)}
+
+
+def fit_indicators(data: Any, value: Any, *, thresholds: Any = None, **options: Any) -> Indicators:
+    """Fits a model to the indicator of each class in a column or, with `thresholds`, of exceeding
+    each. The options are those of `fit`, but for `transform`.
+    """
+    table = read_table(data)
+    if not isinstance(table, pd.DataFrame):
+        raise KrigingError("Indicator kriging needs a table with named columns.")
+    if options.pop("transform", None) not in (None, "auto"):
+        raise KrigingError("An indicator takes no transform. Leave it out.")
+    classes: list[Any] = []
+    if thresholds is None:
+        labels = column(table, value, "value")
+        labels = labels.mask(labels.isin(finite_numbers("missing", options.get("missing"))))
+        classes = sorted(
+            labels.dropna().unique().tolist(), key=lambda own: (isinstance(own, str), own)
+        )
+        if not 2 <= len(classes) <= MOST_INDICATORS:
+            raise KrigingError(
+                f"{value!r} has {len(classes):,} classes, and must have 2 to {MOST_INDICATORS}. "
+                "For amounts, give thresholds."
+            )
+        gaps = np.where(labels.isna(), np.nan, 0)
+        indicators = {f"p_{own}": labels.isin([own]).to_numpy() + gaps for own in classes}
+    else:
+        indicators = _of_thresholds(table, value, thresholds, options.get("missing"))
+        if not 0 < len(indicators) <= MOST_INDICATORS:
+            raise KrigingError(f"Give 1 to {MOST_INDICATORS} thresholds, not {len(indicators):,}.")
+    if options.get("missing") is not None:  # a code such as 0 is no code in an indicator
+        options["missing"] = [
+            code for code in finite_numbers("missing", options["missing"]) if code not in (0, 1)
+        ]
+    models = {
+        label: fit(table, pd.Series(ones, table.index, name=str(value)), transform=None, **options)
+        for label, ones in indicators.items()
+    }
+    return Indicators(str(value), models, tuple(classes))
