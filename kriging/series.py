@@ -38,7 +38,7 @@ def _members(table: Any, value: Any, by: Hashable) -> Iterator[tuple[Any, pd.Dat
     if labels.dtype.kind == "O" and labels.astype(str).str.match(r"\d{4}-\d\d-\d\d").all():
         dates = pd.to_datetime(labels, format="ISO8601", errors="coerce", utc=True)
         labels = labels if dates.isna().any() else dates.dt.tz_localize(None)
-    yield from ((label, rows, value) for label, rows in table.groupby(labels.array, observed=True))
+    yield from ((label, rows, value) for label, rows in table.groupby(labels.to_numpy()))
 
 
 def _fitted(table: Any, value: Any, by: Hashable, options: dict[str, Any]) -> dict[Any, Model]:

@@ -1,3 +1,4 @@
+import signal
 from importlib import import_module
 from pathlib import Path
 
@@ -38,3 +39,9 @@ def meuse(data):
 @pytest.fixture
 def zinc(meuse):
     return kg.fit(meuse, "zinc", kernel=kg.Spherical(130_000, 900) + kg.Nugget(20_000))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _interruptible():
+    """A shell that starts the tests in the background ignores Ctrl-C, which some tests send."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)

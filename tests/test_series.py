@@ -42,6 +42,13 @@ def test_each_date_is_its_own_map(model, layers):
         assert expected.attrs["kernel"] in cube.model.sel(date=day).item()
 
 
+@pytest.mark.parametrize("kind", [int, float, str, "category"])
+def test_any_labels_serve(kind):
+    table = TABLE.assign(day=TABLE.date.dt.day.astype(kind)).set_index("date")
+    cube = kg.krige(table, "rain", by="day", resolution=25, kernel=KERNEL)
+    assert cube.day.astype(float).values.tolist() == [1, 2, 30, 31]
+
+
 def test_the_same_stations_share_one_factor(monkeypatch):
     factored, factor = [], System.__init__
     monkeypatch.setattr(System, "__init__", lambda *args: factored.append(1) or factor(*args))
