@@ -5,13 +5,10 @@ from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import hermite_e
-from scipy.linalg import solve_triangular
 from scipy.special import factorial
 
-from . import core
 from .arrays import Floats, Integers
 from .core.memory import require_memory
-from .core.threads import run
 from .errors import KrigingError
 from .kernels import Kernel
 from .kernels.description import covariance_matrix, with_power_constant
@@ -21,7 +18,7 @@ from .solvers.choice import MOST_EXACT
 from .solvers.exact import ExactSolver
 from .solvers.index import Index
 from .solvers.system import System
-from .transforms import Identity, Transform
+from .transforms import Transform
 from .trends import Columns
 
 _ENTRIES = 1 << 22  # of the covariances to the samples that are held at one time
@@ -54,9 +51,7 @@ def _system_near(predictor: Predictor, positions: Floats) -> System:
     index = Index.along(solver.description, samples)
     spread = np.linspace(0, len(samples) - 1, _SPREAD).astype(np.intp)
     for most in 128, 48, 16:
-        search = core.native.Search(index.tree, index.ranks.astype(float), most, np.inf, 1, 0.0)
-        job = core.native.NeighbourLists(search, index.tree_of(positions, 64), None)
-        rows = np.union1d(index.ranks[np.asarray(run(job, solver.threads).lists)], spread)
+        rows = np.union1d(index.nearest(positions, most, solver.threads), spread)
         if len(rows) <= MOST_EXACT // (3 if most > 16 else 1):
             return ExactSolver(solver.description, samples.subset(rows), solver.threads).system
     raise KrigingError(
@@ -104,7 +99,7 @@ class Joint:
         require_memory(16 * size, what, "Use fewer targets.")
         covariances, drift = self._to_samples(others, tag)
         whitened = system.solve(covariances)
-        inverse = solve_triangular(system.r, np.eye(len(system.r))) if len(system.r) else system.r
+        inverse = -system.coupling[len(system.residuals) :].T  # of R
         errors = drift @ inverse - whitened @ system.q.T
         weights = system.solve(whitened + errors @ system.q, transposed=True)
 
@@ -135,8 +130,6 @@ def in_data_units(
     transform: Transform, mean: Floats, covariance: Floats, threads: int | None
 ) -> Floats:
     """By Mehler's formula, Σ a_k a_k' ρ^k, for the Hermite coefficients a of each way back."""
-    if isinstance(transform, Identity):
-        return covariance
     nodes, weights = hermite_e.hermegauss(150)
     table = np.vstack([mean, covariance.diagonal(), np.empty((len(nodes), len(mean)))])
     transform.restrain(table)

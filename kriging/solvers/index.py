@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import core
-from ..arrays import Floats
+from ..arrays import Floats, Integers
 from ..core.threads import run
 from ..kernels.description import (
     Description,
@@ -59,3 +59,10 @@ class Index:
 
     def tree_of(self, positions: Floats, leaf_size: int) -> "core.native.Tree":
         return run(core.native.Tree(self.mapped(positions), leaf_size))
+
+    def nearest(self, positions: Floats, most: int, threads: int | None) -> Integers:
+        """For each position, the rows of its `most` nearest samples, as they were given."""
+        ranks = self.ranks.astype(float)
+        search = core.native.Search(self.tree, ranks, most, np.inf, 1, self.tolerance)
+        job = core.native.NeighbourLists(search, self.tree_of(positions, 64), None)
+        return self.ranks[np.asarray(run(job, threads).lists)]

@@ -145,7 +145,8 @@ class Workshop:
         powers = POWERS[LEAST_POWER_FOR_ZEROS * (len(positive) < len(values)) <= POWERS]
         # Over the geometric mean, every power has a Jacobian of 1. A zero stands for a value
         # below those that were seen.
-        ratios = values / np.exp(np.log(np.maximum(values, positive.min() / 2)).mean())
+        logs = np.log(np.maximum(values, positive.min() / 2))
+        ratios = values / np.exp(logs.mean())
         columns = [BoxCox.over(ratios, power, 0, True).forward(ratios) for power in powers]
         samples = replace(raw, values=np.array(columns))
         if near is None:
@@ -160,9 +161,7 @@ class Workshop:
             if freedom < len(raw) - len(raw.drift):  # the Jacobian is of these terms' samples
                 assert isinstance(likelihood, VecchiaLikelihood)
                 terms = likelihood.conditioning
-                logs = np.log(np.maximum(ratios, ratios[ratios > 0].min() / 2))
-                quadratics = quadratics / np.exp(
-                    2 * powers * logs[terms.ranks[terms.subjects]].mean()
-                )
+                excess = logs[terms.ranks[terms.subjects]].mean() - logs.mean()
+                quadratics = quadratics / np.exp(2 * powers * excess)
         losses = freedom / 2 * np.log(np.maximum(quadratics, 1e-300)) + caution * (1 - powers) ** 2
         return float(powers[np.argmin(losses)])

@@ -50,7 +50,6 @@ class Entry:
 class Choice:
     ranking: list[Entry]  # the chosen one first
     structured: bool
-    block_sides: tuple[float, float]
 
 
 def _needs_floor(values: Floats) -> bool:
@@ -274,4 +273,4 @@ def choose(
         Entry(_widened(candidate, trial), candidate.form.trend, candidate.form.transform, trial)
         for _, candidate, trial in contest.results
     ]
-    return Choice(ranking, structured, contest.trials.sides)
+    return Choice(ranking, structured)

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import core
 from ..arrays import Floats, Integers
-from ..core.threads import run
 from ..kernels.description import nugget_of
 from ..neighborhoods import Neighborhood, Neighbors
 from ..solvers.choice import solver_for_trials
@@ -38,11 +36,8 @@ def gap_size(samples: Samples, threads: int | None) -> float:
     index, rng = Index(samples, None), np.random.default_rng(0)
     ends = samples.positions[:, rng.integers(len(samples), size=(2, _PROBES))]
     probes = ends[:, 0] + rng.random(_PROBES) * (ends[:, 1] - ends[:, 0])
-    search = core.native.Search(
-        index.tree, index.ranks.astype(float), 1, np.inf, 1, index.tolerance
-    )
-    job = run(core.native.NeighbourLists(search, index.tree_of(probes, 16), None), threads)
-    gaps = np.linalg.norm(index.samples.positions[:, np.ravel(job.lists)] - probes, axis=0)
+    nearest = index.nearest(probes, 1, threads)[:, 0]
+    gaps = np.linalg.norm(samples.positions[:, nearest] - probes, axis=0)
     return float(gaps @ gaps / max(gaps.sum(), 1e-300))
 
 
@@ -57,8 +52,7 @@ class Trials:
         extent = raw.domain.extent
         side = float(np.clip(5 * gap_size(raw, threads), 1e-6 * extent, LARGEST_BLOCK * extent))
         self.has_gaps = side > 5 * extent * len(raw) ** (-1 / raw.domain.spatial_dims)
-        self.sides = side / 3, side
-        self.schemes = [self._scheme(side) for side in self.sides]
+        self.schemes = [self._scheme(side / 3), self._scheme(side)]
 
     def _scheme(self, side: float) -> tuple[Integers, Integers]:
         """Each sample's fold, and the samples that are scored."""
