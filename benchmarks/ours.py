@@ -129,3 +129,36 @@ def stream(problem):
             kg.write(surface, Path(folder) / "map.tif")
 
     return call, lambda _: 0
+
+
+def _layers(grid):
+    return np.transpose([grid[name].values.ravel() for name in grid])
+
+
+def cokriging(problem):
+    table = pd.DataFrame(problem.cokriging, columns=["x", "y", "value", "other"])
+    kernel = kg.Coregion([[1, 0.6], [0.6, 0.5]]) * kg.Exponential(1, problem.range)
+    kernel += kg.Coregion([[0.1, 0.06], [0.06, 0.2]]) * kg.Nugget(1)
+    options = {"secondary": "other", "kernel": kernel, "neighbors": problem.neighbors}
+    grid = {"resolution": SIDE / problem.side, "bounds": problem.bounds}
+    return lambda: kg.krige(table, "value", **options, **grid), _layers
+
+
+def _stack(problem, **options):
+    table = pd.DataFrame(problem.profiles, columns=["x", "y", "third", "value"])
+    grid = {"resolution": SIDE / problem.side, "bounds": problem.bounds}
+    return lambda: kg.krige(table, "value", neighbors=problem.neighbors, **options, **grid), _layers
+
+
+def volume(problem):
+    return _stack(problem, z="third", levels=problem.levels, kernel=problem.kernel_text)
+
+
+def space_time(problem):
+    space, time = kg.Exponential(1, problem.range).on(0, 1), kg.Exponential(1, 5).on(2)
+    kernel = {
+        "metric": kg.Exponential(1, problem.range, speed=30) + kg.Nugget(problem.nugget),
+        "separable": space * time,
+        "productSum": 2 * space * time + space + time,
+    }[problem.family]
+    return _stack(problem, time="third", times=problem.levels, kernel=kernel)

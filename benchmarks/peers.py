@@ -8,7 +8,16 @@ from pathlib import Path
 import numpy as np
 
 
+def _samples(problem):
+    if problem.layers:
+        return problem.profiles[:, :3].copy(), problem.profiles[:, 3].copy()
+    return problem.points, problem.values
+
+
 def _timed(problem, predict):
+    if problem.layers:
+        cells, _ = problem.stacked_targets, problem.profiles
+        return lambda: predict(cells), _pairs
     targets, _ = problem.targets(), problem.values
     return lambda: predict(targets), lambda pair: np.transpose(pair)[problem.compared]
 
@@ -72,7 +81,7 @@ def boitata(problem):
         problem,
         lambda targets: (
             bt.OrdinaryKriging(model, search)
-            .fit(problem.points, problem.values)
+            .fit(*_samples(problem))
             .predict(targets, return_variance=True)
         ),
     )
@@ -89,9 +98,7 @@ def krigekit(problem):
     }
     return _timed(
         problem,
-        lambda targets: ordinary_kriging(
-            problem.points, problem.values, targets, model, nmax=_most(problem)
-        ),
+        lambda targets: ordinary_kriging(*_samples(problem), targets, model, nmax=_most(problem)),
     )
 
 
@@ -108,26 +115,38 @@ def sklearn(problem):
     return _timed(problem, predict)
 
 
-def _in_r(problem, job):
+def _in_r(problem, job, samples=None, targets=None):
     """R times itself, so that starting it and passing the data do not count."""
+    names = "family", "range", "nugget", "neighbors", "cutoff", "draws", "block"
+    options = [f"job={job}", *(f"{name}={getattr(problem, name)}" for name in names)]
 
     def call():
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            np.c_[problem.points, problem.values].tofile(folder / "samples")
-            if job in ("krige", "simulate"):
-                problem.targets().tofile(folder / "targets")
-            model = problem.family[:3], problem.range, problem.nugget, problem.neighbors
-            script, options = (
-                Path(__file__).with_name("gstat.R"),
-                (*model, job, problem.cutoff, problem.draws, problem.block),
+            (np.c_[problem.points, problem.values] if samples is None else samples).tofile(
+                folder / "samples"
             )
-            subprocess.run(["Rscript", script, folder, *map(str, options)], check=True)
+            if job not in ("validate", "variogram"):
+                (problem.targets() if targets is None else targets).tofile(folder / "targets")
+            script = Path(__file__).with_name("gstat.R")
+            subprocess.run(["Rscript", script, f"folder={folder}", *options], check=True)
             results = np.fromfile(folder / "results")
         call.seconds = results[0]
         return results[1:]
 
     return call
+
+
+def _pairs(results):
+    return np.reshape(results, (2, -1)).T
+
+
+def gstat_cokriging(problem):
+    return _in_r(problem, "cokrige", problem.cokriging), _pairs
+
+
+def gstat_space_time(problem):
+    return _in_r(problem, "space_time", problem.profiles, problem.stacked_targets), _pairs
 
 
 def gstat(problem, job="krige"):

@@ -27,6 +27,8 @@ class Problem:
     draws: int = 20
     block: float = 0.0
     dims: int = 2  # of a regression
+    layers: int = 0  # levels of a volume, or days of a cube
+    stations: int = 0  # of boreholes, or of a network that is read daily
 
     @cached_property
     def unit_points(self):
@@ -72,6 +74,32 @@ class Problem:
         X = rng.standard_normal((self.samples + 1000, self.dims))
         y = np.sin(1.5 * X / np.arange(1, self.dims + 1)).sum(axis=1) + rng.normal(0, 0.1, len(X))
         return X[: self.samples], y[: self.samples], X[self.samples :]
+
+    @cached_property
+    def cokriging(self):
+        """Rows of x, y, a value at every third site, and a second variable at all."""
+        other = 0.6 * self.values + np.random.default_rng(6).normal(0, 0.4, self.samples)
+        return np.c_[self.points, np.where(np.arange(self.samples) % 3, np.nan, self.values), other]
+
+    @cached_property
+    def profiles(self):
+        """Rows of x, y, the depth or the day, and a value."""
+        steps, places = np.divmod(np.arange(self.samples), self.stations)
+        # Holes drift a little, so that no two neighbours tie.
+        drift = np.random.default_rng(7).normal(0, 0.01, (self.samples, 2))
+        return np.c_[
+            self.points[places] + drift,
+            steps,
+            self.values[places] + np.sin(steps / 5) + self.values / 3,
+        ]
+
+    @property
+    def levels(self):
+        return np.floor((np.arange(self.layers) + 0.5) * self.samples / self.stations / self.layers)
+
+    @property
+    def stacked_targets(self):
+        return np.c_[np.tile(self.targets(), (self.layers, 1)), np.repeat(self.levels, self.count)]
 
     def roughness(self, draws):
         """Draws differ, so their semivariances at two lags are compared."""

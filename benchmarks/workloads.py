@@ -73,6 +73,16 @@ def _blocks(details, **problem):
     return Workload(f"blocks: {details}", Problem(**problem), *contenders, 5, agreement=1e-6)
 
 
+def _beside_gstat(kind, details, **problem):
+    contenders = f"ours.{kind}", (f"peers.gstat_{kind}",)
+    return Workload(f"{kind}: {details}", Problem(**problem), *contenders, 5, agreement=1e-6)
+
+
+def _volume(details, **problem):
+    contenders = "ours.volume", ("peers.boitata", "peers.krigekit")
+    return Workload(f"volume: {details}", Problem(**problem), *contenders, 5, agreement=1e-4)
+
+
 _EVERYONE = ("pykrige", "gstools", "sklearn", "gstat", "boitata", "krigekit")
 
 WORKLOADS = [
@@ -130,6 +140,55 @@ WORKLOADS = [
     _blocks("1,000 samples, 100 × 100 cells", samples=1000, side=100, block=10),
     _blocks(
         "32 of 100,000 samples, 300 × 300 cells", samples=100_000, side=300, block=3, neighbors=32
+    ),
+    _beside_gstat("cokriging", "155 sites, 56 × 56 cells", samples=155, side=56),
+    _beside_gstat("cokriging", "1,000 sites, 100 × 100 cells", samples=1000, side=100),
+    _beside_gstat(
+        "cokriging", "16 of each of 50,000, 200 × 200 cells", samples=50_000, side=200, neighbors=16
+    ),
+    _beside_gstat(
+        "space_time",
+        "separable, 20 stations × 10 days, 30 × 30 × 5 cells",
+        samples=200,
+        stations=20,
+        side=30,
+        layers=5,
+        family="separable",
+    ),
+    _beside_gstat(
+        "space_time",
+        "product-sum, 70 × 30, 50 × 50 × 5 cells",
+        samples=2100,
+        stations=70,
+        side=50,
+        layers=5,
+        family="productSum",
+    ),
+    _beside_gstat(
+        "space_time",
+        "metric, 50 of 100 × 365, 20 × 20 × 5 cells",
+        samples=36_500,
+        stations=100,
+        side=20,
+        layers=5,
+        family="metric",
+        neighbors=50,
+    ),
+    _volume(
+        "24 of 1,000 samples in 25 holes, 30 × 30 × 10 cells",
+        samples=1000,
+        stations=25,
+        side=30,
+        layers=10,
+        neighbors=24,
+    ),
+    _volume(
+        "32 of 100,000 samples in 1,000 holes, 100 × 100 × 25 cells",
+        samples=100_000,
+        stations=1000,
+        side=100,
+        layers=25,
+        neighbors=32,
     ),
     Workload(
         "series: 365 days, 200 stations, 300 × 300 cells",

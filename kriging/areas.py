@@ -10,9 +10,9 @@ from scipy.special import ndtr, ndtri
 from .arrays import Booleans, Floats
 from .core.progress import progress
 from .core.threads import single_threaded_blas
+from .geography.cover import Cover
 from .geography.crs import reproject, same_crs
 from .geography.grid import Grid
-from .geography.mask import Mask
 from .geography.nodes import Block
 from .joint import Sites
 from .outputs import Outputs
@@ -139,7 +139,7 @@ def _cell_areas(
 def over_cells(
     predictor: Predictor,
     grid: Grid,
-    mask: Mask | None,
+    cover: Cover,
     block: Block,
     outputs: Outputs,
     threads: int | None,
@@ -149,7 +149,7 @@ def over_cells(
     with progress("Kriging", results[0].size) as stage:
         for window in grid.windows(WINDOW):
             part, out = grid[window], results[:, *window]
-            cells = predictor.cells_of(part, None if mask is None else mask.inside(part), threads)
+            cells = predictor.cells_of(part, cover.inside(part), threads)
             with stage.part(out[0].size):
                 out[:, cells[0]] = over_areas(
                     predictor, _cell_areas(predictor, part, block, cells), outputs, threads

@@ -10,6 +10,10 @@ class KrigingError(ValueError):
     """Bad input. The message names the cause and the remedy."""
 
 
+class ConstantValuesError(KrigingError):
+    """The values are all the same, and say nothing of a kernel."""
+
+
 class KrigingWarning(UserWarning):
     """A result that is right for the model given, but that its user should look at."""
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from .errors import KrigingError, suggestion
 
-LONGEST_TEXT = 4000
+LONGEST_TEXT = 10_000
 
 Made = TypeVar("Made")
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,11 @@ import numpy as np
 from .core.threads import count_threads, single_threaded_blas
 from .errors import KrigingError, KrigingWarning, listing
 from .geography.locations import Layout
-from .geography.source import Source
 from .geography.space import Space
 from .intake import Intake, take_in
 from .kernels import Kernel, Nugget, Power, kernel_of
+from .kernels.coregion import coregionalised
+from .kernels.space_time import with_speeds
 from .model import Model
 from .neighborhoods import Neighborhood, Neighbors, neighbors_of
 from .predictor import Predictor
@@ -22,10 +23,16 @@ from .solvers.samples import Samples
 from .statistics.estimation import FEW, estimate, split_off_noise
 from .statistics.likelihood import MOST_FOR_EXACT
 from .statistics.outliers import far_values
-from .statistics.selection import Choice, choose, settle_transform
+from .statistics.selection import (
+    Choice,
+    choose,
+    choose_jointly,
+    secondary_transform,
+    settle_transform,
+)
+from .statistics.survey import Survey
 from .summary import table_of_candidates
-from .targeting import Targeting
-from .transforms import Identity, Wish, wish_of
+from .transforms import Identity, Transform, Wish, wish_of
 from .trends import Trend, TrendArgument
 
 # Gaps between a few values and all the others, in the range of those others.
@@ -71,7 +78,7 @@ def _doubts_about_values(intake: Intake, wish: Wish) -> list[str]:
     rows, gap = far_values(observed.values)
     if gap < NOTED_GAP:
         return []
-    labels = intake.locations.frame.index[observed.kept][rows].tolist()
+    labels = intake.source.frame.index[observed.kept][rows].tolist()
     finding = (
         f"{observed.name!r} has outliers: {listing(observed.values[rows].tolist())} in rows "
         f"{listing(labels)}, beyond the other values by {gap:,.0f} times their range."
@@ -86,6 +93,7 @@ def _doubts_about_values(intake: Intake, wish: Wish) -> list[str]:
 
 def _automatic(
     intake: Intake,
+    survey: Survey,
     trend: Trend,
     wish: Wish,
     *,
@@ -99,23 +107,25 @@ def _automatic(
         wish = Wish(None) if wish.name == "auto" else wish
     doubts = _doubts_about_values(intake, wish)
     choice = choose(
-        intake.survey,
-        trend,
+        survey.variable(0),
+        replace(trend, variables=1),
         wish,
         free_trend=free_trend,
-        turns=intake.space.has_north and intake.space.dims <= 3,
+        turns=intake.space.has_north and survey.raw.domain.ground_dims <= 3,
         may_be_flat=not fit_noise,
         neighbors=neighbors,
         threads=threads,
     )
     explained = choice.ranking[0].trend.degree > 0 or trend.covariates or callable(trend.given)
-    if not (choice.structured or explained):
+    if intake.secondary:
+        choice = choose_jointly(survey, choice, neighbors, threads)
+    elif not (choice.structured or explained):
         doubts.append(
             "No spatial structure was found: the samples are too few, too far apart or too noisy "
             "to show any, and the map says little more than their mean."
         )
     for doubt in doubts:
-        warnings.warn(doubt, KrigingWarning, stacklevel=3)
+        warnings.warn(doubt, KrigingWarning, stacklevel=4)
     if explained and not choice.structured:
         return choice, [*doubts, "No spatial structure was found beyond the trend."]
     return choice, doubts
@@ -141,6 +151,98 @@ def _notes_on_estimate(samples: Samples, automatic: bool) -> list[str]:
     return notes
 
 
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """The arguments of `fit` that shape the model, checked before any data is read."""
+
+    kernel: Kernel | None
+    trend: TrendArgument
+    noise: Any
+    wishes: tuple[Wish, ...]
+    neighbors: Neighbors
+    restricted: bool
+
+    @classmethod
+    def of(
+        cls, kernel: Any, trend: Any, noise: Any, transform: Any, neighbors: Any, likelihood: Any
+    ) -> "Recipe":
+        several = isinstance(transform, list | tuple) and len(transform) > 0
+        wishes = tuple(map(wish_of, transform if several else [transform]))
+        window = neighbors_of(neighbors)
+        given = None if kernel is None or _is(kernel, "auto") else kernel_of(kernel)
+        return cls(given, trend, noise, wishes, window, _is_restricted(likelihood, given))
+
+    @property
+    def fits_noise(self) -> bool:
+        return _is(self.noise, "fit")
+
+
+def _secondary_transforms(intake: Intake, recipe: Recipe, threads: int | None) -> list[Transform]:
+    count, transforms = len(intake.secondary), []
+    if len(recipe.wishes) not in (1, count + 1):
+        raise KrigingError(
+            f"transform must be one, or a list with one for each of the {count + 1} variables."
+        )
+    if count and recipe.fits_noise:
+        raise KrigingError("Cokriging cannot fit the noise. Give its variance, or use a Nugget.")
+    for number, own in enumerate(intake.secondary, 1):
+        wish = recipe.wishes[number] if len(recipe.wishes) > 1 else Wish("auto")
+        wish.require_fit_for(own.values, own.name)
+        survey = intake.survey.variable(number)
+        transforms.append(secondary_transform(survey, wish, recipe.kernel is None, threads))
+    return transforms
+
+
+def fit_intake(intake: Intake, recipe: Recipe, threads: int | None) -> Model:
+    observed, space, window, noise = intake.observed, intake.space, recipe.neighbors, recipe.noise
+    wish, fit_noise, free_trend = recipe.wishes[0], recipe.fits_noise, _is(recipe.trend, "auto")
+    others = _secondary_transforms(intake, recipe, threads)
+    survey = intake.survey.with_secondary(others) if others else intake.survey
+    notes, choice = list(observed.notes), None
+    mean = survey.trend("constant" if free_trend else recipe.trend)
+    wish.require_fit_for(observed.values, observed.name)
+    _check_sectors(window, space)
+
+    if recipe.kernel is None:
+        require_feasible(window, len(survey.raw))
+        mean.require_independent(survey.posed(mean, Identity()).drift)
+        options = {"free_trend": free_trend, "fit_noise": fit_noise}
+        choice, doubts = _automatic(
+            intake, survey, mean, wish, neighbors=window, threads=threads, **options
+        )
+        best = choice.ranking[0]
+        kernel, mean, scale = best.kernel, best.trend, best.transform
+        samples = survey.posed(mean, scale)
+        notes += doubts + _notes_on_estimate(samples, True)
+    else:
+        kernel = with_speeds(coregionalised(recipe.kernel, len(others) + 1), survey.raw.domain)
+        _check_kernel(kernel, mean)
+        scale = settle_transform(survey.variable(0), replace(mean, variables=1), wish, threads)
+        samples = survey.featured(kernel).posed(mean, scale)
+        samples = samples if fit_noise else _averaged(samples, kernel, notes)
+        mean.require_independent(samples.drift)
+        require_feasible(window, len(samples))
+        if kernel.free_parameters or fit_noise:
+            notes += _notes_on_estimate(samples, False)
+            kernel = estimate(kernel, samples, fit_noise, recipe.restricted, threads)
+    if fit_noise:
+        kernel, noise = split_off_noise(kernel)
+        samples = replace(samples, noise=np.full(len(samples), noise))
+
+    description = kernel.describe(samples.domain)
+    return Model(
+        kernel=kernel,
+        noise=noise if isinstance(noise, str) or np.ndim(noise) else float(noise or 0),
+        _intake=replace(intake, observed=replace(observed, notes=tuple(notes))),
+        _secondary_transforms=tuple(own.text for own in others),
+        _restricted=recipe.restricted,
+        _candidates=table_of_candidates(choice, fit_noise),
+        _predictor=Predictor(
+            description, samples, space, mean, scale, window, threads, intake.rasters
+        ),
+    )
+
+
 def fit(
     data: Any,
     value: Any,
@@ -148,13 +250,15 @@ def fit(
     kernel: Kernel | str = "auto",
     trend: TrendArgument = "auto",
     covariates: Any = None,
+    secondary: Any = None,
     noise: Any = 0.0,
-    transform: str | None = "auto",
+    transform: str | Sequence[str | None] | None = "auto",
     neighbors: str | int | Neighborhood = "auto",
     likelihood: str = "reml",
     x: Hashable = None,
     y: Hashable = None,
     z: Hashable = None,
+    time: Hashable = None,
     crs: Any = None,
     missing: float | Sequence[float] | None = None,
     threads: int | None = None,
@@ -176,13 +280,17 @@ def fit(
     covariates
         For kriging with external drift: columns of numbers or categories, and `{name: raster}`
         with a path, a DataArray or `Categories` of either.
+    secondary
+        For cokriging: further columns, which may be empty where the value is not and the other
+        way round; or `{column: another table or file}`.
     noise
         The variance of the measurement error: a number, a column's name, an array, or "fit".
         Unlike a nugget, it is filtered out of the predictions and their variance.
     transform
         None, "log", "normal_score", "boxcox", or such as "boxcox(power=0.5, shift=1)". The kernel,
         the noise and a known mean are then in transformed units, and results in the data's.
-        "auto" means None once one of those three is given.
+        "auto" means None once one of those three is given. In cokriging, a list has one for each
+        variable.
     neighbors
         "all" is exact kriging. "auto" is too for up to 10,000 samples, and past that kriges the
         residuals from one global trend in blended patches. A number of nearest samples, or a
@@ -192,6 +300,8 @@ def fit(
     x, y, z, crs
         The coordinate columns and their CRS, where the data does not say. `z="geometry"` takes
         the points' own Z. `crs="planar"` overrides columns named as longitude and latitude.
+    time
+        For space-time kriging: a column of dates, which kernels see as days, or of numbers.
     missing
         Codes for a missing value, such as -9999.
     threads
@@ -207,62 +317,17 @@ def fit(
     1         2.0     0.391
     """
     count_threads(threads)
-    wish, window, fit_noise = wish_of(transform), neighbors_of(neighbors), _is(noise, "fit")
-    given = None if kernel is None or _is(kernel, "auto") else kernel_of(kernel)
-    restricted = _is_restricted(likelihood, given)
+    recipe = Recipe.of(kernel, trend, noise, transform, neighbors, likelihood)
     with single_threaded_blas():
         intake = take_in(
             data,
             value,
-            Layout(x, y, z),
+            Layout(x, y, z, time),
             crs=crs,
-            noise=0 if fit_noise or noise is None else noise,
+            noise=0 if recipe.fits_noise or noise is None else noise,
             covariates=covariates,
+            secondary=secondary,
             missing=missing,
             threads=threads,
         )
-        observed, space, survey = intake.observed, intake.space, intake.survey
-        notes, choice = list(observed.notes), None
-        mean = survey.trend("constant" if _is(trend, "auto") else trend)
-        wish.require_fit_for(observed.values, observed.name)
-        _check_sectors(window, space)
-
-        if given is None:
-            require_feasible(window, len(survey.raw))
-            mean.require_independent(survey.posed(mean, Identity()).drift)
-            options = {"free_trend": _is(trend, "auto"), "fit_noise": fit_noise}
-            choice, doubts = _automatic(
-                intake, mean, wish, neighbors=window, threads=threads, **options
-            )
-            best = choice.ranking[0]
-            kernel, mean, scale = best.kernel, best.trend, best.transform
-            samples = survey.posed(mean, scale)
-            notes += doubts + _notes_on_estimate(samples, True)
-        else:
-            _check_kernel(given, mean)
-            kernel, scale = given, settle_transform(survey, mean, wish, threads)
-            samples = survey.featured(kernel).posed(mean, scale)
-            samples = samples if fit_noise else _averaged(samples, kernel, notes)
-            mean.require_independent(samples.drift)
-            require_feasible(window, len(samples))
-            if kernel.free_parameters or fit_noise:
-                notes += _notes_on_estimate(samples, False)
-                kernel = estimate(kernel, samples, fit_noise, restricted, threads)
-        if fit_noise:
-            kernel, noise = split_off_noise(kernel)
-            samples = replace(samples, noise=np.full(len(samples), noise))
-
-    description = kernel.describe(samples.domain)
-    return Model(
-        kernel=kernel,
-        noise=noise if isinstance(noise, str) or np.ndim(noise) else float(noise or 0),
-        _observed=replace(observed, notes=tuple(notes)),
-        _targeting=Targeting(observed, intake.locations.layout, space.crs, threads),
-        _restricted=restricted,
-        _source=Source(intake.locations.frame.copy(deep=False), observed.kept),
-        _survey=survey,
-        _candidates=table_of_candidates(choice, fit_noise),
-        _predictor=Predictor(
-            description, samples, space, mean, scale, window, threads, intake.rasters
-        ),
-    )
+        return fit_intake(intake, recipe, threads)

@@ -1,31 +1,77 @@
 """From the user's table to a survey. Models and variograms start here."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pyproj import CRS
 
-from .errors import KrigingError
+from .arrays import Floats, Integers, require_finite
+from .errors import KrigingError, listing
 from .geography.columns import screened
-from .geography.crs import crs_label
-from .geography.locations import Layout, Locations, locate
+from .geography.crs import crs_label, reproject
+from .geography.locations import Layout, Locations, locate, locate_like
 from .geography.observations import Observations, observe
+from .geography.source import Source
 from .geography.space import Space
 from .io.rasters import Raster, as_levels, split_covariates
 from .io.reading import read_table
 from .kernels.description import Domain
 from .statistics.survey import Survey
 
+MOST_SECONDARY = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Secondary:
+    """A further variable of a cokriging, in the samples' CRS."""
+
+    name: str
+    coordinates: Floats
+    values: Floats
+    rows: Integers  # of the samples' table; those of other tables are numbered on from its end
+
 
 @dataclass(frozen=True, eq=False)
 class Intake:
-    locations: Locations
+    source: Source
+    layout: Layout
     observed: Observations
+    secondary: tuple[Secondary, ...]
+    rasters: Mapping[Hashable, Raster]
     space: Space
     survey: Survey
-    rasters: dict[Hashable, Raster]
+
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        layout: Layout,
+        observed: Observations,
+        secondary: tuple[Secondary, ...],
+        rasters: Mapping[Hashable, Raster],
+        crs: CRS | None,
+        threads: int | None,
+    ) -> "Intake":
+        coordinates, values, noise = observed.coordinates, observed.values, observed.noise
+        columns, origins = observed.columns, None
+        if secondary:
+            rows = [np.flatnonzero(observed.kept), *(own.rows for own in secondary)]
+            origins = np.hstack([[np.full(len(own), k), own] for k, own in enumerate(rows)])
+            coordinates = np.hstack([coordinates, *(own.coordinates for own in secondary)])
+            values = np.hstack([values, *(own.values for own in secondary)])
+            noise = np.pad(noise, (0, len(values) - len(noise)))
+            # The trend ignores the covariates of the secondary variables, so any will do.
+            columns = {name: np.resize(own, len(values)) for name, own in columns.items()}
+        space = Space.around(coordinates, crs, layout.time is not None)
+        positions = space.scatter(coordinates, threads).positions
+        domain = Domain.around(positions, space.dims, space.tolerance, space.timed)
+        survey = Survey.of(
+            domain, coordinates, positions, values, noise, columns, space.trend_axes, origins
+        )
+        return cls(source, layout, observed, secondary, rasters, space, survey)
 
 
 def _sample(
@@ -44,6 +90,69 @@ def _sample(
     return screened(values, f"The raster of {name!r}", locations.frame.index, missing)
 
 
+def _named_tables(given: Any) -> list[tuple[Any, Any]]:
+    """Each secondary variable's column, and its table if it has one of its own."""
+    items = given if isinstance(given, list | tuple) else [given] * (given is not None)
+    pairs = [
+        pair
+        for item in items
+        for pair in (item.items() if isinstance(item, Mapping) else [(item, None)])
+    ]
+    if not all(isinstance(name, str) for name, _ in pairs):
+        raise KrigingError("secondary takes columns' names, or {name: another table or file}.")
+    if len(pairs) > MOST_SECONDARY:
+        raise KrigingError(
+            f"There may be {MOST_SECONDARY} secondary variables, not {len(pairs)}. Keep those "
+            "that are best correlated with the value."
+        )
+    return pairs
+
+
+def _secondary(
+    given: Any, locations: Locations, value: str, missing: Any
+) -> tuple[tuple[Secondary, ...], list[str]]:
+    found, notes, first = [], [], len(locations.frame)
+    pairs = _named_tables(given)
+    shared = [value.lower(), *(name.lower() for name, table in pairs if table is None)]
+    if len(set(shared)) < len(shared):
+        raise KrigingError(f"Each variable may be named once, not as in {listing(shared, 8)}.")
+    for name, table in pairs:
+        where, what = locations, f"the samples of {name!r}"
+        if table is not None:
+            where = locate_like(
+                read_table(table), locations.layout, locations.crs, Layout(), None, what
+            )
+        own = observe(where, name, 0, [], {}, missing)
+        coordinates, rows = own.coordinates, np.flatnonzero(own.kept)
+        if table is not None:
+            if len(coordinates) != len(locations.coordinates):
+                raise KrigingError(f"{what.capitalize()} need the same coordinates as the value's.")
+            if where.crs and locations.crs:
+                coordinates = reproject(coordinates, where.crs, locations.crs)
+                require_finite(coordinates, f"In {crs_label(locations.crs)}, {what}")
+            _require_overlap(coordinates, locations, what)
+            rows, first = rows + first, first + len(where.frame)
+        if np.ptp(own.values) == 0:
+            raise KrigingError(f"The secondary variable {name!r} is constant. Leave it out.")
+        found.append(Secondary(name, coordinates, own.values, rows))
+        notes.append(f"Cokriged with {len(rows):,} samples of {name!r}.")
+    return tuple(found), notes
+
+
+def _require_overlap(coordinates: Floats, locations: Locations, what: str) -> None:
+    ends = [
+        (np.nanmin(own[:2], 1), np.nanmax(own[:2], 1))
+        for own in (coordinates, locations.coordinates)
+    ]
+    (low, high), (other_low, other_high) = ends
+    gap = np.maximum(low - other_high, other_low - high).max()
+    on_globe = locations.crs is not None and locations.crs.is_geographic
+    if not on_globe and gap > 3 * max((high - low).max(), (other_high - other_low).max()):
+        raise KrigingError(
+            f"{what.capitalize()} are nowhere near the value's. Give both their CRS."
+        )
+
+
 def take_in(
     data: Any,
     value: Any,
@@ -54,6 +163,7 @@ def take_in(
     covariates: Any,
     missing: Any,
     threads: int | None,
+    secondary: Any = None,
 ) -> Intake:
     locations = locate(read_table(data), layout, crs, "the samples")
     names, rasters = split_covariates(covariates)
@@ -61,15 +171,7 @@ def take_in(
         name: _sample(name, raster, locations, missing, threads) for name, raster in rasters.items()
     }
     observed = observe(locations, value, noise, names, sampled, missing)
-    space = Space.around(observed.coordinates, locations.crs)
-    positions = space.scatter(observed.coordinates, threads).positions
-    survey = Survey.of(
-        Domain.around(positions, space.dims, space.tolerance),
-        observed.coordinates,
-        positions,
-        observed.values,
-        observed.noise,
-        observed.columns,
-        space.trend_axes,
-    )
-    return Intake(locations, observed, space, survey, rasters)
+    others, notes = _secondary(secondary, locations, observed.name, missing)
+    observed = replace(observed, notes=(*observed.notes, *notes))
+    source = Source(locations.frame.copy(deep=False), observed.kept)
+    return Intake.of(source, locations.layout, observed, others, rasters, locations.crs, threads)

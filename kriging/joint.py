@@ -12,9 +12,8 @@ from .core.memory import require_memory
 from .errors import KrigingError
 from .kernels import Kernel
 from .kernels.description import covariance_matrix, with_power_constant
-from .places import identity_tags
 from .predictor import Predictor
-from .solvers.choice import MOST_EXACT
+from .solvers.choice import MOST_EXACT, exact_if_few
 from .solvers.exact import ExactSolver
 from .solvers.index import Index
 from .solvers.system import System
@@ -44,10 +43,8 @@ class Sites:
 def _system_near(predictor: Predictor, positions: Floats) -> System:
     """That of all the samples or, if they are too many, of those that matter to the targets."""
     solver, samples = predictor.solver, predictor.samples
-    if isinstance(solver, ExactSolver):
-        return solver.system
-    if len(samples) <= MOST_EXACT:
-        return ExactSolver(solver.description, samples, solver.threads).system
+    if exact := exact_if_few(solver, MOST_EXACT):
+        return exact.system
     index = Index.along(solver.description, samples)
     spread = np.linspace(0, len(samples) - 1, _SPREAD).astype(np.intp)
     for most in 128, 48, 16:
@@ -82,7 +79,7 @@ class Joint:
             self.system.description,
             positions,
             samples.positions,
-            (tag, identity_tags(samples.places)),
+            (tag, samples.tags),
             self.predictor.threads,
             (samples.domain.features_at(sites.coordinates), samples.features),
         )

@@ -14,6 +14,7 @@ import numpy as np
 from .arrays import Floats
 from .errors import KrigingError, positive_integer
 from .geography.grid import Grid
+from .geography.layers import Layers
 from .io.blocks import SHARED_PREFIX
 from .mapping import Mapper
 from .predictor import Predictor
@@ -52,13 +53,13 @@ def _sides(chunks: object, shape: tuple[int, int]) -> tuple[int, int]:
     return rows, columns
 
 
-def lazy_grid(mapper: Mapper, grid: Grid, levels: Floats | None, chunks: object) -> list[da.Array]:
+def lazy_grid(mapper: Mapper, grid: Grid, layers: Layers, chunks: object) -> list[da.Array]:
     """An array for each output."""
     rows, columns = _sides(chunks, grid.shape)
     # As one key of the graph, the model reaches a worker once.
     shared = dask.delayed(mapper, name=f"{SHARED_PREFIX}{uuid4().hex}", traverse=False)
 
-    def layers(level: float | None) -> da.Array:
+    def layer(level: tuple[float, ...]) -> da.Array:
         return da.blockwise(
             partial(_chunk, frame=replace(grid[:0, :0], level=level)),
             "kyx",
@@ -71,5 +72,7 @@ def lazy_grid(mapper: Mapper, grid: Grid, levels: Floats | None, chunks: object)
             name=f"kriging-{uuid4().hex}",
         )
 
-    whole = layers(None) if levels is None else da.stack([layers(z) for z in levels], axis=1)
+    stack = [layer(level) for level in layers.levels()]
+    shape = *layers.shape, *grid.shape
+    whole = da.stack(stack, axis=1).reshape(-1, *shape) if layers.shape else stack[0]
     return [whole[k] for k in range(len(mapper.outputs))]

@@ -1,19 +1,34 @@
-"""The arrays of a map, or of a volume level by level, at once or lazily."""
+"""The arrays of a map, or of a stack of maps, at once or lazily."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .areas import over_cells
-from .arrays import Floats
+from .arrays import Booleans, Floats
 from .core.memory import require_memory
 from .core.progress import progress
+from .geography.cover import Cover
 from .geography.grid import Grid
-from .geography.mask import Mask
+from .geography.layers import Layers
 from .geography.nodes import Block
+from .joint import Sites
 from .outputs import Outputs
-from .predictor import Effort, Predictor
+from .predictor import WINDOW, Effort, Predictor
+from .solvers.exact import ExactSolver
+
+
+def sites_in(
+    predictor: Predictor, grid: Grid, levels: list[tuple[float, ...]], inside: Booleans | None
+) -> tuple[Booleans, Sites]:
+    """The cells at which the model can predict, and those at each level in turn."""
+    chosen, ground, columns = predictor.cells_of(grid, inside, predictor.threads)
+    heights = np.repeat(np.transpose(levels), ground.shape[1], axis=1)
+    coordinates = np.vstack([np.tile(ground, len(levels)), heights])
+    return chosen, Sites(
+        coordinates, {key: np.tile(own, len(levels)) for key, own in columns.items()}
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,34 +36,51 @@ class Mapper:
     """All that the parts of a map share."""
 
     predictor: Predictor
-    mask: Mask | None
+    cover: Cover
     block: Block | None
     outputs: Outputs
     cells: int
 
     def on(self, grid: Grid, threads: int | None) -> Floats:
         if self.block is not None:
-            return over_cells(self.predictor, grid, self.mask, self.block, self.outputs, threads)
-        return self.predictor.on_grid(grid, self.mask, self.outputs, Effort(threads, self.cells))
+            return over_cells(self.predictor, grid, self.cover, self.block, self.outputs, threads)
+        return self.predictor.on_grid(grid, self.cover, self.outputs, Effort(threads, self.cells))
 
-    def arrays(self, grid: Grid, levels: Floats | None, chunks: Any) -> list[Any]:
+    def arrays(self, grid: Grid, layers: Layers, chunks: Any) -> list[Any]:
         """One for each output."""
         if chunks is not None:
             from .lazy import lazy_grid
 
-            return lazy_grid(self, grid, levels, chunks)
-        shape = grid.shape if levels is None else (len(levels), *grid.shape)
+            return lazy_grid(self, grid, layers, chunks)
+        shape = *layers.shape, *grid.shape
         require_memory(
             8 * len(self.outputs) * self.cells,
             f"A grid of {' × '.join(f'{side:,}' for side in shape)} cells",
             "Use larger cells (the resolution is in the output's unit), or give "
             "chunks='auto' and pass the result to write.",
         )
-        if levels is None:
+        if not layers.shape:
             return list(self.on(grid, self.predictor.threads))
-        results = np.empty((len(self.outputs), *shape))
+        results = np.empty((len(self.outputs), len(layers), *grid.shape))
+        # A local solver's systems serve several levels, if it gets them together.
+        step = WINDOW * len(layers) // self.cells
+        if self.block is None and step > 1 and not isinstance(self.predictor.solver, ExactSolver):
+            self._together(grid, layers.levels(), step, results)
+        else:
+            with progress("Kriging", len(layers)) as stage:
+                for k, own in enumerate(layers.grids(grid)):
+                    with stage.part(1):
+                        results[:, k] = self.on(own, self.predictor.threads)
+        return list(results.reshape(-1, *shape))
+
+    def _together(
+        self, grid: Grid, levels: list[tuple[float, ...]], step: int, out: Floats
+    ) -> None:
+        out[:], inside = np.nan, self.cover.inside(grid)
         with progress("Kriging", len(levels)) as stage:
-            for k, level in enumerate(levels):
-                with stage.part(1):
-                    results[:, k] = self.on(replace(grid, level=level), self.predictor.threads)
-        return list(results)
+            for start in range(0, len(levels), step):
+                part = levels[start : start + step]
+                chosen, sites = sites_in(self.predictor, grid, part, inside)
+                with stage.part(len(part)):
+                    found = self.predictor.at_points(sites.coordinates, sites.columns, self.outputs)
+                out[:, start : start + step, chosen] = found.reshape(len(out), len(part), -1)

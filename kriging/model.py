@@ -1,7 +1,7 @@
 """A fitted model, and what users ask of it."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -17,22 +17,22 @@ from .core.memory import require_memory
 from .core.threads import single_threaded_blas
 from .errors import KrigingError, positive_integer
 from .geography.dataset import filled_cells, to_dataset, to_realizations
-from .geography.mask import Mask, points_within
+from .geography.mask import points_within
 from .geography.nodes import Block, are_polygons
 from .geography.observations import Observations
-from .geography.source import Source, sites_table, table_on
+from .geography.source import sites_table, table_on
+from .intake import Intake
 from .io.rasters import Raster, split_covariates
 from .io.reading import read_table
 from .joint import Joint, Sites, in_data_units
 from .kernels import Kernel
-from .mapping import Mapper
+from .mapping import Mapper, sites_in
 from .neighborhoods import Neighbors
 from .outputs import Outputs
 from .predictor import Predictor
 from .simulation import simulate
 from .statistics.draws import generator
 from .statistics.likelihood import log_likelihood
-from .statistics.survey import Survey
 from .suggestion import Goal, suggest
 from .summary import CANDIDATE_COLUMNS, arguments_of, summarise
 from .targeting import Targeting
@@ -47,21 +47,47 @@ class Model:
 
     kernel: Kernel
     noise: Any
-    _observed: Observations
-    _targeting: Targeting
+    _intake: Intake
+    _secondary_transforms: tuple[str | None, ...]
     _restricted: bool
-    _source: Source
-    _survey: Survey
     _candidates: tuple[tuple[Any, ...], ...]
     _predictor: Predictor
+
+    @property
+    def _observed(self) -> Observations:
+        return self._intake.observed
+
+    @property
+    def _targeting(self) -> Targeting:
+        return Targeting(self._observed, self._intake.layout, self.crs, self._predictor.threads)
+
+    @property
+    def _known(self) -> Floats:
+        """The coordinates of the predictor's samples."""
+        return self._intake.survey.coordinates[:, self._predictor.samples.rows]
+
+    def _with_notes(self, notes: tuple[str, ...]) -> "Model":
+        observed = replace(self._observed, notes=notes)
+        return replace(self, _intake=replace(self._intake, observed=observed))
+
+    @property
+    def name(self) -> str:
+        """Of the value."""
+        return self._observed.name
 
     @property
     def trend(self) -> TrendArgument:
         return self._predictor.trend.given
 
     @property
-    def transform(self) -> str | None:
-        return self._predictor.transform.text
+    def transform(self) -> str | list[str | None] | None:
+        """With one for each variable, if a secondary variable has one."""
+        own, others = self._predictor.transform.text, self._secondary_transforms
+        return [own, *others] if any(others) else own
+
+    @property
+    def secondary(self) -> tuple[str, ...]:
+        return tuple(own.name for own in self._intake.secondary)
 
     @property
     def candidates(self) -> pd.DataFrame:
@@ -116,12 +142,7 @@ class Model:
         return (*self._observed.notes, *filter(None, [solver.caution]), *sorted(solver.alterations))
 
     def __repr__(self) -> str:
-        return summarise(
-            self,
-            self._observed.name,
-            self._predictor.description,
-            self._predictor.samples.domain.dims,
-        )
+        return summarise(self, self._predictor, self._intake.layout)
 
     def predict(
         self,
@@ -137,7 +158,7 @@ class Model:
         """The `prediction` and its `variance` at points, on the targets' index.
 
         Targets are a GeoDataFrame in any CRS, a DataFrame, a file's path or an (m, d) array.
-        They hold z and the covariates under the samples' column names. `x`, `y` and `crs`
+        They hold z, the time and the covariates under the samples' column names. `x`, `y` and `crs`
         describe a table whose coordinates differ from the samples'. A target with an empty
         geometry or covariate gets NaN. `quantiles=[0.05]` adds the column `q0.05`, and
         `exceeds=[500]` the probability `p_above_500`.
@@ -173,7 +194,7 @@ class Model:
             if len(sites):
                 joint = Joint(predictor, self.kernel, sites)
                 matrix = joint.covariance()
-                if self.transform:
+                if predictor.transform.text:
                     mean = predictor.exactly(joint.system).field_at(
                         sites.coordinates, sites.columns
                     )
@@ -205,50 +226,53 @@ class Model:
         *,
         bounds: Any = None,
         mask: Any = None,
+        max_distance: float | None = None,
         to_crs: Any = None,
+        z: Any = None,
+        time: Any = None,
         covariates: Any = None,
     ) -> Floats | xr.DataArray:
         """`n` draws of the field that honour the samples, in the data's units.
 
         For m targets as `predict` takes them, the result has shape (n, m). For a grid it is a
         DataArray on (realization, y, x). The grid is a Dataset or DataArray, whose NaN cells stay
-        empty; or else a cell size (None for the default), with the other arguments of `grid`.
+        empty; or else a `resolution`, with the other arguments of `grid`.
         """
         count, rng, predictor = positive_integer("n", n), generator(seed), self._predictor
         like = where if isinstance(where, xr.Dataset | xr.DataArray) else None
-        if like is not None or where is None or isinstance(where, Real):
-            grid = self._targeting.grid(where if like is None else None, bounds, like, to_crs)
-            require_memory(
-                8.0 * count * len(grid.x) * len(grid.y),
-                "So many draws of this grid",
-                "Make fewer, or use larger cells.",
+        if (
+            like is not None
+            or where is None
+            or all(
+                isinstance(size, Real) for size in (where if isinstance(where, tuple) else [where])
             )
-            inside = None if like is None else filled_cells(like)
-            if mask is not None:
-                inside = Mask(read_table(mask), grid).inside(grid) & (
-                    True if inside is None else inside
-                )
+        ):
+            size = where if like is None else None
+            grid, layers = self._targeting.volume(size, bounds, like, to_crs, z, time)
+            shape = count, *layers.shape, *grid.shape
+            remedy = "Make fewer, or use larger cells."
+            require_memory(8 * np.prod(shape, dtype=float), "So many draws of this grid", remedy)
+            inside = self._targeting.cover(grid, mask, max_distance).inside(grid)
+            if like is not None and (filled := filled_cells(like)) is not None:
+                inside = filled if inside is None else inside & filled
             predictor = self._with_rasters(covariates)
-            chosen, coordinates, columns = predictor.cells_of(grid, inside, predictor.threads)
-            sites, cells = Sites(coordinates, columns), (grid, chosen)
-        elif all(option is None for option in (bounds, mask, to_crs, covariates)):
+            chosen, sites = sites_in(predictor, grid, layers.levels(), inside)
+            cells, chosen = (list(layers.grids(grid)), chosen), np.tile(chosen.ravel(), len(layers))
+        elif all(own is None for own in (bounds, mask, max_distance, to_crs, z, time, covariates)):
             (_, chosen, sites), cells = self._targeting.points(self._predictor, where), None
         else:
             raise KrigingError(
-                "bounds, mask, to_crs and covariates go with a grid, not with points."
+                "The options of simulate after seed go with a grid, not with points."
             )
-        known = self._observed.coordinates[:, predictor.samples.rows]
         with single_threaded_blas():
-            draws = simulate(predictor, self.kernel, known, sites, count, rng, cells)
+            draws = simulate(predictor, self.kernel, self._known, sites, count, rng, cells)
         predictor.warn_if_unreliable()
         if not chosen.all():
             found, draws = draws, np.full((count, chosen.size), np.nan)
-            draws[:, chosen.ravel()] = found
+            draws[:, chosen] = found
         if cells is None:
             return draws
-        return to_realizations(
-            grid, draws.reshape(count, *grid.shape), self._observed.name, self._metadata()
-        )
+        return to_realizations(grid, layers.axes, draws.reshape(shape), self.name, self._metadata())
 
     def _sites(self, given: Any, what: str) -> tuple[pd.DataFrame | None, Sites]:
         """Those of a grid, of points with their rows, or spread over polygons."""
@@ -301,9 +325,7 @@ class Model:
         if count > len(sites):
             raise KrigingError(f"n={count} is more than the {len(sites):,} candidates.")
         cover = sites if area is None else self._sites(area, "area")[1]
-        known = np.ravel(
-            predictor.trend.known_mean(self._observed.coordinates[:, predictor.samples.rows])
-        )
+        known = np.ravel(predictor.trend.known_mean(self._known))
         with single_threaded_blas():
             picks, scores = suggest(Joint(predictor, self.kernel, sites), cover, count, aim, known)
         picked = sites[picks]
@@ -317,7 +339,12 @@ class Model:
         )
 
     def cross_validate(
-        self, folds: Any = None, *, block_size: float | None = None, seed: int = 0
+        self,
+        folds: Any = None,
+        *,
+        block_size: float | None = None,
+        seed: int = 0,
+        keep_secondary: bool = False,
     ) -> Validation:
         """Predicts each sample from those outside its fold, with this model's parameters.
 
@@ -329,10 +356,18 @@ class Model:
         block_size
             The side of a block, by default an eighth of the samples' diagonal. With a number of
             `folds`, whole blocks are dealt into them.
+        keep_secondary
+            In cokriging, the secondary variables at a sample's site stay in.
         """
         with single_threaded_blas():
             found = cross_validate(
-                self._predictor, self._survey, self._source, folds, block_size, seed
+                self._predictor,
+                self._intake.survey,
+                self._intake.source,
+                folds,
+                block_size,
+                seed,
+                keep_secondary,
             )
         self._predictor.warn_if_unreliable()
         return found
@@ -344,8 +379,10 @@ class Model:
         bounds: Any = None,
         like: Any = None,
         mask: Any = None,
+        max_distance: float | None = None,
         to_crs: Any = None,
         z: Any = None,
+        time: Any = None,
         covariates: Any = None,
         block: Any = None,
         quantiles: Any = None,
@@ -365,12 +402,18 @@ class Model:
         like
             A Dataset, DataArray or raster file whose cells and CRS to use.
         mask
-            Polygons, or a file of them. Cells whose centres are outside are NaN.
+            Polygons, a file of them, or "hull" for the samples' convex hull. Cells whose centres
+            are outside are NaN.
+        max_distance
+            So are cells farther than this from every sample, in the unit of the kernel's range.
         to_crs
             The output's CRS. By default the samples'.
         z
             For samples with a z, the result is a volume on (z, y, x), at these levels. Without
             them, a third `resolution` is the layers' thickness.
+        time
+            For samples with a time, the result is a cube on (time, y, x), at these dates or
+            numbers. By default they are the samples' own.
         covariates
             `{name: raster}`, for covariates that were fitted from columns, or in place of the
             fit's rasters. A cell without data in one gets NaN.
@@ -382,28 +425,35 @@ class Model:
             Makes the result lazy, in Dask chunks: the cells on a side, (rows, columns), a dict
             of x and y, or "auto". `write` streams such a result of any size to a file.
         """
-        grid, levels = self._targeting.volume(resolution, bounds, like, to_crs, z)
-        outputs, name = Outputs.of(quantiles, exceeds), self._observed.name
+        grid, layers = self._targeting.volume(resolution, bounds, like, to_crs, z, time)
+        outputs = Outputs.of(quantiles, exceeds)
         mapper = Mapper(
             self._with_rasters(covariates),
-            None if mask is None else Mask(read_table(mask), grid),
-            None if block is None else Block.of(block, 2 if levels is None else 3, grid.crs),
+            self._targeting.cover(grid, mask, max_distance),
+            None if block is None else Block.of(block, 2 + len(layers.shape), grid.crs),
             outputs,
-            len(grid.x) * len(grid.y) * (1 if levels is None else len(levels)),
+            len(grid.x) * len(grid.y) * len(layers),
         )
-        arrays, labels = mapper.arrays(grid, levels, chunks), outputs.labels(name)
+        arrays, labels = mapper.arrays(grid, layers, chunks), outputs.labels(self.name)
         self._predictor.warn_if_unreliable()
-        layers = {key: (array, labels[key]) for key, array in zip(labels, arrays, strict=True)}
+        named = {key: (array, labels[key]) for key, array in zip(labels, arrays, strict=True)}
         attrs = self._metadata() | ({} if block is None else {"block": repr(block)})
-        return to_dataset(grid, layers, attrs, levels)
+        return to_dataset(grid, named, attrs, layers.axes)
 
     def _metadata(self) -> dict[str, Any]:
-        attrs = {"value": self._observed.name, "n_samples": self.n_samples, "method": self.method}
+        attrs = {"value": self.name, "n_samples": self.n_samples, "method": self.method}
         return attrs | arguments_of(self) | ({"notes": " ".join(self.notes)} if self.notes else {})
 
     def count_cells(
-        self, resolution: Any = None, *, bounds: Any = None, like: Any = None, to_crs: Any = None
+        self,
+        resolution: Any = None,
+        *,
+        bounds: Any = None,
+        like: Any = None,
+        to_crs: Any = None,
+        z: Any = None,
+        time: Any = None,
     ) -> int:
         """How many cells `grid` would make of these arguments."""
-        grid, levels = self._targeting.volume(resolution, bounds, like, to_crs, None)
-        return len(grid.x) * len(grid.y) * (1 if levels is None else len(levels))
+        grid, layers = self._targeting.volume(resolution, bounds, like, to_crs, z, time)
+        return len(grid.x) * len(grid.y) * len(layers)

@@ -52,3 +52,12 @@ def identity_tags(places: Integers, apart: bool = False) -> Floats:
     """
     repeated = np.bincount(places)[places] > 1
     return np.where(repeated | apart, _TAG_SPACING * np.arange(1, len(places) + 1), 0.0)
+
+
+def site_tags(places: Integers, variables: Integers, rows: Integers) -> Floats:
+    """The same for several variables, which share a nugget where they share a place. Where one of
+    them is repeated, they share it only within a row of the table.
+    """
+    keys = places * (variables.max() + 1) + variables
+    repeated = np.isin(places, places[np.bincount(keys)[keys] > 1])
+    return np.where(repeated, _TAG_SPACING * (rows + 1), 0.0)

@@ -14,9 +14,9 @@ from .core.once import once
 from .core.progress import progress
 from .core.threads import single_threaded_blas
 from .errors import KrigingError, KrigingWarning, listing
+from .geography.cover import Cover
 from .geography.crs import reproject, same_crs
 from .geography.grid import Grid, Window
-from .geography.mask import Mask
 from .geography.space import Space
 from .io.rasters import Raster, as_levels
 from .kernels.description import Description
@@ -172,12 +172,12 @@ class Predictor:
                 if self.trend.degree < 0:
                     results[:-1, part] += self.trend.known_mean(coordinates[:, part])
 
-    def on_grid(self, grid: Grid, mask: Mask | None, outputs: Outputs, effort: Effort) -> Floats:
-        """The outputs in each cell; NaN outside the mask."""
+    def on_grid(self, grid: Grid, cover: Cover, outputs: Outputs, effort: Effort) -> Floats:
+        """The outputs in each cell; NaN outside the cover."""
         results = np.empty((len(outputs), *grid.shape))
         self._gridded(
             grid,
-            lambda window: None if mask is None else mask.inside(grid[window]),
+            lambda window: cover.inside(grid[window]),
             results[:2],
             effort,
         )
@@ -202,9 +202,7 @@ class Predictor:
         results: Floats,
         effort: Effort,
     ) -> None:
-        aligned = (
-            self._shares_crs(grid) and self.samples.domain.features is None and grid.level is None
-        )
+        aligned = self._shares_crs(grid) and self.samples.domain.features is None
         plain = (
             aligned and self.trend.degree <= 0 and not (callable(self.trend.given) or self.rasters)
         )
@@ -228,9 +226,8 @@ class Predictor:
             for name, values in found.items():  # any value serves in the cells that are left out
                 columns[name] = np.full(inside.size, values[0], values.dtype)
                 columns[name][inside.ravel()] = values
-        lattice = self.space.lattice(
-            grid.x, grid.y, None if inside is None or inside.all() else inside
-        )
+        masked = None if inside is None or inside.all() else inside
+        lattice = self.space.lattice(grid, masked, bool(self.samples.domain.scales))
         self._solve(lattice, columns, out, effort)
         if callable(self.trend.given):
             out[:-1, inside] += self.trend.known_mean(coordinates)

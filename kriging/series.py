@@ -9,18 +9,21 @@ import pandas as pd
 import xarray as xr
 
 from .core.memory import require_memory
-from .errors import KrigingError, listing
+from .errors import ConstantValuesError, KrigingError, listing
 from .fitting import fit
 from .geography.columns import column
+from .geography.cover import Cover
 from .geography.dataset import MAPPING, to_dataset
 from .geography.grid import Grid
-from .geography.mask import Mask
+from .geography.times import as_dates
 from .io.reading import read_table
+from .kernels import Nugget
 from .model import Model
 from .outputs import Outputs
 from .summary import arguments_of
 
-_PLACE = "resolution", "bounds", "like", "to_crs", "z"
+_PLACE = "resolution", "bounds", "like", "to_crs", "z", "time"
+_ONE_BY_ONE = "block", "chunks", "max_distance"
 
 
 def _members(table: Any, value: Any, by: Hashable) -> Iterator[tuple[Any, pd.DataFrame, Any]]:
@@ -35,17 +38,27 @@ def _members(table: Any, value: Any, by: Hashable) -> Iterator[tuple[Any, pd.Dat
     labels = column(table, by, "by")
     if labels.isna().any():
         raise KrigingError(f"{by!r} is empty in rows {listing(table.index[labels.isna()])}.")
-    if labels.dtype.kind == "O" and labels.astype(str).str.match(r"\d{4}-\d\d-\d\d").all():
-        dates = pd.to_datetime(labels, format="ISO8601", errors="coerce", utc=True)
-        labels = labels if dates.isna().any() else dates.dt.tz_localize(None)
+    if labels.dtype.kind == "O" and (dates := as_dates(labels, f"the column {by!r}")) is not None:
+        labels = labels if dates.isna().any() else dates
     yield from ((label, rows, value) for label, rows in table.groupby(labels.to_numpy()))
+
+
+def _fit_member(rows: pd.DataFrame, name: Any, options: dict[str, Any]) -> Model:
+    """One dry day must not end a year of rain: its map is flat, and says so."""
+    try:
+        return fit(rows, name, **options)
+    except ConstantValuesError:
+        flat: dict[str, Any] = dict.fromkeys(("transform", "secondary", "noise"))
+        flat |= {"kernel": Nugget(1e-100), "trend": "constant", "likelihood": "reml"}
+        model = fit(rows, name, **options | flat)
+        return model._with_notes((*model._observed.notes, "The values are all the same."))
 
 
 def _fitted(table: Any, value: Any, by: Hashable, options: dict[str, Any]) -> dict[Any, Model]:
     models = {}
     for label, rows, name in _members(table, value, by):
         try:
-            models[label] = fit(rows, name, **options)
+            models[label] = _fit_member(rows, name, options)
         except KrigingError as error:
             raise KrigingError(f"For {by or 'the column'} {str(label)!r}: {error}") from error
     if not models:
@@ -62,18 +75,24 @@ def _sharing(models: list[Model]) -> list[list[int]]:
         levels = tuple(
             own.levels or (own.centre, own.scale) for own in model._predictor.trend.covariates
         )
-        key = model.kernel, model.trend, levels, *(array.tobytes() for array in arrays)
+        key = (
+            model.kernel,
+            model.trend,
+            levels,
+            samples.domain.scales,
+            *(array.tobytes() for array in arrays),
+        )
         groups.setdefault(key, []).append(number)
     return list(groups.values())
 
 
-def _together(models: list[Model], grid: Grid, mask: Any, outputs: Outputs) -> list[Any]:
+def _together(models: list[Model], grid: Grid, cover: Cover, outputs: Outputs) -> list[Any]:
     """The arrays of the outputs. Models that can do so share a factor and a variance map."""
     shape = len(models), len(outputs), *grid.shape
     what = f"{len(models):,} maps of {shape[2]:,} × {shape[3]:,} cells"
     require_memory(12.0 * np.prod(shape, dtype=float), what, "Use larger cells, or chunks='auto'.")
     results = np.empty(shape)
-    inside = None if mask is None else Mask(read_table(mask), grid).inside(grid)
+    inside = cover.inside(grid)
     for numbers in _sharing(models):
         predictors = [models[number]._predictor for number in numbers]
         values = np.vstack([predictor.samples.values for predictor in predictors])
@@ -94,14 +113,16 @@ def _series(models: dict[Any, Model], name: str, value: str, options: dict[str, 
     first = members[0]._targeting
     everywhere = np.hstack([model._observed.coordinates for model in members])
     whole = replace(first, observed=replace(first.observed, coordinates=everywhere))
-    grid, levels = whole.volume(*(options.pop(key) for key in _PLACE))
+    grid, layers = whole.volume(*(options.pop(key) for key in _PLACE))
     index, outputs = (
         pd.Index(list(models), name=name),
         Outputs.of(options["quantiles"], options["exceeds"]),
     )
-    labels, surface = outputs.labels(value), to_dataset(grid, {}, {"value": value}, levels)
-    if levels is None and options["block"] is None and options["chunks"] is None:
-        arrays = _together(members, grid, options["mask"], outputs)
+    labels, surface = outputs.labels(value), to_dataset(grid, {}, {"value": value}, layers.axes)
+    # A hull, or a distance from the samples, differs from map to map.
+    own_cover = isinstance(options["mask"], str) and options["mask"].lower() == "hull"
+    if not (layers.shape or own_cover) and all(options[key] is None for key in _ONE_BY_ONE):
+        arrays = _together(members, grid, whole.cover(grid, options["mask"], None), outputs)
     else:
         maps = [model.grid(like=surface, **options) for model in members]
         arrays = [np.stack([own[key].data for own in maps]) for key in labels]
@@ -128,22 +149,26 @@ def krige(
     bounds: Any = None,
     like: Any = None,
     mask: Any = None,
+    max_distance: float | None = None,
     to_crs: Any = None,
     levels: Any = None,
+    times: Any = None,
     block: Any = None,
     quantiles: Any = None,
     exceeds: Any = None,
     chunks: Any = None,
     **options: Any,
 ) -> xr.Dataset:
-    """`fit`, with any of its options, and then `Model.grid`, whose `z` is `levels` here.
+    """`fit`, with any of its options, and then `Model.grid`, whose `z` and `time` are
+    `levels` and `times` here.
 
     A list of columns gives a map of each, along the dimension `variable`. `by` names a column,
     such as the date, and gives a map for each of its entries, along a dimension of that name.
     """
-    grid = dict(zip(_PLACE, (resolution, bounds, like, to_crs, levels), strict=True))
+    grid = dict(zip(_PLACE, (resolution, bounds, like, to_crs, levels, times), strict=True))
     grid |= {
         "mask": mask,
+        "max_distance": max_distance,
         "block": block,
         "quantiles": quantiles,
         "exceeds": exceeds,
@@ -157,7 +182,7 @@ def krige(
     )
     if by is None and not several:
         return fit(table, value, **options).grid(**grid)
-    if by in ("x", "y", "z", "model", "notes"):
+    if by in ("x", "y", "z", "model", "notes", "time" if options.get("time") else "x"):
         raise KrigingError(f"by={by!r} would clash with a coordinate of the result. Rename it.")
     name = "variable" if by is None else str(by)
     return _series(

@@ -1,6 +1,8 @@
 """Draws from the posterior: a prior draw, plus the kriging of its misses at the samples."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +11,44 @@ from .core.memory import require_memory
 from .geography.grid import Grid
 from .joint import Joint, Sites
 from .kernels import Kernel
+from .kernels.coregion import components
 from .predictor import Predictor
 from .solvers.exact import ExactSolver
+from .solvers.samples import Samples
 from .statistics.draws import correlated, draw_prior
 
 FEW_TARGETS = 1500
 _BATCH = 96  # draws that share a pass of the solver
+
+
+def _prior(
+    kernel: Kernel, samples: Samples, positions: Floats, coordinates: Floats, *rest: Any
+) -> Floats:
+    """At the samples, and then at the further positions."""
+    return draw_prior(kernel, samples.domain, positions, coordinates, len(samples), *rest)
+
+
+def _coregional_prior(
+    kernel: Kernel, samples: Samples, positions: Floats, coordinates: Floats, *rest: Any
+) -> Floats:
+    """The same, as a mixture of independent fields by each structure's factor of its sills. The
+    factor is triangular, so the targets need only the first field.
+    """
+    size, domain = len(samples), replace(samples.domain, scales=())
+    _, firsts, owners = np.unique(samples.site_numbers(), return_index=True, return_inverse=True)
+    rows = np.r_[firsts, size : positions.shape[1]]
+    variables = np.pad(samples.variables, (0, len(rows) - len(firsts)))
+    owners, total = np.r_[owners, len(firsts) : len(rows)], np.zeros((rest[0], len(variables)))
+    for sills, structure in components(kernel):
+        assert sills is not None
+        table = np.array(sills.structures(samples.domain)[0].table)
+        factor = np.linalg.cholesky(table + np.diag(1e-8 * table.diagonal() + 1e-200))
+        for number, column in enumerate(factor.T):
+            where, end = (firsts, size) if number else (rows, None)
+            places = positions[:, where], coordinates[:, where]
+            field = draw_prior(structure, domain, *places, len(firsts), *rest)
+            total[:, :end] += column[variables[:end]] * field[:, owners[:end]]
+    return total
 
 
 def _conditioned(
@@ -28,11 +62,12 @@ def _conditioned(
 ) -> Floats:
     """`known` are the samples' coordinates, and `krige` gives a predictor's means at the sites."""
     samples, threads, size = predictor.samples, predictor.threads, len(predictor.samples)
+    draw = _coregional_prior if samples.domain.scales else _prior
     positions = np.hstack(
         [samples.positions, predictor.space.scatter(sites.coordinates, threads).positions]
     )
     coordinates = np.hstack([known, sites.coordinates])
-    prior = draw_prior(kernel, samples.domain, positions, coordinates, size, count, rng, threads)
+    prior = draw(kernel, samples, positions, coordinates, count, rng, threads)
     noise = np.sqrt(samples.noise) * rng.standard_normal((count, size))
     misses, draws = samples.values - prior[:, :size] - noise, prior[:, size:]
     for start in range(0, count, _BATCH):
@@ -59,16 +94,18 @@ def simulate(
     sites: Sites,
     count: int,
     rng: np.random.Generator,
-    cells: tuple[Grid, Booleans] | None = None,
+    cells: tuple[list[Grid], Booleans] | None = None,
 ) -> Floats:
-    """Draws (count, sites) in the data's units. The sites may be the chosen `cells` of a grid."""
+    """Draws (count, sites) in the data's units. The sites may be chosen `cells` of grids."""
 
     def krige(by: Predictor) -> Floats:
         if cells is None:
             return by.field_at(sites.coordinates, sites.columns, variance=False)[:-1]
-        grid, chosen = cells
-        means = by.field_on(grid, None if chosen.all() else chosen, variance=False)[:-1]
-        return means.reshape(len(means), -1) if chosen.all() else means[:, chosen]
+        grids, chosen = cells
+        whole = chosen.all()
+        maps = [by.field_on(grid, None if whole else chosen, variance=False)[:-1] for grid in grids]
+        means = [own.reshape(len(own), -1) if whole else own[:, chosen] for own in maps]
+        return np.hstack(means) if len(means) > 1 else means[0]
 
     what = f"{count:,} draws at {len(sites):,} targets"
     require_memory(32 * count * len(sites), what, "Make fewer at a time, with different seeds.")

@@ -50,7 +50,7 @@ def _best_so_far(joint: Joint, sign: int, known_mean: Floats | float) -> float:
     values = samples.values[0] + known_mean
     if system.samples is samples:
         values = values - samples.noise * system.weights[0]
-    return float(np.max(sign * values))
+    return float(np.max(sign * values[samples.variables == 0]))
 
 
 def _shared_with(joint: Joint, area: Sites) -> Floats:
@@ -75,7 +75,7 @@ def suggest(
     mean, variance = joint.predictor.exactly(joint.system).field_at(
         sites.coordinates, sites.columns
     )
-    noise = float(np.median(samples.noise)) + joint.system.jitter
+    noise = float(np.median(samples.noise[samples.variables == 0])) + joint.system.jitter
     # Below this, a variance is round-off, and a sample there would tell nothing.
     floor = 1e-11 * max(variance.max(), samples.spreads[0] ** 2 * 1e-3)
     if goal.sign:

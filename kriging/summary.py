@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .geography.crs import crs_label, length_unit
+from .geography.locations import Layout
 from .kernels.description import (
     Description,
     Family,
@@ -13,6 +14,7 @@ from .kernels.description import (
     radial_profile,
     spatial_structures,
 )
+from .predictor import Predictor
 from .statistics.estimation import split_off_noise
 from .statistics.selection import Choice
 
@@ -31,6 +33,8 @@ def arguments_of(model: "Model") -> dict[str, str]:
         arguments["covariates"] = repr(
             [{name: rasters[name]} if name in rasters else name for name in model.covariates]
         )
+    if model.secondary:
+        arguments["secondary"] = repr(list(model.secondary))
     if np.ndim(model.noise):
         arguments["noise"] = "<one for each sample>"
     elif model.noise:
@@ -61,17 +65,24 @@ def practical_range(parts: Description) -> float:
     return float(np.interp(-0.05 * sum(part.sill for part in parts), -profile, distances))
 
 
-def summarise(model: "Model", name: str, description: Description, dims: int) -> str:
+def summarise(model: "Model", predictor: Predictor, layout: Layout) -> str:
+    description, domain = predictor.description, predictor.samples.domain
     crs, spatial = model.crs, tuple(part for part in spatial_structures(description) if part.sill)
     lines = [
-        f"Kriging model of {name!r} from {model.n_samples:,} samples in {crs_label(crs)}",
+        f"Kriging model of {model.name!r} from {model.n_samples:,} samples in {crs_label(crs)}",
         ", ".join(f"{key}={text}" for key, text in arguments_of(model).items()),
     ]
-    if not any(part.family == Family.POWER or part.family >= Family.DOT for part in description):
+    if not any(
+        part.family == Family.POWER or Family.DOT <= part.family < Family.COREGION
+        for part in description
+    ):
         lines.append(f"Total sill {prior_variance(description):.6g}")
-        lines[-1] += " in transformed units" * (model.transform is not None)
-        if spatial and is_plain(description, dims):
+        lines[-1] += " in transformed units" * bool(predictor.transform.text)
+        if spatial and is_plain(description, domain.dims):
             lines[-1] += f", practical range {practical_range(spatial):.4g} ({length_unit(crs)})"
+    if domain.timed:
+        unit = "days" if layout.dated else "its own unit"
+        lines.append(f"The time, {layout.time!r}, is axis {domain.ground_dims}, in {unit}")
     if model.covariates:
         table = model.weights().table
         found = (

@@ -12,13 +12,16 @@ import xarray as xr
 from pyproj import CRS
 
 from .areas import Areas
-from .arrays import Booleans, Floats, finite_numbers, require_finite
-from .errors import KrigingError
+from .arrays import Booleans, Floats, require_finite
+from .errors import KrigingError, positive_number
 from .geography.columns import covariate
+from .geography.cover import Cover, Reach, hull_of
 from .geography.crs import crs_label, parse_crs, reproject
 from .geography.dataset import grid_of
-from .geography.grid import Grid, grid_over, levels_over
-from .geography.locations import Layout, Locations, has_geometry, locate
+from .geography.grid import Grid, grid_over
+from .geography.layers import Layers, levels_of, times_of
+from .geography.locations import Layout, Locations, locate_like
+from .geography.mask import Mask
 from .geography.nodes import POLYGON_NODES, Block, are_polygons, nodes_in
 from .geography.observations import Observations
 from .io.reading import is_path, read_grid, read_table
@@ -42,7 +45,9 @@ class Targeting:
         crs: Any = None,
     ) -> tuple[pd.DataFrame, Booleans, Sites]:
         """The targets' table, its rows that have a place and all their covariates, and those."""
-        where = self._locate(read_table(targets), x, y, crs)
+        where = locate_like(
+            read_table(targets), self.layout, self.crs, Layout(x, y), crs, "the targets"
+        )
         frame, complete = where.frame, where.present.copy()
         coordinates, columns = self._coordinates(where), {}
         for name, known in self.observed.columns.items():
@@ -97,16 +102,6 @@ class Targeting:
             )
         return np.vstack([ground, np.repeat(centres[2:, None, part], POLYGON_NODES, axis=1)])
 
-    def _locate(self, targets: Any, x: Hashable, y: Hashable, crs: Any) -> Locations:
-        layout = Layout(x, y)
-        if isinstance(targets, pd.DataFrame | gpd.GeoSeries):
-            own = self.layout
-            named = own.x is not None and {own.x, own.y} - {None} <= set(targets.keys())
-            if named and layout == Layout() and not (has_geometry(targets) and self.crs):
-                return locate(targets, own, crs or self.crs or "planar", "the targets")
-            layout = Layout(x, y, own.z)
-        return locate(targets, layout, crs, "the targets")
-
     def _coordinates(self, where: Locations) -> Floats:
         """Those of the targets that are present, in the samples' CRS."""
         coordinates, index = where.coordinates, where.frame.index
@@ -149,23 +144,44 @@ class Targeting:
             )
 
     def volume(
-        self, resolution: Any, bounds: Any, like: Any, to_crs: Any, z: Any
-    ) -> tuple[Grid, Floats | None]:
-        """The grid and, for samples with a z, its levels."""
-        if len(self.observed.coordinates) != 3:
-            if z is not None:
-                raise KrigingError("z needs samples with three coordinates. Name their z in fit.")
-            return self.grid(resolution, bounds, like, to_crs), None
+        self, resolution: Any, bounds: Any, like: Any, to_crs: Any, z: Any = None, time: Any = None
+    ) -> tuple[Grid, Layers]:
+        """The grid, and the levels and times at which samples that have them are mapped."""
+        coordinates, timed = self.observed.coordinates, self.layout.time is not None
+        if (dims := len(coordinates) - timed) not in (2, 3):
+            raise KrigingError(
+                f"The samples have {dims} coordinates, not 2 or 3. Give the places as points."
+            )
+        if z is not None and dims == 2:
+            raise KrigingError("z needs samples with three coordinates. Name their z in fit.")
+        if time is not None and not timed:
+            raise KrigingError("time needs samples that have one. Name their time column in fit.")
+        z, time = (
+            like[name].to_numpy()
+            if given is None and name in getattr(like, "coords", ())
+            else given
+            for name, given in (("z", z), ("time", time))
+        )
         thickness = None
-        if np.shape(resolution) == (3,):
+        if dims == 3 and np.shape(resolution) == (3,):
             *resolution, thickness = resolution
-        if z is None and "z" in getattr(like, "dims", ()):
-            z = like["z"].to_numpy()
-        levels = np.array(finite_numbers("z", z))
-        if z is not None and (thickness is not None or len(levels) == 0):
-            raise KrigingError("Give one or more levels as z, or else a third resolution.")
-        grid = self._ground(resolution, bounds, like, to_crs)
-        return grid, levels_over(self.observed.coordinates[2], thickness) if z is None else levels
+        return self._ground(resolution, bounds, like, to_crs), Layers(
+            levels_of(z, thickness, coordinates[2]) if dims == 3 else None,
+            times_of(time, coordinates[-1], self.layout.dated) if timed else None,
+            self.layout.dated,
+        )
+
+    def cover(self, grid: Grid, mask: Any, max_distance: Any) -> Cover:
+        coordinates, limits = self.observed.coordinates, list[Mask | Reach]()
+        if isinstance(mask, str) and mask.lower() == "hull":
+            mask = hull_of(coordinates, self.crs, grid)
+        if mask is not None:
+            limits.append(Mask(read_table(mask), grid))
+        if max_distance is not None:
+            limits.append(
+                Reach(coordinates, self.crs, positive_number("max_distance", max_distance))
+            )
+        return Cover(tuple(limits))
 
     def grid(self, resolution: Any, bounds: Any, like: Any, to_crs: Any) -> Grid:
         self.require_map()

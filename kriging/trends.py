@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Floats, as_floats
+from .arrays import Floats, Integers, as_floats
 from .errors import KrigingError, finite_number, listing
 
 TrendArgument = str | float | Callable[[Floats], ArrayLike]
@@ -63,6 +63,7 @@ class Trend:
     axes: tuple[str, ...]
     scales: Floats
     covariates: tuple[Covariate, ...]
+    variables: int = 1  # each further one has a polynomial of its own, and no covariates
 
     @classmethod
     def from_samples(
@@ -100,23 +101,30 @@ class Trend:
             if powers != redundant
         ]
 
-    def drift(self, positions: Sequence[Floats] | Floats, columns: Columns) -> list[Floats]:
+    def drift(
+        self, positions: Sequence[Floats] | Floats, columns: Columns, variables: Integers | int = 0
+    ) -> list[Floats]:
         """The terms at some positions. They broadcast like the axes of `positions`."""
-        terms = []
+        polynomial = []
         for powers in self.monomials:
             term = np.ones(())
             for axis in powers:
                 term = term * (positions[axis] / self.scales[axis])
-            terms.append(term)
-        for covariate in self.covariates:
-            terms += covariate.terms(columns[covariate.name])
-        return terms
+            polynomial.append(term)
+        effects = [term for own in self.covariates for term in own.terms(columns[own.name])]
+        if np.ndim(variables):
+            effects = [term * (variables == 0) for term in effects]
+        others = [
+            np.asarray(term * (variables == number) if np.ndim(variables) else 0.0)
+            for number in range(1, self.variables)
+            for term in polynomial or [np.ones(())]
+        ]
+        return polynomial + effects + others
 
-    def matrix(self, positions: Floats, columns: Columns) -> Floats:
+    def matrix(self, positions: Floats, columns: Columns, variables: Integers | int = 0) -> Floats:
         """The terms in rows."""
-        count = positions.shape[1]
-        terms = [np.broadcast_to(term, count) for term in self.drift(positions, columns)]
-        return np.reshape(terms, (-1, count))
+        count, terms = positions.shape[1], self.drift(positions, columns, variables)
+        return np.reshape([np.broadcast_to(term, count) for term in terms], (-1, count))
 
     def _label(self, powers: tuple[int, ...]) -> str:
         return "·".join(self.axes[axis] for axis in powers) or "constant"
@@ -180,6 +188,7 @@ class Trend:
                 "follows from the others, as when all samples lie on one line. Use a simpler trend."
             )
         labels += [label for covariate in self.covariates for label in covariate.labels]
+        labels += ["a term of one variable's own polynomial"] * count
         raise KrigingError(
             f"The trend is collinear: at the samples, {labels[first]} is constant or follows "
             "from the other terms. Leave it out."

@@ -90,6 +90,17 @@ def _owners(raw: Samples, samples: Samples) -> Integers:
     return owners
 
 
+def _with_secondary(samples: Samples, labels: Integers, keep: bool) -> Integers:
+    """Each sample's fold, from those of the value. The others go with their site's, or stay."""
+    folds, first = np.full(len(samples), -1), samples.variables == 0
+    if not (keep or first.all()):
+        sites = samples.site_numbers()
+        folds[sites[first]] = labels
+        folds = folds[sites]
+    folds[first] = labels
+    return folds
+
+
 def _outliers(z: Floats, owners: Integers, solver: Solver, alone: bool) -> Integers:
     """A bad sample spoils its neighbours' predictions. So, if samples were left out `alone`, the
     suspects are tried again with all of them left out.
@@ -112,8 +123,16 @@ def cross_validate(
     folds: Any,
     block_size: float | None,
     seed: int,
+    keep_secondary: bool,
 ) -> Validation:
-    samples, solver, notes = predictor.samples, predictor.solver, []
+    first, solver, notes = np.flatnonzero(predictor.samples.variables == 0), predictor.solver, []
+    samples, survey = predictor.samples.subset(first), survey.variable(0)
+    if len(first) < len(predictor.samples):
+        notes.append(
+            "The secondary variables at each site stayed in: the scores hold where they are known."
+            if keep_secondary
+            else "The secondary variables at each site were left out with it, as between the sites."
+        )
     labels, method = _divide(samples, source, folds, block_size, random_seed(seed))
     if isinstance(solver, PatchSolver) and MOST_FOLDS <= labels.max() < len(labels) - 1:
         labels = dealt(labels, MOST_FOLDS, seed)
@@ -123,10 +142,12 @@ def cross_validate(
     elif folds is None and block_size is None and samples.copies().any():
         notes.append("Some rows are exact duplicates, and flatter the scores. Try folds='blocks'.")
 
-    means, variances = solver.hold_out(labels)
+    everyone = _with_secondary(predictor.samples, labels, keep_secondary)
+    means, variances = solver.hold_out(everyone, first)
     owners, back = _owners(survey.raw, samples), np.argsort(survey.raw.rows)
-    mean = means[0, owners] + predictor.trend.known_mean(survey.coordinates)
-    variance, observed = variances[owners], survey.raw.values[0, back]
+    known = predictor.trend.known_mean(survey.coordinates[:, : len(owners)])
+    mean = means[0, first[owners]] + known
+    variance, observed = variances[first[owners]], survey.raw.values[0, back]
     found = variance < 1e12 * prior_variance(solver.description)
     if not found.any():
         raise KrigingError(
@@ -157,5 +178,5 @@ def cross_validate(
     }
     columns = {"observed": observed, "prediction": prediction, "variance": spread, "z": z}
     table = source.table(columns | {"fold": pd.factorize(labels[owners])[0]})
-    outliers = table.iloc[_outliers(z, owners, solver, labels.max() == len(labels) - 1)]
+    outliers = table.iloc[_outliers(z, first[owners], solver, labels.max() == len(labels) - 1)]
     return Validation(table, pd.Series(scores), outliers, method, tuple(notes))

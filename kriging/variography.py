@@ -8,19 +8,22 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from .arrays import Floats, finite_numbers
+from .arrays import Booleans, Floats, finite_numbers
 from .core.threads import count_threads, single_threaded_blas
 from .errors import KrigingError, finite_number, positive_number, random_seed
 from .geography.crs import length_unit
 from .geography.locations import Layout
 from .geography.space import Space
-from .intake import take_in
-from .kernels import Kernel, kernel_of
+from .intake import Intake, take_in
+from .io.reading import read_table
+from .kernels import Coregion, Kernel, kernel_of
+from .kernels.coregion import components
 from .kernels.description import Domain
+from .places import label_places
 from .statistics.lags import Bins, Pairing
 from .statistics.least_squares import fit_variogram, semivariance
 from .statistics.selection import settle_transform
-from .transforms import wish_of
+from .transforms import Transform, Wish, wish_of
 from .trends import TrendArgument
 
 if TYPE_CHECKING:
@@ -49,6 +52,7 @@ class Variogram:
     _pairing: Pairing
     _domain: Domain
     _space: Space
+    cross: str | None = None  # the other variable
 
     @property
     def cutoff(self) -> float:
@@ -64,7 +68,11 @@ class Variogram:
         return length_unit(self._space.crs)
 
     def __repr__(self) -> str:
-        head = f"Variogram of {self.name!r} from {len(self._pairing.values):,} samples"
+        head = f"Variogram of {self.name!r}"
+        head = (
+            head if self.cross is None else f"Cross-variogram of {self.name!r} and {self.cross!r}"
+        )
+        head += f" from {len(self._pairing.values):,} samples"
         return "\n".join(
             [f"{head}, distances in {self.unit}s", *self.notes, self.table.to_string(index=False)]
         )
@@ -89,9 +97,31 @@ class Variogram:
             around /= np.linalg.norm(around, axis=1, keepdims=True)
         return np.broadcast_to(around, (len(table), *around.shape))
 
-    def expected(self, kernel: Kernel | str, table: pd.DataFrame | None = None) -> Floats:
-        """A kernel's semivariance at the distances, and directions, in the table or another."""
+    def expected(
+        self,
+        kernel: Kernel | str,
+        table: pd.DataFrame | None = None,
+        *,
+        variables: tuple[int, int] | None = None,
+    ) -> Floats:
+        """A kernel's semivariance at the distances, and directions, in the table or another.
+
+        Of a cokriging's kernel it is that between two `variables`: by default the first with
+        itself or, for a cross-variogram, with the second.
+        """
         kernel, table = kernel_of(kernel), self.table if table is None else table
+        if variables or self.cross:
+            i, j = variables or (0, 1)
+            return sum(
+                (
+                    _entry(sills, i, j) * self._own(rest, table)
+                    for sills, rest in components(kernel)
+                ),
+                np.zeros(len(table)),
+            )
+        return self._own(kernel, table)
+
+    def _own(self, kernel: Kernel, table: pd.DataFrame) -> Floats:
         distances = table["distance"].to_numpy(float)
         return semivariance(kernel, self._domain, distances, self._directions(table, kernel))
 
@@ -100,6 +130,11 @@ class Variogram:
         squares with weights of pairs / distance².
         """
         kernel, table = kernel_of(kernel), self.table
+        if self.cross or any(isinstance(term, Coregion) for term in kernel.terms):
+            raise KrigingError(
+                "Variograms that are fitted one by one make no valid cokriging. Give the kernel "
+                "to fit, with the other variables as secondary."
+            )
         if not (free := kernel.free_parameters):
             return kernel
         if len(table) < len(free) or not table["gamma"].any() or not table["distance"].any():
@@ -130,7 +165,7 @@ class Variogram:
         bins = replace(self._bins, width=side, directions=np.zeros((0, 1)), mapped=True)
         _require_few((2 * bins.cutoff / side + 2) ** 2, bins)
         lags = side * np.arange(-bins.count, bins.count + 1)
-        sums = self._pairing.sums(bins).reshape(len(lags), len(lags), 3)
+        sums = self._pairing.sums(bins).reshape(len(lags), len(lags), -1)
         sums = sums + sums[::-1, ::-1]  # a pair has a lag and its opposite
         sums[bins.count, bins.count] /= 2
         pairs, _, gamma = self._pairing.estimates(sums[::-1])
@@ -142,6 +177,14 @@ class Variogram:
         from .plots import plot_variogram
 
         return plot_variogram(self, kernel, ax)
+
+
+def _entry(sills: Coregion | None, i: int, j: int) -> float:
+    if sills is None or sills.sill is None or not 0 <= min(i, j) <= max(i, j) < len(sills.sill):
+        raise KrigingError(
+            f"This needs a fitted cokriging's kernel, with the variables {i} and {j}."
+        )
+    return sills.sill[i][j]
 
 
 def _unit_vectors(azimuths: Any, dips: Any, dims: int) -> Floats:
@@ -179,10 +222,24 @@ def _angles(azimuths: Any, dips: Any, space: Space) -> dict[str, Floats]:
     return dict(zip(angles, np.broadcast_arrays(*angles.values()), strict=True))
 
 
+def _residuals(
+    intake: Intake, shared: Booleans, trend: TrendArgument, wish: Wish, threads: int | None
+) -> tuple[Floats, Floats, Transform]:
+    """With their positions, in the `shared` rows of the table and in its order."""
+    survey, mean = intake.survey, intake.survey.trend(trend)
+    wish.require_fit_for(survey.raw.values, intake.observed.name)
+    scale = settle_transform(survey, mean, wish, threads)
+    samples = survey.posed(mean, scale)
+    mean.require_independent(samples.drift)
+    rows = np.argsort(samples.rows)[shared[intake.observed.kept]]
+    return samples.positions[:, rows], samples.residuals()[0, rows], scale
+
+
 def variogram(
     data: Any,
     value: Any,
     *,
+    cross: Hashable = None,
     cutoff: float | None = None,
     width: float | None = None,
     azimuths: Any = None,
@@ -205,6 +262,8 @@ def variogram(
 
     Parameters
     ----------
+    cross
+        Another column, for the cross-variogram from the rows that have both.
     cutoff, width
         The longest distance, and the width of a bin. By default a third of the diagonal of the
         samples' bounding box, in 15 bins. On longitude and latitude they are in metres.
@@ -237,23 +296,27 @@ def variogram(
 
     with single_threaded_blas():
         options = {"crs": crs, "covariates": covariates, "missing": missing, "threads": threads}
-        intake = take_in(data, value, Layout(x, y, z), noise=0, **options)
-        survey, space, notes = intake.survey, intake.space, list(intake.observed.notes)
-        domain, mean = survey.raw.domain, survey.trend(trend)
-        if survey.raw.places[0] == survey.raw.places[-1]:
+        table, layout = read_table(data), Layout(x, y, z)
+        intakes = [
+            take_in(table, own, layout, noise=0, **options)
+            for own in (value, cross)[: 1 + (cross is not None)]
+        ]
+        intake, notes = intakes[0], [note for own in intakes for note in own.observed.notes]
+        space, shared = intake.space, np.logical_and.reduce([own.observed.kept for own in intakes])
+        posed = [_residuals(own, shared, trend, wish, threads) for own in intakes]
+        domain, (positions, values, scale) = intake.survey.raw.domain, posed[0]
+        if values.size == 0 or np.ptp(positions, axis=1).max() <= domain.tolerance:
             raise KrigingError("A variogram needs samples at two places or more; all are at one.")
-        wish.require_fit_for(survey.raw.values, intake.observed.name)
-        scale = settle_transform(survey, mean, wish, threads)
-        samples = survey.posed(mean, scale)
-        mean.require_independent(samples.drift)
 
+        order = np.lexsort([own[1] for own in posed] + [label_places(positions, domain.tolerance)])
+        positions, values, other = positions[:, order], values[order], posed[-1][1][order]
         cutoff = 0.33333 * domain.extent if cutoff is None else positive_number("cutoff", cutoff)
         width = cutoff / 15 if width is None else positive_number("width", width)
         angles = _angles(azimuths, dips, space)
         directions = _unit_vectors(angles.get("azimuth", []), angles.get("dip", 0), space.dims)
         bins = Bins(width, cutoff, directions, tolerance)
         _require_few(cutoff / width * max(len(directions), 1), bins)
-        pairing = Pairing(samples.positions, samples.residuals()[0], 1, seed, robust, threads)
+        pairing = Pairing(positions, values, 1, seed, robust, threads, other if cross else None)
         pairing = pairing.limited(cutoff, most)
         pairs, distances, gamma = pairing.estimates(pairing.sums(bins))
 
@@ -273,4 +336,13 @@ def variogram(
     columns = {name: np.repeat(values, bins.count) for name, values in angles.items()}
     columns |= {"pairs": pairs.astype(np.int64), "distance": distances, "gamma": gamma}
     table = pd.DataFrame({name: values[pairs > 0] for name, values in columns.items()})
-    return Variogram(table, intake.observed.name, tuple(notes), bins, pairing, domain, space)
+    return Variogram(
+        table,
+        intake.observed.name,
+        tuple(notes),
+        bins,
+        pairing,
+        domain,
+        space,
+        str(cross) if cross else None,
+    )

@@ -10,8 +10,7 @@ from .arrays import Floats
 from .errors import KrigingError
 from .kernels import Basis, Kernel, Linear, RadialBasis, Sum
 from .predictor import Predictor
-from .solvers.choice import MOST_EXACT
-from .solvers.exact import ExactSolver
+from .solvers.choice import MOST_EXACT, exact_if_few
 from .solvers.global_trend import GlobalTrend
 from .solvers.index import Index
 
@@ -54,10 +53,8 @@ def weights_of(predictor: Predictor, kernel: Kernel) -> Weights:
     """
     solver, samples, space = predictor.solver, predictor.samples, predictor.space
     labels, sills, values = _bases(predictor, kernel)
-    if not isinstance(solver, ExactSolver) and len(samples) <= MOST_EXACT:
-        solver = ExactSolver(solver.description, samples, solver.threads)
-    if isinstance(solver, ExactSolver):
-        system, scaled = solver.system, sills[:, None] * values
+    if exact := exact_if_few(solver, MOST_EXACT):
+        system, scaled = exact.system, sills[:, None] * values
         whitened = system.solve(scaled) if labels else scaled
         mean = np.r_[system.coupling[0], scaled @ system.weights[0]]
         errors = np.vstack([system.coupling[1:].T, whitened @ system.q.T])
@@ -76,6 +73,9 @@ def weights_of(predictor: Predictor, kernel: Kernel) -> Weights:
     origin = space.origin if space.chart is None else np.zeros(len(space.trend_axes))
     names, change = predictor.trend.unscaled(origin)
     change, labels = block_diag(change, np.eye(len(labels))), names + labels
+    change = np.pad(
+        change, ((0, 0), (0, len(mean) - len(change)))
+    )  # the secondary variables' terms
     mean = change @ mean
     mean[:1] += predictor.transform.offset
     return Weights(

@@ -2,12 +2,13 @@
 
 cdef enum:
     MAX_AXES = 4  # of a position on a chart: east, north, height, up
+    MAX_ROWS = 6  # with a tag and a variable after those
 
 cdef struct Line:
     # The position is base + first * along[0] + second * along[1], with `along` from `Chart`.
-    double base[MAX_AXES]
-    double first[MAX_AXES]
-    double second[MAX_AXES]
+    double base[MAX_ROWS]
+    double first[MAX_ROWS]
+    double second[MAX_ROWS]
 
 
 @cython.final
@@ -29,7 +30,7 @@ cdef class Chart:
         self.matrix, self.offset, self.curved = matrix, offset, ellipsoid is not None
         self.inputs, self.outputs = matrix.shape[1] - self.curved, matrix.shape[0]
         require(1 + self.curved <= self.inputs <= 3, "a chart of one to three axes")
-        require(self.outputs == offset.shape[0] <= MAX_AXES, "an offset for each output")
+        require(self.outputs == offset.shape[0] <= MAX_ROWS, "an offset for each output")
         if self.curved:
             self.radius, self.eccentricity = ellipsoid
 

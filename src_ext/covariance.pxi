@@ -44,7 +44,12 @@ cdef class Covariance:
             structure.aligned = given.metric is None or structure.dims > 3 and (
                 np.count_nonzero(given.metric) == np.count_nonzero(given.metric.diagonal())
             )
-            structure.table = address(given.table, pieces, TERMS)
+            if structure.family == COREGION:
+                require(given.table is not None and structure.dims == 1, "the variables' sills")
+                structure.shape = len(given.table)
+                structure.table = address(given.table, len(given.table), len(given.table))
+            else:
+                structure.table = address(given.table, pieces, TERMS)
             structure.shape_table = address(given.shape_table, pieces, TERMS)
             require(0 <= structure.first <= dims + 1 - structure.dims, "axes that the points have")
             require(structure.family != TABULATED or structure.table != NULL, "a table")
@@ -68,8 +73,10 @@ cdef class Covariance:
     cdef bint vanishes(self, Py_ssize_t start, Py_ssize_t end, const Pairs* pairs) noexcept nogil:
         cdef Py_ssize_t k
         for k in range(start, end):
-            if self.structures[k].family == NUGGET and (
-                pairs.distinct or not may_meet(&self.structures[k], pairs)
+            if self.structures[k].family == NUGGET and pairs.distinct:
+                return True
+            if SHARED <= self.structures[k].family <= NUGGET and not may_meet(
+                &self.structures[k], pairs
             ):
                 return True
         return False

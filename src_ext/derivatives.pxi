@@ -4,7 +4,7 @@ cpdef enum Aspect:
     LOG_SILL
     LOG_RANGE
     LOG_SHAPE
-    METRIC  # along a given change of metric' metric
+    METRIC  # along a given change of metric' metric, or of the variables' sills
     LOG_AXIS  # the range along one axis of a diagonal metric
 
 cdef struct Direction:
@@ -38,8 +38,12 @@ cdef class Derivatives:
                 direction.axis = change
                 require(0 <= direction.axis < structure.dims, "an axis that the structure has")
             else:
-                direction.change = address(change, structure.dims, structure.dims)
-            require(aspect < METRIC or structure.family < DOT, "a function of distance")
+                side = structure.shape if structure.family == COREGION else structure.dims
+                direction.change = address(change, int(side), int(side))
+            if structure.family == COREGION:
+                require(aspect == METRIC, "a change of the sills")
+            else:
+                require(aspect < METRIC or structure.family < DOT, "a function of distance")
             require(aspect != METRIC or direction.change != NULL, "a change of metric")
             if aspect == LOG_SHAPE and structure.family == TABULATED:
                 require(structure.shape_table != NULL, "a table of derivatives")
@@ -48,14 +52,17 @@ cdef class Derivatives:
     def __dealloc__(self):
         free(self.directions)
 
-    cdef bint is_local(self, Py_ssize_t d, const Pairs* distinct) noexcept nogil:
+    cdef bint is_local(self, Py_ssize_t d) noexcept nogil:
         """Whether a direction changes only a term with a nugget in it."""
-        cdef Py_ssize_t start = self.covariance.term_start(self.directions[d].structure)
-        return self.covariance.vanishes(start, self.covariance.term_end(start), distinct)
+        cdef Py_ssize_t k, start = self.covariance.term_start(self.directions[d].structure)
+        for k in range(start, self.covariance.term_end(start)):
+            if self.covariance.structures[k].family == NUGGET:
+                return True
+        return False
 
     cdef void evaluate(self, const Pairs* pairs, double* out, Py_ssize_t ld) noexcept nogil:
         """For each direction, a row of `out` with the derivatives of at most BATCH pairs."""
-        cdef vec[BATCH_VECTORS] distances, values, slopes
+        cdef vec[BATCH_VECTORS] distances, values, slopes, others
         cdef Py_ssize_t d, i, k, start, end, current = -1, count = count_pairs(pairs)
         cdef const Direction* direction
         cdef const Structure* structure
@@ -70,6 +77,12 @@ cdef class Derivatives:
             if self.covariance.vanishes(start, end, pairs):
                 clear(row, count)
                 continue
+            if direction.structure != current and end > start + 1:
+                for i in range(count // LANES):
+                    others[i] = splat(1)
+                for k in range(start, end):
+                    if k != direction.structure:
+                        self.covariance.scale_by(k, pairs, <double*>others)
             if direction.structure != current and structure.family >= DOT:
                 relate(structure, pairs, <double*>values, <double*>slopes, <double*>distances)
             elif direction.structure != current:
@@ -77,7 +90,9 @@ cdef class Derivatives:
                 correlate(structure, <double*>distances, count, <double*>values, <double*>slopes)
             current = direction.structure
 
-            if direction.aspect == LOG_SILL:
+            if structure.family == COREGION:
+                coregion(structure, direction.change, pairs, row)
+            elif direction.aspect == LOG_SILL:
                 copy(row, <double*>values, count)
             elif direction.aspect == LOG_RANGE:
                 for i in range(count // LANES):
@@ -99,6 +114,5 @@ cdef class Derivatives:
                 for i in range(count // LANES):
                     store(row + i * LANES, factor * slopes[i] * load(row + i * LANES)
                           / vmax(distances[i], splat(DBL_MIN)))
-            for k in range(start, end):
-                if k != current:
-                    self.covariance.scale_by(k, pairs, row)
+            for i in range(count // LANES if end > start + 1 else 0):
+                store(row + i * LANES, load(row + i * LANES) * others[i])

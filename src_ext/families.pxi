@@ -2,6 +2,7 @@
 
 cpdef enum Family:
     CONSTANT
+    SHARED  # a nugget that different points may share
     NUGGET
     EXPONENTIAL
     GAUSSIAN
@@ -18,6 +19,7 @@ cpdef enum Family:
     DOT  # this and the rest are in features.pxi
     ARCSINE
     LISTED
+    COREGION
 
 cpdef enum Table:
     # A tabulated function of s is a polynomial on each of 2^SPLIT pieces of each octave.
@@ -182,7 +184,7 @@ cdef void correlate(
     # A constant first argument gives each family a loop of its own.
     if structure.family == EXPONENTIAL:
         correlate_as(EXPONENTIAL, structure, distances, count, out, slopes)
-    elif structure.family == NUGGET:
+    elif structure.family == NUGGET or structure.family == SHARED:
         correlate_as(NUGGET, structure, distances, count, out, slopes)
     elif structure.family == GAUSSIAN:
         correlate_as(GAUSSIAN, structure, distances, count, out, slopes)

@@ -1,5 +1,6 @@
 # The families that are no function of distance. They read rows of features, which the points
-# carry after their tags: the user's own coordinates, basis functions, or precomputed covariances.
+# carry after their tags: the user's own coordinates, basis functions, precomputed covariances,
+# or the number of a variable.
 
 cdef inline void dot_products(
     const Structure* structure, const Pairs* pairs, Py_ssize_t i, Py_ssize_t j, vec* out,
@@ -51,6 +52,27 @@ cdef inline vec listed(
     return load(out)
 
 
+cdef void coregion(
+    const Structure* structure, const double* sills, const Pairs* pairs, double* out,
+) noexcept nogil:
+    """The entry of `sills`, a square of side `shape`, for each pair's variables."""
+    cdef Pairs local = select_rows(pairs, structure)
+    cdef Py_ssize_t i, j, a, b, size = <Py_ssize_t>structure.shape
+    cdef vec first, second, column, value
+    for i in range(local.rows):
+        first = first_of(&local, local.lanewise, 0, i)
+        for b in range(size):
+            column = splat(sills[b])
+            for a in range(1, size):
+                column = if_less(first, splat(a - 0.5), column, splat(sills[a * size + b]))
+            for j from 0 <= j < local.width + i * local.growth by LANES:
+                value, second = column, load(local.b + j)
+                if b:
+                    value = if_less(second, splat(b - 0.5), load(out + j), column)
+                store(out + j, value)
+        out += local.width + i * local.growth
+
+
 cdef void relate(
     const Structure* structure, const Pairs* pairs, double* out, double* slopes, double* shapes,
 ) noexcept nogil:
@@ -59,6 +81,9 @@ cdef void relate(
     cdef Py_ssize_t i, j, done = 0
     cdef vec dots[3]
     cdef vec changes[2]
+    if structure.family == COREGION:
+        coregion(structure, structure.table, pairs, out)
+        return
     changes[0] = changes[1] = splat(0)
     for i in range(local.rows):
         for j from 0 <= j < local.width + i * local.growth by LANES:

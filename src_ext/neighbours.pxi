@@ -33,19 +33,22 @@ cdef int compare_ints(const void* a, const void* b) noexcept nogil:
 
 
 cdef class Neighbourhoods(Job):
-    """A task finds the neighbours of one leaf of `targets`, and hands them to `use`."""
+    """A task finds the neighbours of one leaf of `targets`, and hands them to `use`. With
+    `chosen`, lists like those of `NeighbourLists` side by side, it takes them from there.
+    """
 
     cdef Search search
     cdef Tree samples, targets
     cdef const double[::1] limits  # on the ranks of each target's neighbours
+    cdef const int[:, ::1] chosen
     cdef Py_ssize_t[:, ::1] pieces
     cdef Py_ssize_t most, stride, capacity
-    cdef bint limited
+    cdef bint limited, listed
 
     cdef int prepare(self, Search search, Tree targets, limits, Py_ssize_t scratch_size) except -1:
         require(targets.dims == search.tree.dims, "targets in the samples' dimension")
         require(limits is None or len(limits) == targets.count, "a limit for each target")
-        require(not search.folded or targets.count == search.tree.count, "the samples as targets")
+        require(not search.folded or targets.count == search.target_folds.shape[0], "their folds")
         self.search, self.samples, self.targets = search, search.tree, targets
         self.limits, self.limited, self.pieces = limits, limits is not None, targets.pieces()
         self.most, self.stride = search.most, search.most + 1
@@ -55,6 +58,12 @@ cdef class Neighbourhoods(Job):
             scratch_size, rows * (self.capacity + 32) + 3 * dims + 4 * self.most + 256
         )
         return 0
+
+    cdef int take_lists(self, chosen) except -1:
+        self.chosen, self.listed = chosen, chosen is not None
+        return require(not self.listed or (
+            chosen.shape == (self.targets.count, self.most) and chosen.max() < self.samples.count
+        ), "a list for each target")
 
     cdef void use(
         self, const Found* found, const Py_ssize_t* labels, Py_ssize_t count, double* scratch,
@@ -187,7 +196,7 @@ cdef class Neighbourhoods(Job):
     ) noexcept nogil:
         cdef Neighbour* nearest = <Neighbour*>scratch
         cdef double reach
-        cdef Py_ssize_t fold = self.search.folds[label] if self.search.folded else NO_FOLD
+        cdef Py_ssize_t fold = self.search.target_folds[label] if self.search.folded else NO_FOLD
         cdef Py_ssize_t i, count = self.search.nearest(point, limit, fold, nearest, &reach)
         for i in range(count):
             out[i] = nearest[i].index
@@ -275,7 +284,7 @@ cdef class Neighbourhoods(Job):
         )
 
     cdef void run(self, Py_ssize_t task, double* scratch) noexcept nogil:
-        cdef Py_ssize_t start = self.pieces[task, 0], count = self.pieces[task, 1] - start
+        cdef Py_ssize_t i, k, start = self.pieces[task, 0], count = self.pieces[task, 1] - start
         cdef double* points = take(&scratch, count * self.targets.dims)
         cdef Py_ssize_t* labels = <Py_ssize_t*>take(&scratch, count)
         cdef Found found
@@ -283,7 +292,13 @@ cdef class Neighbourhoods(Job):
         found.indices = <int*>take(&scratch, count * self.stride // 2 + 1)
         copy(points, self.targets.point(start), count * self.targets.dims)
         memcpy(labels, &self.targets.labels[start], count * sizeof(Py_ssize_t))
-        self.find(points, labels, 0, count, Candidates(NULL, 0, 0, 0), 0, &found, scratch)
+        for i in range(count if self.listed else 0):
+            found.counts[i] = 0
+            for k in range(self.most):
+                found.indices[i * self.stride + found.counts[i]] = self.chosen[labels[i], k]
+                found.counts[i] += self.chosen[labels[i], k] >= 0
+        if not self.listed:
+            self.find(points, labels, 0, count, Candidates(NULL, 0, 0, 0), 0, &found, scratch)
         self.use(&found, labels, count, scratch)
 
 

@@ -25,14 +25,14 @@ cdef struct Query:
 cdef class Search:
     """The `most` nearest of a tree's points within `radius`, with a quota for each sector.
 
-    Distances that differ by less than `tolerance` are tied, and the lower rank wins. With `folds`,
-    the targets are the tree's own points, and each has no neighbours in its own fold.
+    Distances that differ by less than `tolerance` are tied, and the lower rank wins. `folds` are
+    those of the points and of the targets, which then have no neighbours in their own.
     """
 
     cdef Tree tree
     cdef const double[::1] ranks
     cdef double[::1] lowest_ranks  # in each node
-    cdef const Py_ssize_t[::1] folds
+    cdef const Py_ssize_t[::1] folds, target_folds
     cdef Py_ssize_t[::1] node_folds
     cdef bint folded
     cdef Py_ssize_t most, sectors, quota
@@ -40,8 +40,7 @@ cdef class Search:
     cdef double edges[<int>MOST_SECTORS + 1][2]  # directions, clockwise from the second axis
 
     def __cinit__(self, Tree tree not None, const double[::1] ranks not None, Py_ssize_t most,
-                  double radius, Py_ssize_t sectors, double tolerance,
-                  const Py_ssize_t[::1] folds=None):
+                  double radius, Py_ssize_t sectors, double tolerance, folds=None):
         cdef Py_ssize_t i, node
         cdef Branch branch
         tree.require_built()
@@ -62,7 +61,8 @@ cdef class Search:
             for i in range(branch.start, branch.start if branch.right else branch.stop):
                 self.lowest_ranks[node] = min(self.lowest_ranks[node], ranks[i])
         if folds is not None:
-            self.take_folds(folds)
+            self.take_folds(folds[0])
+            self.target_folds = folds[1]
 
     cdef int take_folds(self, const Py_ssize_t[::1] folds) except -1:
         cdef Py_ssize_t i, node

@@ -15,7 +15,7 @@ cdef class Supports:
         self.covariance, self.rows, self.weights = covariance, rows, weights
 
     cdef int require_for(self, Covariance covariance, Py_ssize_t targets) except -1:
-        return require(covariance is self.covariance and self.rows.shape[2] == targets,
+        return require(covariance.dims == self.covariance.dims and self.rows.shape[2] == targets,
                        "a support for each target")
 
     cdef inline void load(

@@ -57,7 +57,7 @@ cdef class Zones:
             raise MemoryError
         for given in zones:
             metric = np.zeros((MAX_AXES, MAX_AXES))
-            metric[:samples.dims, :samples.dims] = given.metric
+            metric[:len(given.metric), :len(given.metric)] = given.metric
             self.zones[self.count].metric = metric.tolist()
             self.zones[self.count].reach = given.reach.tolist()
             self.zones[self.count].cutoff, self.zones[self.count].edge = given.cutoff, given.edge
@@ -70,7 +70,7 @@ cdef class Zones:
     cdef void offset(self, const Box* box, const double* t, double* out) noexcept nogil:
         """The position at scaled coordinates t, less the tile's centre's."""
         cdef double u[3]
-        cdef double centre[MAX_AXES]
+        cdef double centre[MAX_ROWS]
         cdef Py_ssize_t axis
         for axis in range(self.chart.inputs):
             u[axis] = box.centre[axis] + t[axis] * box.half[axis]
@@ -82,7 +82,7 @@ cdef class Zones:
 
     cdef void outline(self, const Zone* zone, const Box* box, Outline* out) noexcept nogil:
         cdef double t[3]
-        cdef double step[MAX_AXES]
+        cdef double step[MAX_ROWS]
         cdef double point[MAX_AXES]
         cdef Py_ssize_t axis, k, r, side, dims = self.chart.inputs
         memset(out, 0, sizeof(Outline))
@@ -116,8 +116,8 @@ cdef class Zones:
     cdef void classify(
         self, const Box* box, const Py_ssize_t* samples, Py_ssize_t count, char* status,
     ) noexcept nogil:
-        cdef double centre[MAX_AXES]
-        cdef double step[MAX_AXES]
+        cdef double centre[MAX_ROWS]
+        cdef double step[MAX_ROWS]
         cdef double apart[MAX_AXES]
         cdef double distance, support, least, most
         cdef Py_ssize_t axis, i, z

@@ -111,7 +111,7 @@ cdef class Vecchia(Terms):
         for d in range(self.directions):
             structure = &self.covariance.structures[self.derivatives.directions[d].structure]
             row = changes + d * count
-            if self.derivatives.is_local(d, &pairs):
+            if self.derivatives.is_local(d):
                 start = self.covariance.term_start(self.derivatives.directions[d].structure)
                 multiplied |= self.covariance.term_end(start) > start + 1
                 for i in range(size):
@@ -127,7 +127,7 @@ cdef class Vecchia(Terms):
             alone = with_itself(systems.points + i * LANES, size * LANES)
             self.derivatives.evaluate(&alone, <double*>changes, LANES)
             for d in range(self.directions):
-                if self.derivatives.is_local(d, &pairs):
+                if self.derivatives.is_local(d):
                     out[d * size + i] = changes[d] * u[i]
         solve_systems(systems, out, self.directions)
 

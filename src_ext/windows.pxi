@@ -46,7 +46,7 @@ cdef class WindowPrediction(Neighbourhoods):
                   const Py_ssize_t[:, ::1] monomials not None, double prior, double spread,
                   Py_ssize_t least, const double[:] priors not None, Supports supports,
                   const double[:, :] positions not None, const double[:, :] covariates not None,
-                  double[:, :] mean not None, double[:] variance not None):
+                  double[:, :] mean not None, double[:] variance not None, chosen):
         self.covariance, self.points, self.extra, self.columns = covariance, points, extra, columns
         self.monomials, self.prior, self.least = monomials, prior, max(least, 1)
         self.spread, self.positions, self.covariates = spread, positions, covariates
@@ -68,6 +68,7 @@ cdef class WindowPrediction(Neighbourhoods):
             + LANES * (size + (points.dims + 1) * (TARGETS_AT_ONCE + 1) + (sides + 4) ** 2) * 2
             + 256
         ))
+        self.take_lists(chosen)
         self.cost = targets.count * (5000 + size * size * (20 + size / 5.0))
 
     cdef void use(

@@ -6,6 +6,7 @@ import threading
 import time
 import tracemalloc
 
+import dask
 import numpy as np
 import pytest
 import rasterio
@@ -136,7 +137,9 @@ class SlowMean:
 @pytest.fixture(scope="module")
 def cluster():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    # The memory manager would drop a worker's copy of the model whenever it is idle.
+    patient = dask.config.set({"distributed.scheduler.active-memory-manager.start": False})
+    with patient, LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         yield cluster
 
 

@@ -76,6 +76,13 @@ def test_the_command_writes_a_cube(tmp_path):
 
 
 def test_an_error_names_its_date():
+    dry = TABLE.assign(rain=TABLE.rain.where(TABLE.date != DAYS[0], 0) ** 2)
+    with pytest.raises(kg.KrigingError, match=r"For date '2020-01-30.*above 0"):
+        kg.krige(dry, "rain", by="date", transform="log")
+
+
+def test_a_dry_day_is_a_flat_map():
     dry = TABLE.assign(rain=TABLE.rain.where(TABLE.date != DAYS[0], 0))
-    with pytest.raises(kg.KrigingError, match=r"For date '2020-01-30.*constant"):
-        kg.krige(dry, "rain", by="date")
+    maps = kg.krige(dry, "rain", by="date", kernel="Exponential()", resolution=10)
+    assert abs(maps.isel(date=0).to_array()).max() < 1e-12 < maps.variance[1].min()
+    assert "all the same" in maps.notes[0].item()

@@ -73,5 +73,15 @@ def test_what_is_no_volume_is_refused(zinc):
     model = kg.fit(HOLES, "v", z="depth", kernel=KERNEL)
     with pytest.raises(kg.KrigingError, match="levels"):
         model.grid((10, 10, 1e-9))
-    with pytest.raises(kg.KrigingError, match="as points"):
-        model.simulate(10)
+    with pytest.raises(kg.KrigingError, match="time needs samples"):
+        model.grid(10, time=1)
+
+
+@pytest.mark.parametrize("neighbors", ["all", 20])
+def test_draws_of_a_volume_have_its_moments(neighbors):
+    model = kg.fit(HOLES, "v", z="depth", kernel=KERNEL, neighbors=neighbors)
+    options = {"z": [-9, -2.5, -1], "mask": "hull"}
+    volume, draws = model.grid(3, **options), model.simulate(3, 300, 0, **options)
+    assert draws.dims == ("realization", "z", "y", "x")
+    assert_allclose(draws.mean("realization"), volume.prediction, atol=0.2)
+    assert (draws.var("realization") / volume.variance).mean() == pytest.approx(1, abs=0.06)

@@ -17,6 +17,7 @@ from .grid import Grid
 
 MAPPING = "spatial_ref"
 _AXES = ("x", "y"), ("lon", "lat"), ("longitude", "latitude")
+_OUTER = {"z": {"axis": "Z"}, "time": {"axis": "T"}}
 
 Attributes = dict[str, Any]
 
@@ -35,21 +36,20 @@ def to_dataset(
     grid: Grid,
     layers: Mapping[str, tuple[Any, str]],
     attrs: Attributes,
-    levels: Floats | None = None,
+    outer: Mapping[str, Any] | None = None,
 ) -> xr.Dataset:
-    """`layers` holds each variable's values and long name."""
+    """`layers` holds each variable's values and long name, and `outer` any axes before y."""
     mapping, x, y = _cf_attributes(grid.crs.srs) if grid.crs else ({}, {}, {})
     geotransform = " ".join(map(repr, grid.geotransform))
     # Built from its parts, as xarray's own alignment would take as long as a small map.
     variables: dict[Hashable, xr.Variable] = {}
     indexes = {}
-    axes = [("y", grid.y, y), ("x", grid.x, x)]
-    if levels is not None:
-        axes.insert(0, ("z", levels, {}))
+    axes = [(name, own, _OUTER.get(name, {})) for name, own in (outer or {}).items()]
+    axes += [("y", grid.y, y | {"axis": "Y"}), ("x", grid.x, x | {"axis": "X"})]
     for name, centres, attributes in axes:
         indexes[name] = xr.indexes.PandasIndex(pd.Index(centres), name)
         variables |= indexes[name].create_variables()
-        variables[name].attrs = attributes | {"axis": name.upper()}
+        variables[name].attrs = dict(attributes)
     mapping = mapping | {"GeoTransform": geotransform}
     variables[MAPPING] = xr.Variable((), np.array(0), mapping, fastpath=True)
     data = {
@@ -62,10 +62,12 @@ def to_dataset(
     return xr.Dataset(data, xr.Coordinates(variables, indexes), attrs)
 
 
-def to_realizations(grid: Grid, draws: Floats, name: str, attrs: Attributes) -> xr.DataArray:
-    coords = {"realization": np.arange(len(draws)), **to_dataset(grid, {}, {}).coords}
-    attrs = attrs | {"long_name": f"simulated {name}", "grid_mapping": MAPPING}
-    return xr.DataArray(draws, coords, ("realization", "y", "x"), "simulation", attrs)
+def to_realizations(
+    grid: Grid, outer: Mapping[str, Any], draws: Floats, name: str, attrs: Attributes
+) -> xr.DataArray:
+    outer = {"realization": np.arange(len(draws)), **outer}
+    array = to_dataset(grid, {"simulation": (draws, f"simulated {name}")}, {}, outer)["simulation"]
+    return array.assign_attrs(attrs)
 
 
 def filled_cells(surface: xr.Dataset | xr.DataArray) -> Booleans | None:

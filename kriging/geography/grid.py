@@ -8,13 +8,13 @@ import numpy as np
 from pyproj import CRS
 
 from ..arrays import Floats
-from ..errors import KrigingError, finite_number, positive_number
+from ..errors import KrigingError, finite_number
 from .crs import radians_per_unit, unit_of
 
 DEFAULT_CELLS = 500  # on the longer side
-VOLUME_CELLS, DEFAULT_LEVELS, MOST_LEVELS = 100, 20, 10_000
+VOLUME_CELLS = 100  # with levels or times
 LONGEST_SIDE = 50_000_000
-_SLACK = 1e-6  # of a cell: what rounding may add to a whole number of cells
+SLACK = 1e-6  # of a cell: what rounding may add to a whole number of cells
 
 Window = tuple[slice, slice]
 
@@ -25,7 +25,7 @@ class Grid:
     y: Floats
     steps: tuple[float, float]  # signed: the second is negative when north is up
     crs: CRS | None
-    level: float | None = None  # the z of a volume's layer
+    level: tuple[float, ...] = ()  # the z and the time, where the samples have them
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -59,7 +59,7 @@ class Grid:
 
     def coordinates(self) -> Floats:
         """Of every cell, row after row."""
-        axes = (self.x, self.y) if self.level is None else (self.x, self.y, [self.level])
+        axes = self.x, self.y, *([own] for own in self.level)
         return np.reshape(np.meshgrid(*axes), (len(axes), -1))
 
 
@@ -74,22 +74,6 @@ def round_size(length: float, cells: int) -> float:
     power = np.floor(np.log10(length / cells))
     sizes = np.array([float(f"{lead}e{power:.0f}") for lead in (1, 2, 2.5, 5, 10)])
     return float(sizes[np.argmin(np.abs(np.log(length / sizes / cells)))])
-
-
-def levels_over(heights: Floats, thickness: Any) -> Floats:
-    """The middles of layers that cover the heights, from the lowest up."""
-    if thickness is None and np.ptp(heights) == 0:
-        return heights[:1]
-    step = positive_number(
-        "A layer's thickness",
-        round_size(np.ptp(heights), DEFAULT_LEVELS) if thickness is None else thickness,
-    )
-    first, last = np.floor(heights.min() / step + _SLACK), np.ceil(heights.max() / step - _SLACK)
-    if last - first > MOST_LEVELS:
-        raise KrigingError(
-            f"Layers {step:g} thick make more than {MOST_LEVELS:,} levels. Use thicker ones."
-        )
-    return (first + 0.5 + np.arange(max(last - first, 1))) * step
 
 
 def _cell_size(resolution: Any, longest: float, cells: int) -> tuple[float, float]:
@@ -156,11 +140,11 @@ def grid_over(coordinates: Floats, crs: CRS | None, resolution: Any, bounds: Any
                 f"{unit_of(crs)}s. It is in the output's unit: for cells in metres from longitude "
                 "and latitude, give a projected to_crs. Or use smaller cells, or give bounds."
             )
-        west = np.floor(west / dx + _SLACK) * dx
-        north = min(np.ceil(north / dy - _SLACK) * dy, pole)
+        west = np.floor(west / dx + SLACK) * dx
+        north = min(np.ceil(north / dy - SLACK) * dy, pole)
 
-    columns = max(1, int(np.ceil((east - west) / dx - _SLACK)))
-    rows = max(1, int(np.ceil((north - south) / dy - _SLACK)))
+    columns = max(1, int(np.ceil((east - west) / dx - SLACK)))
+    rows = max(1, int(np.ceil((north - south) / dy - SLACK)))
     y = north - (np.arange(rows) + 0.5) * dy
     if y[0] < -pole:
         raise KrigingError(f"resolution={resolution!r} reaches beyond the pole: it is in degrees.")

@@ -12,8 +12,9 @@ from pyproj import CRS
 
 from ..arrays import Booleans, Floats, as_coordinates
 from ..errors import KrigingError, listing
-from .columns import numbers
+from .columns import column, numbers
 from .crs import crs_label, parse_crs, same_crs
+from .times import as_times, require_same_kind
 
 _LONGITUDES = ("longitude", "lon", "long", "lng")
 _LATITUDES = ("latitude", "lat")
@@ -31,6 +32,8 @@ class Layout:
     x: Hashable = None
     y: Hashable = None
     z: Hashable = None  # "geometry" is the points' own Z
+    time: Hashable = None
+    dated: bool = False  # the times are dates, and are counted in days
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +92,7 @@ def locate(data: Any, layout: Layout, crs: Any, what: str) -> Locations:
         data = gpd.GeoDataFrame(geometry=data)
     if not isinstance(data, pd.DataFrame):
         if layout != Layout():
-            raise KrigingError(f"x, y and z name columns, but {what} are not a table.")
+            raise KrigingError(f"x, y, z and time name columns, but {what} are not a table.")
         coordinates = as_coordinates(data, what.capitalize())
         frame = pd.DataFrame(index=pd.RangeIndex(coordinates.shape[1]))
         return Locations(frame, coordinates, np.ones(len(frame), bool), given, layout)
@@ -117,7 +120,25 @@ def locate(data: Any, layout: Layout, crs: Any, what: str) -> Locations:
             given = CRS.from_epsg(4326)
     if layout.z is not None and not own_z:
         coordinates = np.vstack([coordinates, numbers(data, layout.z, "z")])
+    if layout.time is not None:
+        times, dated = as_times(column(data, layout.time, "time"), f"the column {layout.time!r}")
+        coordinates, layout = np.vstack([coordinates, times]), replace(layout, dated=dated)
     return Locations(data, coordinates, present, given, layout)
+
+
+def locate_like(
+    data: Any, known: Layout, known_crs: CRS | None, given: Layout, crs: Any, what: str
+) -> Locations:
+    """For further points, which by default have their coordinates where the samples do."""
+    if isinstance(data, pd.DataFrame | gpd.GeoSeries):
+        named = known.x is not None and {known.x, known.y} - {None} <= set(data.keys())
+        if named and given == Layout() and not (has_geometry(data) and known_crs):
+            given, crs = known, crs or known_crs or "planar"
+        given = replace(known, x=given.x, y=given.y)
+    found = locate(data, given, crs, what)
+    if found.layout.time is not None and np.isfinite(found.coordinates[-1]).any():
+        require_same_kind(found.layout.dated, known.dated, f"those of {what}")
+    return found
 
 
 def _are_degrees(layout: Layout, coordinates: Floats) -> bool:

@@ -10,6 +10,7 @@ from ..errors import KrigingError
 from ..places import tolerance_of
 from ..solvers.targets import Chart, Lattice, Scatter
 from .crs import crs_label, radians_per_unit
+from .grid import Grid
 
 WIDE = np.radians(30)  # samples farther than this from their centre have no single "north"
 
@@ -25,19 +26,28 @@ class Space:
     chart: Chart | None  # for longitude and latitude
     tolerance: float
     trend_axes: tuple[str, ...]  # the leading axes of a position, on which a trend depends
+    timed: bool = False  # the last coordinate is the time
 
     @classmethod
-    def around(cls, coordinates: Floats, crs: CRS | None) -> "Space":
+    def around(cls, coordinates: Floats, crs: CRS | None, timed: bool = False) -> "Space":
         origin = (coordinates.min(axis=1) + coordinates.max(axis=1)) / 2
         dims = len(origin)
-        if crs is not None and crs.is_geocentric and dims != 3:
+        if crs is not None and crs.is_geocentric and dims - timed != 3:
             raise KrigingError(
                 f"{crs_label(crs)} is Earth-centred, and needs all three coordinates. Convert the "
                 "points to a projected CRS, or to longitude and latitude."
             )
         if crs is None or not crs.is_geographic:
-            names = "xyz"[:dims] if dims <= 3 else [f"x{axis}" for axis in range(dims)]
-            return cls(crs, origin, None, tolerance_of(coordinates), tuple(names))
+            count = dims - timed
+            names = "xyz"[:count] if count <= 3 else [f"x{axis}" for axis in range(count)]
+            return cls(
+                crs, origin, None, tolerance_of(coordinates), (*names, *["time"] * timed), timed
+            )
+        if timed and dims != 3:
+            raise KrigingError(
+                f"With a time, {crs_label(crs)} takes a longitude and a latitude, and no z. For "
+                "all four, project the samples."
+            )
         if dims not in (2, 3):
             raise KrigingError(f"{crs_label(crs)} needs 2 or 3 coordinates, not {dims}.")
 
@@ -58,8 +68,9 @@ class Space:
         ellipsoid = major, 1 - (minor / major) ** 2
         middle = np.array([[0, tilt, 0][:dims]]).T
         offset = -Chart(matrix, np.zeros(dims + 1), ellipsoid).place(middle)[:, 0]
-        axes = ("east", "north", "z")[:dims] + (("up",) if wide else ())
-        return cls(crs, origin, Chart(matrix, offset, ellipsoid), tolerance_of(np.r_[major]), axes)
+        axes = ("east", "north", "time" if timed else "z")[:dims] + (("up",) if wide else ())
+        chart = Chart(matrix, offset, ellipsoid)
+        return cls(crs, origin, chart, tolerance_of(np.r_[major]), axes, timed)
 
     @property
     def dims(self) -> int:
@@ -68,7 +79,7 @@ class Space:
     @property
     def has_north(self) -> bool:
         """Whether one compass serves all the samples."""
-        return self.dims > 1 and "up" not in self.trend_axes
+        return self.dims - self.timed > 1 and "up" not in self.trend_axes
 
     def _angles(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
         assert self.crs is not None
@@ -90,8 +101,11 @@ class Space:
         inputs[0] -= 2 * np.pi * np.rint(inputs[0] / (2 * np.pi))
         return Scatter(self.chart.place(inputs, threads), self.chart, inputs)
 
-    def lattice(self, x: Floats, y: Floats, inside: Booleans | None) -> Lattice:
+    def lattice(self, grid: Grid, inside: Booleans | None, cokriged: bool) -> Lattice:
+        level = np.subtract(grid.level, self.origin[2:])
         if self.chart is not None:
-            return Lattice(*self._angles(x, y), self.chart, inside)
-        flat = Chart(np.eye(2), np.zeros(2))
-        return Lattice(x - self.origin[0], y - self.origin[1], flat, inside)
+            return Lattice(
+                *self._angles(grid.x, grid.y), self.chart.at_level(level), inside, cokriged
+            )
+        flat = Chart(np.eye(self.dims, 2), np.r_[0, 0, level])
+        return Lattice(grid.x - self.origin[0], grid.y - self.origin[1], flat, inside, cokriged)

@@ -1,6 +1,7 @@
 """Covariance functions, as frozen values."""
 
 from .base import Kernel, Product, Sum
+from .coregion import Coregion
 from .families import (
     Constant,
     Cubic,
@@ -10,6 +11,7 @@ from .families import (
     Matern,
     Nugget,
     Power,
+    Shared,
     Spherical,
     Stable,
 )
@@ -22,6 +24,7 @@ __all__ = [
     "RBF",
     "Basis",
     "Constant",
+    "Coregion",
     "Cubic",
     "Custom",
     "Exponential",
@@ -36,6 +39,7 @@ __all__ = [
     "Product",
     "RadialBasis",
     "RationalQuadratic",
+    "Shared",
     "Spherical",
     "Stable",
     "Sum",

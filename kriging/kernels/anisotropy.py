@@ -38,10 +38,10 @@ def _turn(degrees: float, i: int, j: int) -> Floats:
 def to_metric(anisotropy: tuple[float, ...], domain: Domain) -> Floats:
     """The map that makes the structure isotropic. Further axes take the major range."""
     axes = 2 if len(anisotropy) == 2 else 3
-    if axes > domain.spatial_dims:
+    if axes > domain.ground_dims:
         raise KrigingError(
             f"anisotropy={anisotropy} needs {axes} coordinates, and the points have "
-            f"{domain.spatial_dims}. Use (azimuth, ratio) in 2-D; for 3-D, name the z column."
+            f"{domain.ground_dims}. Use (azimuth, ratio) in 2-D; for 3-D, name the z column."
         )
     azimuth, dip, roll, *ratios = (
         anisotropy if axes == 3 else (anisotropy[0], 0.0, 0.0, anisotropy[1], 1.0)

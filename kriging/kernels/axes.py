@@ -28,6 +28,11 @@ class OnAxes(Term):
             )
         object.__setattr__(self, "axes", tuple(map(int, axes)))
 
+    def placed_on(self, axes: tuple[int, ...]) -> Term:
+        if self.axes and max(self.axes) >= len(axes):
+            raise KrigingError(f"{self!r} counts its axes among those of .on{axes}: too few.")
+        return replace(self, axes=tuple(axes[k] for k in self.axes) if self.axes else axes)
+
     def rows(self, domain: Domain) -> list[int]:
         """Those of a position. On the globe, the ground takes the last row too."""
         if self.axes is None:
@@ -43,13 +48,16 @@ class OnAxes(Term):
                 f"axes={self.axes} parts longitude from latitude, which make one sphere. Start "
                 "with (0, 1), or project the points."
             )
+        if domain.timed and domain.ground_dims in self.axes[:-1]:
+            raise KrigingError(f"In axes={self.axes}, the time must come last.")
         return [*self.axes, *[domain.dims - 1] * bool(ground)]
 
     def seen(self, domain: Domain) -> Domain:
         if self.axes is None:
             return domain
         spans = tuple(domain.spans[row] for row in self.rows(domain))
-        return Domain.spanning(spans, len(self.axes), domain.tolerance)
+        timed = domain.timed and domain.ground_dims in self.axes
+        return Domain.spanning(spans, len(self.axes), domain.tolerance, timed)
 
     def embedded(self, matrix: Floats, domain: Domain) -> Floats:
         """A matrix on the rows that it sees, for all rows from the first of them to the last."""

@@ -20,6 +20,7 @@ from .description import Description, Domain, Family, Structure, covariance_matr
 from .features import Features, Source
 
 MOST_STRUCTURES = 500  # once products of sums are multiplied out
+_OPTIONAL = "anisotropy", "axes", "speed"
 
 
 class Kernel(ABC):
@@ -72,18 +73,8 @@ class Kernel(ABC):
         return self * other
 
     def on(self, *axes: int) -> "Kernel":
-        """The kernel of these coordinates alone, counted from 0. A `Nugget` stays as it is."""
-
-        def placed(term: Term) -> Term:
-            if "axes" not in term.parameters:
-                return term
-            inner = term.parameters["axes"]
-            if inner and max(inner) >= len(axes):
-                raise KrigingError(f"{term!r} counts its axes among those of .on{axes}: too few.")
-            changes: dict[str, Any] = {"axes": tuple(axes[k] for k in inner) if inner else axes}
-            return replace(term, **changes)
-
-        return self.with_terms(map(placed, self.terms))
+        """The kernel of these coordinates alone, counted from 0. A `Nugget` becomes `Shared`."""
+        return self.with_terms(term.placed_on(axes) for term in self.terms)
 
     def scaled_by(self, function: Callable[[Floats], ArrayLike]) -> "Kernel":
         """g(x) · k(x, x′) · g(x′), for a known function g of an (n, d) array."""
@@ -109,6 +100,8 @@ class Kernel(ABC):
 
     def featured(self, domain: Domain, coordinates: Floats) -> tuple[Domain, Floats | None]:
         """The domain, ready for terms that read the user's own coordinates; and what they read."""
+        if domain.scales:
+            return domain, domain.features_at(coordinates)
         if not (sources := [term.source for term in self.terms if term.source]):
             return replace(domain, features=None), None
         features, rows = Features.over(sources, coordinates, domain.dims + 1)
@@ -177,6 +170,9 @@ class Term(Kernel):
     def with_amplitude(self, amplitude: float) -> "Term":
         return replace(self, **{self.amplitude_name: amplitude})
 
+    def placed_on(self, axes: tuple[int, ...]) -> "Term":
+        return self
+
     @property
     def parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _parameter_names(type(self))}
@@ -191,7 +187,7 @@ class Term(Kernel):
         return [
             name
             for name, value in self.parameters.items()
-            if isinstance(value, str) or (value is None and name not in ("anisotropy", "axes"))
+            if isinstance(value, str) or (value is None and name not in _OPTIONAL)
         ]
 
     @property

@@ -25,24 +25,56 @@ class Domain:
     tolerance: float  # closer points share a place
     spans: tuple[float, ...] = ()  # the box's sides
     features: Features | None = None
+    timed: bool = False  # the last of the spatial coordinates is the time, and not in the extent
+    pace: float = 1.0  # the length per unit of time under which the samples are evenly spread
+    scales: tuple[float, ...] = ()  # in cokriging, what each variable's values were multiplied by
 
     @classmethod
-    def spanning(cls, spans: tuple[float, ...], spatial_dims: int, tolerance: float) -> "Domain":
-        extent = float(np.linalg.norm(spans))
-        return cls(
-            len(spans), spatial_dims, extent if extent > tolerance else 1.0, tolerance, spans
-        )
+    def spanning(
+        cls, spans: tuple[float, ...], spatial_dims: int, tolerance: float, timed: bool = False
+    ) -> "Domain":
+        lengths = np.delete(spans, spatial_dims - 1) if timed and spatial_dims > 1 else spans
+        extent = float(np.linalg.norm(lengths))
+        extent = extent if extent > tolerance else 1.0
+        return cls(len(spans), spatial_dims, extent, tolerance, spans, None, timed)
 
     @classmethod
-    def around(cls, positions: Floats, spatial_dims: int, tolerance: float) -> "Domain":
-        return cls.spanning(tuple(np.ptp(positions, axis=1).tolist()), spatial_dims, tolerance)
+    def around(
+        cls, positions: Floats, spatial_dims: int, tolerance: float, timed: bool = False
+    ) -> "Domain":
+        spans = tuple(np.ptp(positions, axis=1).tolist())
+        return cls.spanning(spans, spatial_dims, tolerance, timed)
+
+    @property
+    def ground_dims(self) -> int:
+        """The spatial coordinates but the time, whose row this is."""
+        return self.spatial_dims - self.timed
+
+    @property
+    def mixes_units(self) -> bool:
+        return self.timed and self.ground_dims > 0
+
+    def ground(self, positions: Floats) -> Floats:
+        return np.delete(positions, self.ground_dims, axis=0) if self.timed else positions
+
+    @property
+    def even_metric(self) -> Floats | None:
+        """For finding neighbours before a kernel is known."""
+        if not self.timed:
+            return None
+        return np.diag(np.where(np.arange(self.dims) == self.ground_dims, self.pace, 1.0))
 
     @property
     def rows(self) -> int:
         """Of the core's points, less the last."""
+        if self.scales:
+            return self.dims + 2
         return self.dims if self.features is None else self.dims + 1 + len(self.features)
 
     def features_at(self, coordinates: Floats) -> Floats | None:
+        """Of targets. In cokriging, that is the variable's number, and theirs is the first."""
+        if self.scales:
+            return np.zeros((1, coordinates.shape[1]))
         return None if self.features is None else self.features.at(coordinates)
 
 
@@ -140,7 +172,7 @@ def is_plain(description: Description, dims: int) -> bool:
     """Whether it is a sum of structures that each fall steadily with distance in all directions."""
     return not any(
         part.multiplies
-        or part.family in (Family.HOLE, Family.PERIODIC)
+        or part.family in (Family.HOLE, Family.PERIODIC, Family.SHARED)
         or part.family >= Family.DOT
         for part in description
     ) and all(
@@ -160,6 +192,16 @@ def split_nuggets(description: Description) -> tuple[Description, Description]:
     for factors in products_of(description):
         parts[any(part.family == Family.NUGGET for part in factors)].extend(factors)
     return tuple(parts[0]), tuple(parts[1])
+
+
+def over_areas(description: Description) -> Description:
+    """Without what is shared only at one place on the ground, and so averages out."""
+    return tuple(
+        part
+        for factors in products_of(description)
+        if not any(own.family == Family.SHARED and 0 in own.axes for own in factors)
+        for part in factors
+    )
 
 
 def nugget_of(description: Description) -> float:

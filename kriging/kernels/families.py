@@ -4,6 +4,8 @@ from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
+import numpy as np
+
 from ..errors import KrigingError
 from . import anisotropy as anisotropies
 from .axes import OnAxes
@@ -23,7 +25,27 @@ class Nugget(Term):
 
     def structures(self, domain: Domain) -> Description:
         assert self.sill is not None
-        return (Structure(Family.NUGGET, range(domain.dims + 1), self.sill, domain.tolerance),)
+        family = Family.SHARED if domain.scales else Family.NUGGET  # by a site's variables
+        return (Structure(family, range(domain.dims + 1), self.sill, domain.tolerance),)
+
+    def placed_on(self, axes: tuple[int, ...]) -> Term:
+        return Shared(self.sill, axes=axes)
+
+
+@dataclass(frozen=True, repr=False)
+class Shared(OnAxes):
+    """`sill` between points that agree on its `axes`: an effect of each station, or of each day."""
+
+    sill: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("sill", zero=True)
+
+    def structures(self, domain: Domain) -> Description:
+        assert self.sill is not None
+        rows = range(self.seen(domain).dims)
+        return (self.placed(Structure(Family.SHARED, rows, self.sill, domain.tolerance), domain),)
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,15 +66,19 @@ class Constant(Term):
 class Directional(OnAxes):
     """A function of distance, which `anisotropy` may stretch.
 
-    It is `(azimuth, ratio)`, in 3-D `(azimuth, dip, roll, ratio1, ratio2)`, or "fit".
+    It is `(azimuth, ratio)`, in 3-D `(azimuth, dip, roll, ratio1, ratio2)`, or "fit". Over space
+    and time, the distance is √(h² + (speed · t)²), for h on the ground and t in time.
     """
 
     anisotropy: tuple[float, ...] | Literal["fit"] | None = field(default=None, kw_only=True)
+    speed: float | Literal["fit"] | None = field(default=None, kw_only=True)
     most_dims: ClassVar[int | None] = None  # in which it is a covariance
 
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "anisotropy", anisotropies.checked(self.anisotropy))
+        if not (isinstance(self.speed, str) and self.speed == "fit"):
+            self._check("speed")
 
     @abstractmethod
     def _isotropic(self, domain: Domain) -> Structure: ...
@@ -67,7 +93,20 @@ class Directional(OnAxes):
         structure = self._isotropic(seen)
         if isinstance(self.anisotropy, tuple):
             structure = replace(structure, metric=anisotropies.to_metric(self.anisotropy, seen))
+        if self.speed is not None:
+            metric = np.eye(seen.dims) if structure.metric is None else structure.metric
+            metric[(self.time_axis(seen),) * 2] = self.speed
+            structure = replace(structure, metric=metric)
         return (self.placed(structure, domain),)
+
+    def time_axis(self, seen: Domain) -> int:
+        """Where no time is named, as in `kernel(X)`, it is the last of three or more."""
+        if not (seen.mixes_units or seen.spatial_dims > 2):
+            raise KrigingError(
+                f"{type(self).__name__}'s speed relates time to distance, and it does not see "
+                "both. Name the time column, or leave out speed."
+            )
+        return seen.spatial_dims - 1
 
 
 @dataclass(frozen=True, repr=False)

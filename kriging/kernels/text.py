@@ -4,14 +4,15 @@ import ast
 
 from ..errors import KrigingError, suggestion
 from ..expressions import construct, reading
-from . import families, inner_products, length_scales
+from . import coregion, families, inner_products, length_scales
 from .base import Kernel, Term
 
 _FAMILIES: dict[str, type[Term]] = {
     name: getattr(module, name)
     for module, names in (
         (families, "Constant Cubic Exponential Gaussian HoleEffect Matern Nugget Power"),
-        (families, "Spherical Stable"),
+        (families, "Shared Spherical Stable"),
+        (coregion, "Coregion"),
         (length_scales, "Periodic RationalQuadratic RBF"),
         (inner_products, "Linear MLP RadialBasis"),
     )

@@ -27,30 +27,26 @@ def require_feasible(neighbors: Neighbors, count: int) -> None:
 
 
 def choose_solver(
-    description: Description, samples: Samples, neighbors: Neighbors, threads: int | None
-) -> Solver:
-    description = with_power_constant(description, samples.domain)
-    if _is_exact(neighbors, len(samples)):
-        return ExactSolver(description, samples, threads)
-    if isinstance(neighbors, Neighborhood):
-        return WindowSolver(description, samples, threads, neighbors)
-    if samples.domain.spatial_dims > 3 or not is_plain(description, samples.domain.dims):
-        return ResidualWindowSolver(description, samples, threads)
-    return PatchSolver(description, samples, threads)
-
-
-def solver_for_trials(
     description: Description,
     samples: Samples,
-    window: Neighborhood | None,
-    exact: bool,
+    neighbors: Neighbors,
     threads: int | None,
+    trial: int = 0,
 ) -> Solver:
-    """The user's window, if there is one. Patches stand in for an exact solver that is slow."""
-    if window is not None and not window.takes_all(len(samples)):
-        return WindowSolver(description, samples, threads, window)
-    if exact:
+    """For a `trial`, it is exact only up to so many samples, and the patches are quick ones."""
+    description = with_power_constant(description, samples.domain)
+    if isinstance(neighbors, Neighborhood) and not neighbors.takes_all(len(samples)):
+        return WindowSolver(description, samples, threads, neighbors)
+    if len(samples) <= (trial or MOST_EXACT) or (neighbors != "auto" and not trial):
         return ExactSolver(description, samples, threads)
-    if samples.domain.spatial_dims > 3:
+    if samples.domain.spatial_dims > 3 or not is_plain(description, samples.domain.dims):
         return ResidualWindowSolver(description, samples, threads)
-    return QuickPatchSolver(description, samples, threads)
+    return (QuickPatchSolver if trial else PatchSolver)(description, samples, threads)
+
+
+def exact_if_few(solver: Solver, most: int) -> ExactSolver | None:
+    """The solver itself if it is exact, or else an exact one if its samples are few enough."""
+    if isinstance(solver, ExactSolver):
+        return solver
+    few = len(solver.samples) <= most
+    return ExactSolver(solver.description, solver.samples, solver.threads) if few else None

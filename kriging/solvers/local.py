@@ -20,7 +20,7 @@ _PROBES = 200
 
 def request_at(samples: Samples, threads: int | None) -> Request:
     results = np.empty((len(samples.values) + 1, 1, len(samples)))
-    targets = Scatter(samples.positions, features=samples.features)
+    targets = Scatter(samples.positions, features=samples.features, tags=samples.sites)
     return Request(targets, list(samples.drift), results[:-1], results[-1], threads)
 
 

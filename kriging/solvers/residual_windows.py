@@ -28,7 +28,7 @@ class ResidualWindowSolver(LocalSolver):
         trend = GlobalTrend.estimate(self.description, index, self.threads)
         values = samples.values - trend.coefficients @ samples.drift
         residuals = replace(samples, values=values, drift=samples.drift[:0], monomials=())
-        window = Neighborhood(NEIGHBOURS, metric="kernel")
+        window = Neighborhood(NEIGHBOURS // (len(samples.domain.scales) or 1), metric="kernel")
         return trend, WindowSolver(self.description, residuals, self.threads, window)
 
     def _predict(self, targets: Scatter, part: Request) -> None:
@@ -40,5 +40,5 @@ class ResidualWindowSolver(LocalSolver):
 
     def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
         trend, windows = self._parts
-        mean, variance = windows.hold_out(folds)
+        mean, variance = windows.hold_out(folds, wanted)
         return mean + trend.coefficients @ self.samples.drift, variance

@@ -23,6 +23,7 @@ class Samples:
     rows: Integers  # (n,) where each was in the input
     apart: bool = False  # no target shares a sample's nugget, even at its place
     features: Floats | None = None  # (rows, n), for kernels that are no function of distance
+    sites: Floats | None = None  # (n,) in cokriging, the tags, which a site's variables share
 
     @classmethod
     def arranged(
@@ -33,8 +34,10 @@ class Samples:
         drift: Floats,
         noise: Floats,
         monomials: tuple[tuple[int, ...], ...],
+        variables: Floats | None = None,
     ) -> "Samples":
-        places = label_places(positions, domain.tolerance)
+        keys = positions if variables is None else np.vstack([positions, domain.extent * variables])
+        places = label_places(keys, domain.tolerance)
         order = np.argsort(places)
         repeats = np.flatnonzero(np.bincount(places)[places[order]] > 1)
         if len(repeats):
@@ -45,7 +48,8 @@ class Samples:
             shuffle = np.random.default_rng(0).random(len(tied))
             order[repeats] = tied[np.lexsort((shuffle, places[tied]))]
         rows = np.arange(len(order))
-        return cls(domain, positions, values, drift, noise, places, monomials, rows).subset(order)
+        given = cls(domain, positions, values, drift, noise, places, monomials, rows)
+        return replace(given, features=variables).subset(order)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -60,10 +64,26 @@ class Samples:
             places=self.places[rows],
             rows=self.rows[rows],
             features=None if self.features is None else self.features.take(rows, axis=1),
+            sites=None if self.sites is None else self.sites[rows],
         )
 
+    @property
+    def variables(self) -> Integers:
+        """0 for the value, and from 1 for the secondary variables of a cokriging."""
+        if self.features is None or not self.domain.scales:
+            return np.zeros(len(self), np.intp)
+        return self.features[0].astype(np.intp)
+
+    @property
+    def tags(self) -> Floats:
+        return identity_tags(self.places, self.apart) if self.sites is None else self.sites
+
+    def site_numbers(self) -> Integers:
+        """The same for the variables of a cokriging that were measured together."""
+        return label_places(np.vstack([self.positions, self.tags]), self.domain.tolerance)
+
     def points(self) -> "core.native.Points":
-        return points_of(self.positions, self.features, identity_tags(self.places, self.apart))
+        return points_of(self.positions, self.features, self.tags)
 
     def own_variances(self, description: Description) -> Floats:
         """What each sample adds to its own variance: its noise and its nugget."""

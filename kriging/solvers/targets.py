@@ -10,7 +10,7 @@ from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.progress import progress
 from ..core.threads import run
-from ..kernels.description import Description, stacked, variances_at
+from ..kernels.description import Description, over_areas, stacked, variances_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,17 @@ class Chart:
     def compiled(self) -> "core.native.Chart":
         return core.native.Chart(np.ascontiguousarray(self.matrix), self.offset, self.ellipsoid)
 
+    def at_level(self, level: Floats) -> "Chart":
+        """Of the first two coordinates, with the others fixed."""
+        kept = self.matrix.shape[1] - len(level)
+        offset = self.offset + self.matrix[:, kept:] @ level
+        return Chart(self.matrix[:, :kept], offset, self.ellipsoid)
+
+    def padded(self, rows: int) -> "Chart":
+        """With zeros for the core's further rows."""
+        more = 0, rows - len(self.offset)
+        return Chart(np.pad(self.matrix, (more, (0, 0))), np.pad(self.offset, more), self.ellipsoid)
+
     def place(self, inputs: Floats, threads: int | None = None) -> Floats:
         positions = np.empty((len(self.matrix), inputs.shape[1]))
         run(core.native.Placement(self.compiled(), inputs, positions), threads)
@@ -43,6 +54,7 @@ class Scatter:
     inputs: Floats | None = None
     features: Floats | None = None
     support: tuple[Floats, Floats] | None = None  # of areas: the rows of each node, and its weight
+    tags: Floats | None = None  # of samples that are held out from a cokriging
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -59,13 +71,17 @@ class Scatter:
         return np.arange(self.count)
 
     def pick(self, cells: Integers) -> "Scatter":
-        inputs = None if self.inputs is None else self.inputs.take(cells, axis=1)
-        features = None if self.features is None else self.features.take(cells, axis=1)
-        return Scatter(self.positions.take(cells, axis=1), self.chart, inputs, features)
+        inputs, features, tags = (
+            None if own is None else own.take(cells, axis=-1)
+            for own in (self.inputs, self.features, self.tags)
+        )
+        support = self.support and (self.support[0].take(cells, axis=2), self.support[1])
+        positions = self.positions.take(cells, axis=1)
+        return Scatter(positions, self.chart, inputs, features, support, tags)
 
     @property
     def rows(self) -> Floats:
-        return stacked(self.positions, self.features)
+        return stacked(self.positions, self.features, 0.0 if self.tags is None else self.tags)
 
     def priors(
         self, description: Description, covariance: "core.native.Covariance", threads: int | None
@@ -73,10 +89,10 @@ class Scatter:
         """The targets' own variances and, if they are areas, their supports."""
         if self.support is None:
             return variances_at(description, self.positions, self.features), None
-        supports = core.native.Supports(covariance, *self.support)
-        return np.asarray(run(core.native.SupportVariances(supports), threads).out)[
-            : self.count
-        ], supports
+        averaged = core.native.Covariance(over_areas(description), covariance.dims)
+        supports = core.native.Supports(averaged, *self.support)
+        variances = run(core.native.SupportVariances(supports), threads).out
+        return np.asarray(variances)[: self.count], supports
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +103,7 @@ class Lattice:
     y: Floats
     chart: Chart
     inside: Booleans | None = None
+    cokriged: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -100,7 +117,7 @@ class Lattice:
     def axes(self) -> list[Floats]:
         """The position of every cell, as arrays that broadcast to the table."""
         if self.chart.ellipsoid is None:
-            return [self.x[None, :], self.y[:, None]]
+            return [self.x[None, :], self.y[:, None], *map(np.asarray, self.chart.offset[2:])]
         return list(self.band(np.s_[:]).positions.reshape(-1, *self.shape))
 
     def cells(self) -> Integers:
@@ -119,9 +136,12 @@ class Lattice:
         return self._scatter(inputs.reshape(2, -1))
 
     def _scatter(self, inputs: Floats) -> Scatter:
-        if self.chart.ellipsoid is None:
-            return Scatter(inputs)  # a flat lattice's axes are positions already
-        return Scatter(self.chart.place(inputs), self.chart, inputs)
+        features = np.zeros((1, inputs.shape[1])) if self.cokriged else None
+        if self.chart.ellipsoid is not None:
+            return Scatter(self.chart.place(inputs), self.chart, inputs, features)
+        if len(level := self.chart.offset[2:]):  # a flat lattice's axes are positions already
+            inputs = np.vstack([inputs, np.repeat(level[:, None], inputs.shape[1], axis=1)])
+        return Scatter(inputs, features=features)
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,8 @@ _PAIR_COSTS: dict[int, int] = {
     Family.PERIODIC: 70,
     Family.CONSTANT: 5,
     Family.NUGGET: 5,
+    Family.SHARED: 5,
+    Family.COREGION: 10,
 }
 
 
@@ -63,7 +65,10 @@ class Tiling:
         """The total sill, or the variogram across the samples where that is far less."""
         positions = self.system.samples.positions
         corners = np.stack([positions.min(axis=1), positions.max(axis=1)], axis=1)
-        across = covariance_matrix(self.system.description, corners[:, :1], corners[:, 1:])
+        own = self.system.samples.domain.features_at(corners[:, :1])
+        across = covariance_matrix(
+            self.system.description, corners[:, :1], corners[:, 1:], features=(own, own)
+        )
         return max(self.prior - float(across[0, 0]), 1e-4 * self.prior)
 
     @cached_property
@@ -91,17 +96,16 @@ class Tiling:
         areas = isinstance(request.targets, Scatter) and request.targets.support is not None
         if areas or domain.features or not spatial_structures(self.system.description):
             return False
-        if domain.spatial_dims > 3 or not (self._roots or fits_in_memory(5 * n**2)):
+        lattice = isinstance(request.targets, Lattice)
+        dims = 2 if lattice else domain.spatial_dims
+        if dims > 3 or not (self._roots or fits_in_memory(5 * n**2)):
             return False
         pair_cost = n / 2 * request.needs_variance + self.pair_cost + len(request.mean) - 1
         dense_cost = request.targets.count * n * pair_cost
-        lattice = isinstance(request.targets, Lattice)
-        floor = request.targets.count * (400 if lattice else _LEAST_COSTS[domain.spatial_dims])
+        floor = request.targets.count * (400 if lattice else _LEAST_COSTS[dims])
 
         def budget(attempt: Attempt) -> float:
-            return (dense_cost - self._setup_cost(attempt, request.share)) / _MARGINS[
-                domain.spatial_dims
-            ]
+            return (dense_cost - self._setup_cost(attempt, request.share)) / _MARGINS[dims]
 
         if budget(Attempt(False, 1)) < floor + 2 * _OVERHEAD:
             return False
@@ -150,7 +154,9 @@ class Tiling:
                 negligible,
             )
         return core.native.Plan(
-            core.native.Zones(self._zones[attempt, degree], chart.compiled(), system.points),
+            core.native.Zones(
+                self._zones[attempt, degree], chart.padded(domain.rows).compiled(), system.points
+            ),
             basis,
             inputs,
             targets.inside if isinstance(targets, Lattice) else None,
@@ -191,7 +197,7 @@ class Tiling:
         if dense_means:
             tolerances[:sets] = np.inf
 
-        positions = request.targets.positions if isinstance(request.targets, Scatter) else None
+        positions = request.targets.rows if isinstance(request.targets, Scatter) else None
         job = core.native.TiledPrediction(
             plan,
             system.covariance,

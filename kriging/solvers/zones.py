@@ -70,6 +70,13 @@ def _cutoff(structure: Structure, negligible: float) -> float:
     return np.inf if matters[-1] else float(_DISTANCES[matters.sum()])
 
 
+def _at_its_largest(part: Structure) -> Structure:
+    """A target's covariance with another variable may exceed that with its own."""
+    if part.family != Family.COREGION or part.table is None:
+        return part
+    return replace(part, level=float(np.abs(part.table[0]).max()))
+
+
 def zones_of(
     description: Description,
     dims: int,
@@ -80,6 +87,7 @@ def zones_of(
 ) -> list[Zone]:
     """A zone for each structure, the one of largest sill first."""
     zones = []
+    description = tuple(map(_at_its_largest, description))
     if not is_plain(description, dims):  # no one structure can shape the tiles
         shape = leading_metric(description, dims)
         shape = np.eye(dims) if shape is None else shape
@@ -94,4 +102,8 @@ def zones_of(
     spiked = any(part.family == Family.NUGGET for part in description)
     if spiked and not any(zone.reach.min() >= 0 for zone in zones):
         zones.append(Zone(np.eye(dims), np.zeros(len(_SIZES)), 0.0, np.inf, 2 * tolerance))
+    for part in description:
+        if part.family == Family.SHARED:
+            metric = part.range * part.full_map(dims + 1)[:dims, :dims]
+            zones.append(Zone(metric, np.zeros(len(_SIZES)), 0.0, np.inf, 2 * tolerance))
     return zones

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..kernels import Kernel, Nugget
+from ..kernels.space_time import with_speeds
 from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.vecchia import Conditioning
@@ -55,7 +56,7 @@ class Candidate:
         nested, spacing = len(terms) > 2, len(self.samples) ** (-1 / own.domain.spatial_dims)
         for index, term in enumerate(terms):
             source = len(own.terms) - 1 if isinstance(term, Nugget) else 0
-            for name in {"anisotropy"} if nested else term.free:
+            for name in ("anisotropy", "speed") if nested else term.free:
                 if (slots := parameters.own(index, name)) and own.own(source, name):
                     theta[slots] = self.theta[own.own(source, name)]
         if nested:
@@ -75,13 +76,16 @@ class Workshop:
     def _condition(self, metric: Floats | None) -> None:
         if len(self.survey.raw) > FEW:
             self._conditioning = None  # before the next one is allocated
+            metric = self.survey.raw.domain.even_metric if metric is None else metric
             self._conditioning = Conditioning.build(Index(self.survey.raw, metric), self.threads)
 
     def adopt_metric(self, candidate: Candidate) -> bool:
         """Finds neighbours afresh if the candidate is far from isotropic, and says if it did."""
         domain = candidate.samples.domain
         metric = leading_metric(candidate.kernel.describe(domain), domain.dims)
-        if self._conditioning is None or metric is None or np.linalg.norm(metric, 2) < 4:
+        if self._conditioning is None or metric is None:
+            return False
+        if not domain.timed and np.linalg.norm(metric, 2) < 4:
             return False
         self._condition(metric)
         return True
@@ -116,7 +120,9 @@ class Workshop:
         """Climbs from a like candidate, or else from each of the starts."""
         samples = self.survey.posed(form.trend, form.transform)
         parameters = Parameters(
-            form.kernel, samples.domain, float(np.mean(samples.residuals() ** 2))
+            with_speeds(form.kernel, samples.domain),
+            samples.domain,
+            float(np.mean(samples.residuals() ** 2)),
         )
         objective, prior = (
             self._objective(samples, form.balanced),

@@ -217,7 +217,7 @@ def draw_prior(
         what,
         "Make fewer at a time, with different seeds.",
     )
-    domain = Domain.around(positions, around.spatial_dims, around.tolerance)
+    domain = Domain.around(positions, around.spatial_dims, around.tolerance, around.timed)
     domain, features = kernel.featured(domain, coordinates)
     smooth, nuggets = split_nuggets(with_power_constant(kernel.describe(domain), domain))
     places, numbers = label_places(positions, domain.tolerance), np.arange(total)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..core.progress import Progress, progress
-from ..errors import KrigingError
+from ..errors import ConstantValuesError, KrigingError
 from ..kernels import (
     Basis,
     Constant,
@@ -42,8 +42,13 @@ def require_information(samples: Samples, kernel: Kernel | None) -> None:
             f"there are {len(samples)}. {remedy}"
         )
     if np.sqrt(np.mean(samples.residuals() ** 2)) <= 1e-14 * np.abs(samples.values).max():
-        cause = "are constant" if np.ptp(samples.values) == 0 else "follow the trend exactly"
-        raise KrigingError(f"The values {cause}, so they say nothing of {unknown}. {remedy}")
+        consequence = f"so they say nothing of {unknown}. {remedy}"
+        if np.ptp(samples.values) == 0:
+            raise ConstantValuesError(f"The values are constant, {consequence}")
+        raise KrigingError(f"The values follow the trend exactly, {consequence}")
+    domain = samples.domain
+    if domain.mixes_units and np.ptp(samples.positions[domain.ground_dims]) == 0:
+        raise KrigingError("All samples are at one time. Leave out time, or check that column.")
     spatial = not kernel or any(t.free and not isinstance(t, Nugget) for t in kernel.terms)
     if spatial and samples.places[0] == samples.places[-1]:
         raise KrigingError(
@@ -104,8 +109,11 @@ def _search(
     profile = parameters.scalable and not samples.noise.any()
     rigid = not (samples.noise.any() or any(isinstance(term, Nugget) for term in parameters.terms))
 
-    def conditioning_at(theta: Floats) -> Conditioning:
-        metric = leading_metric(parameters.setting(theta).description, samples.domain.dims)
+    def conditioning_at(theta: Floats | None) -> Conditioning:
+        metric = samples.domain.even_metric
+        if theta is not None or metric is None:
+            theta = parameters.start(0.1, 0.1, 0) if theta is None else theta
+            metric = leading_metric(parameters.setting(theta).description, samples.domain.dims)
         return Conditioning.build(Index(samples, metric), threads)
 
     def climb(terms: Conditioning | None, theta: Floats, tolerance: float) -> Optimum:
@@ -115,7 +123,7 @@ def _search(
         return optimum
 
     starts = _starts(parameters, samples, rigid)
-    terms = conditioning_at(parameters.start(0.1, 0.1, 0)) if len(samples) > FEW else None
+    terms = conditioning_at(None) if len(samples) > FEW else None
     cheap, optima = terms and terms.thinned(TERMS_FOR_STARTS), []
     if not rigid and _is_simple(parameters):
         objective = objective_of(cheap or samples, threads, restricted)
@@ -134,7 +142,7 @@ def _search(
 
     if len(samples) > 20 * TERMS_FOR_STARTS:
         best = climb(terms.thinned(10 * TERMS_FOR_STARTS), best.theta, 1e-2)
-    if any(slot.aspect >= Aspect.METRIC for slot in parameters.slots):
+    if samples.domain.timed or any(slot.aspect >= Aspect.METRIC for slot in parameters.slots):
         del terms
         terms = conditioning_at(best.theta)
     return climb(terms, best.theta, 1e-3 + 2e-7 * len(samples))

@@ -22,7 +22,11 @@ def dealt(groups: Integers, count: int, seed: int) -> Integers:
 
 
 def blocks(samples: Samples, size: float, offset: float = 0.0) -> Integers:
-    """Squares on the ground, or cubes where the samples go round the globe or fill a volume."""
+    """Squares on the ground, or cubes where the samples go round the globe or fill a volume.
+    Each lasts through all the times.
+    """
+    domain = samples.domain
+    positions = domain.ground(samples.positions) if domain.mixes_units else samples.positions
     # An irrational start keeps the edges off any grid of samples.
-    low = samples.positions.min(axis=1, keepdims=True)
-    return numbered(np.floor((samples.positions - low) / size + offset + 1e-4 * np.pi))
+    low = positions.min(axis=1, keepdims=True)
+    return numbered(np.floor((positions - low) / size + offset + 1e-4 * np.pi))

@@ -43,6 +43,7 @@ class Pairing:
     seed: int
     robust: bool
     threads: int | None
+    other: Floats | None = None  # the second variable of a cross-variogram
 
     def _sums(self, bins: Bins, rows: Integers) -> Floats:
         positions = self.positions[:, rows]
@@ -60,6 +61,11 @@ class Pairing:
         )
         return np.sum(run(job, self.threads).sums, axis=0)
 
+    @property
+    def _balance(self) -> float:
+        assert self.other is not None
+        return float((self.values.std() or 1) / (self.other.std() or 1))
+
     def limited(self, cutoff: float, most: float) -> "Pairing":
         """With just enough groups for about `most` pairs within the cutoff."""
         count = len(self.values)
@@ -72,6 +78,15 @@ class Pairing:
 
     def sums(self, bins: Bins) -> Floats:
         """For each bin: the pairs, and the sums of their distances and of their terms."""
+        if self.other is not None:
+            # 4ab = (a + b)² − (a − b)², which keeps its digits if a and b are of one size.
+            plus, minus = (
+                replace(
+                    self, values=self.values + sign * self._balance * self.other, other=None
+                ).sums(bins)
+                for sign in (1, -1)
+            )
+            return np.c_[plus, minus[:, 2]]
         order = np.random.default_rng(self.seed).permutation(len(self.values))
         parts, total = bins.without_overlap(), np.zeros(())
         with progress("Pairing", self.groups) as stage:
@@ -84,7 +99,8 @@ class Pairing:
         """The pairs, mean distance and semivariance of each bin; NaN where it is empty."""
         pairs = sums[..., 0]
         counts = np.where(pairs > 0, pairs, np.nan)
-        gamma = sums[..., 2] / counts
+        terms = np.moveaxis(sums[..., 2:], -1, 0) / counts
         if self.robust:  # Cressie and Hawkins (1980)
-            gamma = gamma**4 / (0.457 + 0.494 / counts)
+            terms = terms**4 / (0.457 + 0.494 / counts)
+        gamma = terms[0] if self.other is None else (terms[0] - terms[1]) / (4 * self._balance)
         return pairs, sums[..., 1] / counts, gamma / 2

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from .. import core
 from ..arrays import Floats
 from ..core.threads import run
 from ..kernels import Nugget
-from ..kernels.description import Description, Direction, prior_variance
+from ..kernels.description import Description, Direction, Domain, prior_variance
 from ..solvers.base import Solver
-from ..solvers.exact import ExactSolver
+from ..solvers.choice import exact_if_few
 from ..solvers.index import Index
 from ..solvers.samples import Samples
 from ..solvers.system import System
@@ -21,6 +21,10 @@ from ..solvers.vecchia import Conditioning
 MOST_FOR_EXACT = 3000  # samples; each step of a fit inverts a matrix of this order
 # A nugget of this share of the variance keeps the likelihood of very smooth kernels computable.
 JITTER = 1e-11
+
+
+def jitter_of(variance: float, domain: Domain) -> Description:
+    return Nugget(JITTER * variance).structures(replace(domain, scales=()))
 
 
 @dataclass(frozen=True)
@@ -118,10 +122,8 @@ def objective_of(
 def log_likelihood(solver: Solver, restricted: bool) -> float:
     """Exact for an exact solver or few samples, and otherwise Vecchia's."""
     description, samples, threads = solver.description, solver.samples, solver.threads
-    if not isinstance(solver, ExactSolver) and len(samples) <= MOST_FOR_EXACT:
-        solver = ExactSolver(description, samples, threads)
-    if isinstance(solver, ExactSolver):
-        return ExactLikelihood(solver.system, restricted).value()
+    if exact := exact_if_few(solver, MOST_FOR_EXACT):
+        return ExactLikelihood(exact.system, restricted).value()
     conditioning = Conditioning.build(Index.along(description, samples), threads)
-    jitter = Nugget(JITTER * prior_variance(description)).structures(samples.domain)
+    jitter = jitter_of(prior_variance(description), samples.domain)
     return VecchiaLikelihood(conditioning, description + jitter, restricted).value()

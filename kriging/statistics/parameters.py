@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..kernels import Kernel, Nugget, Power
+from ..kernels import Coregion, Kernel, Nugget, Power
 from ..kernels.anisotropy import from_metric
 from ..kernels.axes import OnAxes
 from ..kernels.base import Term
@@ -26,7 +26,7 @@ from ..kernels.description import (
     with_power_constant,
 )
 from ..kernels.matern import matern_table
-from .likelihood import JITTER
+from .likelihood import jitter_of
 from .slots import Aspect, identifiable, scaling_terms, slots_of
 
 SMALLEST_SILL = 1e-10  # of the largest
@@ -54,6 +54,17 @@ def triangle(values: Floats, size: int) -> tuple[Floats, list[Floats]]:
     for change, i, j in zip(changes[size - 1 :], *upper, strict=True):
         change[i, j] = 1
     return matrix, changes
+
+
+def coregion_sills(values: Any, units: Floats) -> Any:
+    """The matrix that `values` spell: the variances' logarithms, and then the rows of a factor of
+    the correlations. Whatever they are, it is positive definite.
+    """
+    count = len(units)
+    factor = np.eye(count, dtype=values.dtype)
+    factor[np.tril_indices(count, -1)] = np.sinh(values[count:])
+    factor *= np.sqrt(np.exp(values[:count]) * units / np.sum(factor**2, axis=1))[:, None]
+    return factor @ factor.T
 
 
 class Parameters:
@@ -84,12 +95,19 @@ class Parameters:
         lengths = [slot.term for slot in self.slots if slot.is_length and slot.name != "period"]
         # Among the structures that see the same axes, each has a quarter of the next one's range.
         axes = {index: self.terms[index].parameters["axes"] for index in lengths}
-        theta = []
+        theta, terms = [], self.terms
+        nuggets = {
+            index
+            for factors in self.kernel.products()
+            for index in factors
+            if isinstance(terms[index], Nugget)
+            or (isinstance(terms[index], Coregion) and isinstance(terms[factors[-1]], Nugget))
+        }
         for slot in self.slots:
             if slot.is_length:
                 later = sum(k > slot.term and axes[k] == axes.get(slot.term) for k in axes)
                 theta.append(np.log(reach / 4**later))
-            elif isinstance(self.terms[slot.term], Nugget):
+            elif slot.term in nuggets and slot.aspect == Aspect.LOG_SILL:
                 theta.append(np.log(nugget))
             else:
                 theta.append(tilt if slot.name == "anisotropy" else 0.0)
@@ -99,9 +117,12 @@ class Parameters:
         return term.seen(self.domain) if isinstance(term, OnAxes) else self.domain
 
     def terms_at(self, theta: Floats) -> list[Term]:
-        terms, values = [], np.exp(theta) * self._units
+        terms, values = list[Term](), np.exp(theta) * self._units
         for index, term in enumerate(self.terms):
             found: dict[str, Any] = {}
+            if isinstance(term, Coregion) and term.free:
+                terms.append(Coregion(self._sills_of(index, theta[self._own[index, "sill"]])))
+                continue
             for name in term.free:
                 own = values[self._own[index, name]].tolist()
                 found[name] = tuple(own) if term.parameters[name] == "each" else own[0]
@@ -109,19 +130,23 @@ class Parameters:
                 found["slope"] /= self._seen(term).extent ** (term.parameters | found)["exponent"]
             if "anisotropy" in found:
                 own = theta[self._own[index, "anisotropy"]]
-                matrix, _ = triangle(own, self._seen(term).spatial_dims)
+                matrix, _ = triangle(own, self._seen(term).ground_dims)
                 found["anisotropy"] = from_metric(matrix)
                 if "range" in found:  # the search holds the geometric mean of the axes' ranges
                     found["range"] /= float(np.linalg.norm(matrix, -2))
             terms.append(replace(term, **found) if found else term)
         return terms
 
+    def _sills_of(self, index: int, values: Any) -> Any:
+        variances = self._own[index, "sill"][: len(self.domain.scales)]
+        return coregion_sills(values, self._units[variances])
+
     def kernel_at(self, theta: Floats) -> Kernel:
         return self.kernel.with_terms(iter(self.terms_at(theta)))
 
     def _turns(self, theta: Floats, term: OnAxes, own: list[int]) -> Iterator[Link]:
         seen = term.seen(self.domain)
-        matrix, changes = triangle(theta[own], seen.spatial_dims)
+        matrix, changes = triangle(theta[own], seen.ground_dims)
         left, stretches, right = np.linalg.svd(matrix)
         for k, change in zip(own, changes, strict=True):
             # The structure's metric is the matrix over its least stretch.
@@ -140,6 +165,12 @@ class Parameters:
     def _chain(self, theta: Floats, index: int, shape: float) -> Iterator[Link]:
         term = self.terms[index]
         for name in term.free:
+            if isinstance(term, Coregion):
+                own, scales = self._own[index, name], self.domain.scales
+                for k, step in zip(own, 1e-20j * np.eye(len(own)), strict=True):
+                    change = self._sills_of(index, theta[own] + step).imag / 1e-20  # complex step
+                    yield k, Aspect.METRIC, change * np.outer(scales, scales), 1
+                continue
             if name == "anisotropy" and isinstance(term, OnAxes):
                 yield from self._turns(theta, term, self._own[index, name])
                 continue
@@ -183,5 +214,5 @@ class Parameters:
         jacobian = np.zeros((len(theta), len(directions)))
         for parameter, column, rate in entries:
             jacobian[parameter, column] += rate
-        description += Nugget(JITTER * sum(sizes)).structures(self.domain)
+        description += jitter_of(sum(sizes), self.domain)
         return Setting(with_power_constant(description, self.domain), directions, jacobian)

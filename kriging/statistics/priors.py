@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..kernels import Matern, Nugget, Spherical
 from .parameters import Parameters, triangle
+from .slots import Aspect
 
 FREEDOM = 4
 # Centres and scales, of logarithms.
@@ -31,21 +32,28 @@ class Prior:
         def row(index: int, name: str) -> Floats:
             return unit[parameters.own(index, name)].sum(axis=0)
 
-        longest = max((i for i, term in enumerate(terms) if "range" in term.free), default=0)
-        beliefs = []
-        for index, term in enumerate(terms):
-            if "range" in term.free:
-                centre, scale = REACH if index == longest else SHORT_REACH
-                nu = (term.nu or 1) if isinstance(term, Matern) else 0.5
-                stretch = 0.5 * np.log(8 * nu) if not isinstance(term, Spherical) else -0.4
-                beliefs.append(
-                    (row(index, "range") + row(index, "nu") / 2, centre - stretch, scale)
-                )
-            if "nu" in term.free:
-                beliefs.append((row(index, "nu"), *SMOOTHNESS))
-            if index != longest:
-                share = NUGGET if isinstance(term, Nugget) else SHORT_SILL
-                beliefs.append((row(index, "sill") - row(longest, "sill"), *share))
+        firsts = np.array(
+            [slot.aspect == Aspect.LOG_SILL and not slot.axis for slot in parameters.slots]
+        )
+        self.own_sills = parameters.amplitudes & firsts  # in cokriging, those of the value
+        products = parameters.kernel.products()
+        sills = [sum(row(index, "sill") for index in factors) * firsts for factors in products]
+        ranged = [k for k, own in enumerate(products) if any("range" in terms[i].free for i in own)]
+        longest, beliefs = max(ranged, default=0), []
+        for number, factors in enumerate(products):
+            for index in factors:
+                term = terms[index]
+                if "range" in term.free:
+                    centre, scale = REACH if number == longest else SHORT_REACH
+                    nu = (term.nu or 1) if isinstance(term, Matern) else 0.5
+                    stretch = 0.5 * np.log(8 * nu) if not isinstance(term, Spherical) else -0.4
+                    reach = row(index, "range") + row(index, "nu") / 2
+                    beliefs.append((reach, centre - stretch, scale))
+                if "nu" in term.free:
+                    beliefs.append((row(index, "nu"), *SMOOTHNESS))
+            if number != longest:
+                share = NUGGET if isinstance(terms[factors[-1]], Nugget) else SHORT_SILL
+                beliefs.append((sills[number] - sills[longest], *share))
         self.rows = np.reshape([row / scale for row, _, scale in beliefs], (-1, len(unit)))
         self.centres = np.array([centre / scale for _, centre, scale in beliefs])
         self.maps = [own for i in range(len(terms)) if (own := parameters.own(i, "anisotropy"))]
@@ -54,13 +62,13 @@ class Prior:
         """The log density, 0 at its peak; its gradient; and a curvature that is never negative."""
         rows, scores = self.rows, self.rows @ theta - self.centres
         if self.anchored:
-            sills = np.exp(theta) * self.parameters.amplitudes
+            sills = np.exp(theta) * self.own_sills
             rows = np.vstack([rows, sills / (sills.sum() * TOTAL_SILL)])
             scores = np.append(scores, np.log(sills.sum()) / TOTAL_SILL)
         weights = (FREEDOM + 1) / (FREEDOM + scores**2)
         value = np.log1p(scores**2 / FREEDOM).sum()
         gradient, curvature = -(weights * scores) @ rows, (rows.T * weights) @ rows
-        size = self.parameters.domain.spatial_dims
+        size = self.parameters.domain.ground_dims
         for own in self.maps:
             # |M|² − d does not depend on the axes' directions, and is near log²(ratio).
             matrix, changes = triangle(theta[own], size)

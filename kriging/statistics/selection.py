@@ -5,45 +5,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Floats
-from ..core.progress import Progress, progress
+from ..core.progress import progress
 from ..errors import KrigingError
-from ..kernels import Exponential, Kernel, Matern, Nugget, RationalQuadratic, Spherical
+from ..kernels import Exponential, Matern, Nugget, RationalQuadratic, Shared, Spherical
+from ..kernels.base import Term
+from ..kernels.coregion import coregionalised
 from ..neighborhoods import Neighbors
 from ..solvers.choice import MOST_EXACT
 from ..transforms import BoxCox, Identity, NormalScore, Transform, Wish
 from ..trends import Trend
 from .candidates import TERMS, Candidate, Form, Workshop
-from .scores import EDGE
+from .contest import ENOUGH, Contest, Entry
 from .survey import Survey
-from .trials import Trial, Trials
 
-# What an addition must gain on the held-out blocks: so many times 1 / n of the loss, and for
-# more than MOST_EXACT samples a share of it too, which is a tenth if they leave no wide gaps.
-PRICES = {
-    "smoothness": (0.5, 0.005),
-    "anisotropy": (0.5, 0.0),
-    "nested": (0.5, 0.05),
-    "spherical": (2.0, 0.01),
-    "linear": (3.0, 0.05),
-    "power": (-3.0, 0.005),  # the likelihood has asked for it already
-    "normal_score": (2.0, 0.1),
-}
 STRUCTURE = 3.0  # in log-likelihood over a pure nugget; noise alone seldom gains as much
-ENOUGH = 30  # samples, for nesting, for normal scores and for a verdict of no structure
 SLOPING = 0.85  # of the variance
 FLAT = 4  # the longest side of the samples' box over the shortest
 MOST_SCALES = 40
-COVERAGE = 0.92, 0.97
 _STARTS = (0.2, 0.2, 0), (0.03, 0.05, 0)
 _STEPS = 10
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    kernel: Kernel
-    trend: Trend
-    transform: Transform
-    trial: Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +65,16 @@ def _pilot(shop: Workshop, trend: Trend, wish: Wish) -> Candidate:
     return pilot
 
 
+def secondary_transform(
+    survey: Survey, wish: Wish, automatic: bool, threads: int | None
+) -> Transform:
+    """A Box-Cox power for a skewed variable, if the model is `automatic`."""
+    trend = survey.trend("constant")
+    if wish.name == "auto" and automatic and _needs_floor(survey.raw.values[0]):
+        wish = Wish("boxcox")
+    return settle_transform(survey, trend, wish, threads)
+
+
 def settle_transform(survey: Survey, trend: Trend, wish: Wish, threads: int | None) -> Transform:
     """The transform for a kernel that is not to be chosen."""
     power = wish.power
@@ -99,65 +89,19 @@ def settle_transform(survey: Survey, trend: Trend, wish: Wish, threads: int | No
     return _transform_of(wish, survey.raw.values[0], power or 0.0, trend.degree < 0)
 
 
-class _Contest:
-    """Candidates, each varied from the best so far."""
-
-    def __init__(self, shop: Workshop, neighbors: Neighbors, stage: Progress) -> None:
-        self.shop, self.stage, raw = shop, stage, shop.survey.raw
-        # Repeats at a place, and the many zeros of a rare event, say little of the structure.
-        commonest = np.unique(raw.values, return_counts=True)[1].max()
-        self.count = int(min(len(np.unique(raw.places)), 2 * (len(raw) - commonest + 1)))
-        self.trials = Trials(shop.survey.raw, neighbors, shop.threads)
-        self.results: list[tuple[float, Candidate, Trial]] = []
-
-    @property
-    def best(self) -> Candidate:
-        return self.results[0][1]
-
-    def loss(self, candidate: Candidate) -> float:
-        return next((loss for loss, other, _ in self.results if other is candidate), np.inf)
-
-    def _price(self, form: Form) -> float:
-        terms, transform = form.kernel.terms, form.transform
-        features = {
-            "smoothness": isinstance(terms[0], Matern | Spherical),
-            "anisotropy": any({"anisotropy", "length_scale"} & {*term.free} for term in terms),
-            "nested": len(terms) > 2,
-            "spherical": isinstance(terms[0], Spherical),
-            "linear": form.trend.degree > 0,
-            "power": isinstance(transform, BoxCox) and not transform.straight,
-            "normal_score": isinstance(transform, NormalScore),
-        }
-        shares = 1 / self.count, (self.count > MOST_EXACT) * (1 if self.trials.has_gaps else 0.1)
-        return sum(float(np.dot(PRICES[name], shares)) for name in PRICES if features[name])
-
-    def enter(self, candidate: Candidate) -> Candidate:
-        if np.isfinite(candidate.value):
-            trial = self.trials(candidate, self.shop.survey.known_mean(candidate.form.trend))
-            loss = (2 * np.log(trial.crps + 1e-300) + np.log(trial.rmse + 1e-300)) / 3
-            loss = np.nan_to_num(loss + self._price(candidate.form), nan=np.inf)
-            self.results.append((loss, candidate, trial))
-            self.results.sort(key=lambda result: result[0])
-        self.stage.done += 1
-        return candidate
-
-    def vary(self, base: Candidate, **changes: Kernel | Trend | Transform | bool) -> Candidate:
-        return self.enter(self.shop.fit(replace(base.form, **changes), base))  # type: ignore[arg-type]
-
-
-def _try_anisotropy(contest: _Contest, pilot: Candidate) -> Candidate:
+def _try_anisotropy(contest: Contest, pilot: Candidate) -> Candidate:
     shop = contest.shop
     form = replace(pilot.form, kernel=Matern(anisotropy="fit") + Nugget())
     turned, domain = shop.fit(form, pilot), pilot.samples.domain
     sides = np.array(domain.spans[: domain.spatial_dims])
-    if 1e-5 * sides.max() < sides.min() < sides.max() / FLAT:
+    if not domain.timed and 1e-5 * sides.max() < sides.min() < sides.max() / FLAT:
         layered = shop.fit_to_box(form)
         turned = max(turned, layered, key=lambda candidate: candidate.value)
         shop.forget_metric()
     return contest.enter(shop.fit(form, turned) if shop.adopt_metric(turned) else turned)
 
 
-def _try_scales(contest: _Contest, single: Candidate) -> Candidate:
+def _try_scales(contest: Contest, single: Candidate) -> Candidate:
     """In many dimensions, the axes are seldom in one unit or of one importance."""
     form = replace(single.form, kernel=RationalQuadratic(length_scale="each") + Nugget())
     scaled = contest.shop.fit_to_box(form)
@@ -166,7 +110,7 @@ def _try_scales(contest: _Contest, single: Candidate) -> Candidate:
     return contest.enter(scaled)
 
 
-def _try_transforms(contest: _Contest, single: Candidate, wish: Wish) -> Candidate:
+def _try_transforms(contest: Contest, single: Candidate, wish: Wish) -> Candidate:
     """Returns the candidate with the best transform."""
     values, tried = contest.shop.all_values, [single]
     if not single.form.transform.straight:
@@ -176,7 +120,7 @@ def _try_transforms(contest: _Contest, single: Candidate, wish: Wish) -> Candida
     return min(tried, key=contest.loss)
 
 
-def _try_kernels(contest: _Contest, single: Candidate) -> None:
+def _try_kernels(contest: Contest, single: Candidate) -> None:
     count, dims = contest.count, single.samples.domain.spatial_dims
     template, fitted = single.form.kernel.terms[0], single.kernel.terms[0]
     shape = template.parameters["anisotropy"]
@@ -186,12 +130,27 @@ def _try_kernels(contest: _Contest, single: Candidate) -> None:
         contest.vary(single, kernel=Exponential(anisotropy=shape) + Nugget())
     if count < ENOUGH:
         return
+    if single.samples.domain.mixes_units:
+        _try_products(contest, single)
+        return
     contest.vary(single, kernel=template + Matern(nu=1.5, anisotropy=shape) + Nugget())
     if count <= MOST_EXACT:
         smooth, rough = Matern(nu=2.5, anisotropy=shape), Exponential(anisotropy=shape)
         contest.vary(single, kernel=smooth + rough + Nugget())
         if dims <= 3:
             contest.vary(single, kernel=Spherical(anisotropy=shape) + Nugget())
+
+
+def _try_products(contest: Contest, single: Candidate) -> None:
+    """The separable model, and a sum of that, of a field in space alone and of one in time."""
+    domain, shop = single.samples.domain, contest.shop
+    ground, time = tuple(range(domain.ground_dims)), domain.ground_dims
+    shape = single.kernel.terms[0].parameters["anisotropy"]
+    separable = Matern(anisotropy=shape, axes=ground) * Matern(axes=(time,))
+    lasting = Exponential(anisotropy=shape, axes=ground) + Shared(axes=ground)
+    for kernel in separable, lasting + Exponential(axes=(time,)) + separable:
+        form = replace(single.form, kernel=kernel + Nugget())
+        contest.enter(shop.fit(form, starts=_STARTS))
 
 
 def _linear_trend(survey: Survey) -> Trend | None:
@@ -212,20 +171,6 @@ def _is_sloping(survey: Survey, constant: Trend, linear: Trend) -> bool:
     return bool(1e-20 * before < after < (1 - SLOPING) * before)
 
 
-def _widened(candidate: Candidate, trial: Trial) -> Kernel:
-    """Allows for the parameters' being estimates, and for intervals that miss the blocks."""
-    if candidate.samples.noise.any():  # the sills would no longer be in proportion to it
-        return candidate.kernel
-    factor = 1 + 1.5 * len(candidate.theta) / len(candidate.samples)
-    if len(trial.errors) >= 40 * ENOUGH:
-        # Each third of the predictions, from the surest to the least sure, must be covered.
-        sizes = (np.abs(trial.errors) / EDGE) ** 2
-        least = max(np.quantile(third, COVERAGE[0]) for third in np.array_split(sizes, 3))
-        factor = float(np.clip(max(min(factor, np.quantile(sizes, COVERAGE[1])), least), 0.25, 4))
-    theta = candidate.theta + np.log(factor) * candidate.parameters.amplitudes
-    return candidate.parameters.kernel_at(theta)
-
-
 def choose(
     survey: Survey,
     trend: Trend,
@@ -243,12 +188,14 @@ def choose(
         linear = _linear_trend(shop.survey) if free_trend else None
         if linear and wish.name in (None, "auto") and _is_sloping(shop.survey, trend, linear):
             trend, linear, wish = linear, None, replace(wish, power=1.0)
-        contest = _Contest(shop, neighbors, stage)
+        contest = Contest(shop, neighbors, stage)
         pilot = _pilot(shop, trend, wish)
+        if survey.raw.domain.timed and np.isfinite(pilot.value) and shop.adopt_metric(pilot):
+            pilot = shop.fit(pilot.form, pilot)
         if not np.isfinite(contest.enter(pilot).value):
             raise KrigingError("No kernel could be fitted to these samples. Give one.")
         flat = shop.fit(replace(pilot.form, kernel=Nugget()))
-        single, dims = pilot, survey.raw.domain.spatial_dims
+        single, dims = pilot, survey.raw.domain.ground_dims
         if turns and contest.count >= 5 * dims:
             single = _try_anisotropy(contest, pilot)
         structured = max(pilot.value, single.value - STRUCTURE) - flat.value > STRUCTURE
@@ -269,8 +216,30 @@ def choose(
             first = not structured and may_be_flat and contest.count >= ENOUGH
             contest.results.sort(key=lambda result: (result[1] is flat) != first)
 
-    ranking = [
-        Entry(_widened(candidate, trial), candidate.form.trend, candidate.form.transform, trial)
-        for _, candidate, trial in contest.results
-    ]
-    return Choice(ranking, structured)
+    return Choice(contest.ranking(), structured)
+
+
+def choose_jointly(
+    survey: Survey, alone: Choice, neighbors: Neighbors, threads: int | None
+) -> Choice:
+    """A linear model of coregionalisation, with the trend, transform and anisotropy that the
+    value has chosen by itself.
+    """
+    best, count = alone.ranking[0], len(survey.raw.domain.scales)
+    trend, leading = survey.trend(best.trend.given), max(best.kernel.terms, key=_spatial_sill)
+    shape = leading.parameters.get("anisotropy")
+    single = Matern(anisotropy=shape) + Nugget()
+    nested = Exponential(anisotropy=shape) + Matern(nu=1.5, anisotropy=shape) + Nugget()
+    with progress("Choosing a model", 2) as stage:
+        contest = Contest(shop := Workshop(survey, trend, threads), neighbors, stage)
+        for kernel in [single, nested][: 1 + (contest.count >= ENOUGH * count)]:
+            form = Form(coregionalised(kernel, count), trend, best.transform)
+            found = shop.fit(form, starts=_STARTS[:1])
+            contest.enter(shop.fit(form, found) if shop.adopt_metric(found) else found)
+    if not contest.results:
+        raise KrigingError("No kernel could be fitted to these variables together. Give one.")
+    return Choice(contest.ranking(), alone.structured)
+
+
+def _spatial_sill(term: Term) -> float:
+    return (term.amplitude or 0) * ("anisotropy" in term.parameters)

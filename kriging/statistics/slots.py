@@ -6,10 +6,21 @@ import numpy as np
 
 from .. import core
 from ..errors import KrigingError
-from ..kernels import MLP, Kernel, Matern, Periodic, Power, Product, RationalQuadratic, Stable
+from ..kernels import (
+    MLP,
+    Coregion,
+    Kernel,
+    Matern,
+    Periodic,
+    Power,
+    Product,
+    RationalQuadratic,
+    Stable,
+)
 from ..kernels.axes import OnAxes
 from ..kernels.base import Combination, Term
 from ..kernels.description import Domain
+from ..kernels.families import Directional
 from ..kernels.inner_products import Featured
 
 Aspect = core.native.Aspect
@@ -36,11 +47,14 @@ class Slot:
     upper: float = np.inf
     unit: float = 1.0
     rate: float = 1.0  # of the aspect's change, with the slot's
-    axis: int | None = None  # counted from the structure's first
+    axis: int | None = None  # counted from the structure's first; or a Coregion's variable
 
     @property
     def is_length(self) -> bool:
-        return self.aspect in (Aspect.LOG_RANGE, Aspect.LOG_AXIS) and self.name != "weight"
+        return self.aspect in (Aspect.LOG_RANGE, Aspect.LOG_AXIS) and self.name not in (
+            "weight",
+            "speed",
+        )
 
 
 def scaling_terms(kernel: Kernel, first: int = 0) -> list[int] | None:
@@ -87,6 +101,12 @@ def _amplitude_unit(kernel: Kernel, index: int, domain: Domain, variance: float)
 
 def _slots(kernel: Kernel, index: int, name: str, domain: Domain, variance: float) -> list[Slot]:
     term = kernel.terms[index]
+    if isinstance(term, Coregion):
+        count, unit = len(domain.scales), _amplitude_unit(kernel, index, domain, variance)
+        return [
+            Slot(index, name, Aspect.LOG_SILL, unit=unit / scale**2, axis=variable)
+            for variable, scale in enumerate(domain.scales)
+        ] + [Slot(index, name, Aspect.LOG_SHAPE, -5, 5)] * (count * (count - 1) // 2)
     if name == term.amplitude_name:
         unit = _amplitude_unit(kernel, index, domain, variance)
         return [Slot(index, name, Aspect.LOG_SILL, unit=unit)]
@@ -96,9 +116,13 @@ def _slots(kernel: Kernel, index: int, name: str, domain: Domain, variance: floa
         return [Slot(index, name, Aspect.LOG_RANGE, -14, 18, 1 / term.level(domain), -0.5)]
     assert isinstance(term, OnAxes)
     seen, (lower, upper) = term.seen(domain), np.log(RANGES)
-    size = seen.spatial_dims
+    size, rows = seen.spatial_dims, np.array(term.rows(domain))
+    if name == "speed":
+        assert isinstance(term, Directional)
+        axis = int(rows[term.time_axis(seen)] - rows.min())
+        return [Slot(index, name, Aspect.LOG_AXIS, -12, 12, domain.pace, -1, axis)]
     if name == "anisotropy":
-        if size not in (2, 3):
+        if (size := seen.ground_dims) not in (2, 3):
             raise KrigingError(f"anisotropy='fit' needs 2 or 3 coordinates, not {size}.")
         diagonal, shear = (Slot(index, name, Aspect.METRIC, -most, most) for most in (9, 30))
         return [diagonal] * (size - 1) + [shear] * (size * (size - 1) // 2)
@@ -109,7 +133,6 @@ def _slots(kernel: Kernel, index: int, name: str, domain: Domain, variance: floa
             "length_scale='each' needs planar coordinates. On longitude and latitude, use "
             "Gaussian(anisotropy='fit')."
         )
-    rows = np.array(term.rows(domain))
     units = [(span if span > domain.tolerance else seen.extent) * size**0.5 for span in seen.spans]
     return [
         Slot(index, name, Aspect.LOG_AXIS, lower, upper + np.log(100), unit, axis=int(axis))

@@ -1,13 +1,13 @@
 """Tries candidates on held-out blocks of the size of the gaps that the map will have to fill."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Floats, Integers
 from ..kernels.description import nugget_of
-from ..neighborhoods import Neighborhood, Neighbors
-from ..solvers.choice import solver_for_trials
+from ..neighborhoods import Neighbors
+from ..solvers.choice import choose_solver
 from ..solvers.index import Index
 from ..solvers.samples import Samples
 from .candidates import Candidate
@@ -33,6 +33,8 @@ class Trial:
 
 def gap_size(samples: Samples, threads: int | None) -> float:
     """The distance from places among the samples to the nearest, weighted by that distance."""
+    if samples.domain.mixes_units:
+        samples = replace(samples, positions=samples.domain.ground(samples.positions))
     index, rng = Index(samples, None), np.random.default_rng(0)
     ends = samples.positions[:, rng.integers(len(samples), size=(2, _PROBES))]
     probes = ends[:, 0] + rng.random(_PROBES) * (ends[:, 1] - ends[:, 0])
@@ -43,12 +45,11 @@ def gap_size(samples: Samples, threads: int | None) -> float:
 
 class Trials:
     def __init__(self, raw: Samples, neighbors: Neighbors, threads: int | None) -> None:
-        self.threads = threads
+        self.neighbors, self.threads = neighbors, threads
         rng = np.random.default_rng(0)
         self.rows = np.sort(rng.permutation(len(raw))[:MOST_SAMPLES])
         self.raw = raw = raw.subset(self.rows)
         self.exact = len(raw) <= MOST_EXACT
-        self.window = neighbors if isinstance(neighbors, Neighborhood) else None
         extent = raw.domain.extent
         side = float(np.clip(5 * gap_size(raw, threads), 1e-6 * extent, LARGEST_BLOCK * extent))
         self.has_gaps = side > 5 * extent * len(raw) ** (-1 / raw.domain.spatial_dims)
@@ -57,17 +58,19 @@ class Trials:
     def _scheme(self, side: float) -> tuple[Integers, Integers]:
         """Each sample's fold, and the samples that are scored."""
         folds = blocks(self.raw, side)
+        if not self.exact:
+            folds = dealt(folds, 5, 0)
+            folds[folds > 1] = -1
+        folds[self.raw.variables > 0] = -1
         if self.exact:
-            return folds, np.arange(len(folds))
-        folds = dealt(folds, 5, 0)
-        folds[folds > 1] = -1
+            return folds, np.flatnonzero(folds >= 0)
         held = np.random.default_rng(0).permutation(np.flatnonzero(folds >= 0))
         return folds, np.sort(held[: 2 * MOST_TARGETS])
 
     def __call__(self, candidate: Candidate, known_mean: Floats | float) -> Trial:
         samples, transform = candidate.samples.subset(self.rows), candidate.form.transform
         description = candidate.kernel.describe(samples.domain)
-        solver = solver_for_trials(description, samples, self.window, self.exact, self.threads)
+        solver = choose_solver(description, samples, self.neighbors, self.threads, MOST_EXACT)
         known = np.broadcast_to(known_mean, len(candidate.samples))[self.rows]
         scores, errors = [], []
         for folds, scored in self.schemes:

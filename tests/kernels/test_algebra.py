@@ -74,7 +74,9 @@ FREE = [
 def test_gradients_match_finite_differences(every_variant, kernel, restricted):
     points = layout("uniform", 45, 0, 3)
     points[1] = points[0]
-    survey = kg.fit(points, np.sin(points).sum(axis=1), kernel="Nugget(1)")._survey.featured(kernel)
+    survey = kg.fit(points, np.sin(points).sum(axis=1), kernel="Nugget(1)")._intake.survey.featured(
+        kernel
+    )
     samples = survey.posed(survey.trend("linear"), kg.transforms.Identity())
     parameters = Parameters(kernel, samples.domain, 2.0)
     theta = parameters.start(0.2, 0.3, 0.2) - 0.1

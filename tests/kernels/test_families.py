@@ -91,7 +91,7 @@ def test_text_round_trips(kernel):
         ("Spherical(range=len('abc'))", "Cannot read"),
         ("__import__('os').getcwd()", "Cannot read"),
         ("(" * 500 + "Nugget()" + ")" * 500, "Cannot read"),
-        ("Nugget()+" * 1000, "may be 4000 characters"),
+        ("Nugget()+" * 2000, "may be 10000 characters"),
     ],
     ids=lambda text: text[:30],
 )
