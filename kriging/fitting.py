@@ -10,6 +10,8 @@ import numpy as np
 from .core.threads import count_threads, single_threaded_blas
 from .errors import KrigingError, KrigingWarning, listing
 from .geography.locations import Layout
+from .geography.provenance import row_labels
+from .geography.rules import Rules
 from .geography.space import Space
 from .intake import Intake, take_in
 from .kernels import Kernel, Nugget, Power, kernel_of
@@ -78,7 +80,7 @@ def _doubts_about_values(intake: Intake, wish: Wish) -> list[str]:
     rows, gap = far_values(observed.values)
     if gap < NOTED_GAP:
         return []
-    labels = intake.source.frame.index[observed.kept][rows].tolist()
+    labels = row_labels(intake.source.frame)[observed.kept][rows].tolist()
     finding = (
         f"{observed.name!r} has outliers: {listing(observed.values[rows].tolist())} in rows "
         f"{listing(labels)}, beyond the other values by {gap:,.0f} times their range."
@@ -145,7 +147,9 @@ def _averaged(samples: Samples, kernel: Kernel, notes: list[str]) -> Samples:
 
 def _notes_on_estimate(samples: Samples, automatic: bool) -> list[str]:
     copies = np.count_nonzero(samples.copies())
-    notes = [f"Estimated the kernel without {copies:,} exact duplicates of rows."] * bool(copies)
+    notes = [
+        f"Estimated the kernel without {copies:,} exact duplicate{'s' * int(copies > 1)} of rows."
+    ] * bool(copies)
     if len(samples) - copies > (FEW if automatic else MOST_FOR_EXACT):
         notes.append("Estimated the kernel by Vecchia's approximation of the likelihood.")
     return notes
@@ -260,7 +264,11 @@ def fit(
     z: Hashable = None,
     time: Hashable = None,
     crs: Any = None,
-    missing: float | Sequence[float] | None = None,
+    missing: float | str | Sequence[float | str] | None = None,
+    censored: str | None = None,
+    layer: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
     threads: int | None = None,
 ) -> Model:
     """Fits a kriging model to point measurements.
@@ -303,7 +311,11 @@ def fit(
     time
         For space-time kriging: a column of dates, which kernels see as days, or of numbers.
     missing
-        Codes for a missing value, such as -9999.
+        Codes for a missing value, such as -9999 or "lost". With `[]`, no number is one.
+    censored
+        What stands for an entry such as "<0.05": "half" the limit, the "limit", "zero", or "omit".
+    layer, decimal, encoding
+        As in `read`.
     threads
         By default, all the cores.
 
@@ -327,7 +339,7 @@ def fit(
             noise=0 if recipe.fits_noise or noise is None else noise,
             covariates=covariates,
             secondary=secondary,
-            missing=missing,
+            rules=Rules.of(missing, censored, decimal, layer, encoding),
             threads=threads,
         )
         return fit_intake(intake, recipe, threads)

@@ -10,7 +10,8 @@ import xarray as xr
 from .arrays import Floats, finite_numbers
 from .errors import KrigingError
 from .fitting import fit
-from .geography.columns import column, numbers, screened
+from .geography.columns import labels_in, measurements
+from .geography.rules import Rules
 from .geography.source import table_on
 from .io.reading import read_table
 from .model import Model
@@ -50,12 +51,24 @@ class Indicators:
         if self.classes:
             codes = np.where(np.isnan(chances[:, 0]), -1, chances.argmax(axis=1))
             table["most_likely"] = pd.Categorical.from_codes(codes, list(self.classes))
+        table.attrs = parts[0].attrs
         return table
 
     def predict(self, targets: Any, **options: Any) -> pd.DataFrame:
         """As `Model.predict`. Over a block or a polygon, a probability is a share of the area."""
         targets = read_table(targets)
         return self._table([model.predict(targets, **options) for model in self.models.values()])
+
+    def annotate(self, targets: Any, **options: Any) -> pd.DataFrame:
+        """As `Model.annotate`."""
+        targets, model = read_table(targets), next(iter(self.models.values()))
+        return model._targeting.joined(targets, self.predict(targets, **options), options)
+
+    def save(self, path: Any) -> None:
+        """As `Model.save`."""
+        from .saving import save
+
+        save(self, path)
 
     def grid(self, resolution: Any = None, **options: Any) -> xr.Dataset:
         """As `Model.grid`. `most_likely` counts the `classes` from 0."""
@@ -96,18 +109,22 @@ class Indicators:
         return IndicatorValidation(table, pd.Series(scores))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class IndicatorValidation:
     """`scores` has the mean squared error of the probabilities and, for classes, the accuracy."""
 
     table: pd.DataFrame
     scores: pd.Series
 
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name} {value:.4g}" for name, value in self.scores.items())
+        return f"Cross-validation of {len(self.table):,} samples\n  {scores}"
+
 
 def _of_thresholds(
-    table: pd.DataFrame, value: Any, thresholds: Any, missing: Any
-) -> dict[str, Floats]:
-    values = screened(numbers(table, value, "value"), repr(value), table.index, missing)
+    table: pd.DataFrame, value: Any, thresholds: Any, rules: Rules
+) -> tuple[dict[str, Floats], list[str]]:
+    values, notes = measurements(table, value, "value", rules)
     limits, known = sorted(set(finite_numbers("thresholds", thresholds))), values[~np.isnan(values)]
     for limit in limits:
         if not 0 < np.count_nonzero(known > limit) < len(known):
@@ -115,22 +132,24 @@ def _of_thresholds(
                 f"The samples of {value!r} are all on one side of {limit:g}. Leave it out."
             )
     names = list(Outputs.of(None, limits).labels(""))[2:]
-    return {name: (values > limit) + 0 * values for name, limit in zip(names, limits, strict=True)}
+    return {
+        name: (values > limit) + 0 * values for name, limit in zip(names, limits, strict=True)
+    }, notes
 
 
 def fit_indicators(data: Any, value: Any, *, thresholds: Any = None, **options: Any) -> Indicators:
     """Fits a model to the indicator of each class in a column or, with `thresholds`, of exceeding
     each. The options are those of `fit`, but for `transform`.
     """
-    table = read_table(data)
+    rules, notes = Rules.among(options), list[str]()
+    table = read_table(data, rules, value if isinstance(value, str) else None)
     if not isinstance(table, pd.DataFrame):
         raise KrigingError("Indicator kriging needs a table with named columns.")
     if options.pop("transform", None) not in (None, "auto"):
         raise KrigingError("An indicator takes no transform. Leave it out.")
     classes: list[Any] = []
     if thresholds is None:
-        labels = column(table, value, "value")
-        labels = labels.mask(labels.isin(finite_numbers("missing", options.get("missing"))))
+        labels = labels_in(table, value, "value", rules)
         classes = sorted(
             labels.dropna().unique().tolist(), key=lambda own: (isinstance(own, str), own)
         )
@@ -142,15 +161,14 @@ def fit_indicators(data: Any, value: Any, *, thresholds: Any = None, **options: 
         gaps = np.where(labels.isna(), np.nan, 0)
         indicators = {f"p_{own}": labels.isin([own]).to_numpy() + gaps for own in classes}
     else:
-        indicators = _of_thresholds(table, value, thresholds, options.get("missing"))
+        indicators, notes = _of_thresholds(table, value, thresholds, rules)
         if not 0 < len(indicators) <= MOST_INDICATORS:
             raise KrigingError(f"Give 1 to {MOST_INDICATORS} thresholds, not {len(indicators):,}.")
-    if options.get("missing") is not None:  # a code such as 0 is no code in an indicator
-        options["missing"] = [
-            code for code in finite_numbers("missing", options["missing"]) if code not in (0, 1)
-        ]
+    if {0, 1} & set(rules.codes):  # those are no codes in an indicator
+        options["missing"] = [*rules.words, *set(rules.codes) - {0, 1}] or None
     models = {
         label: fit(table, pd.Series(ones, table.index, name=str(value)), transform=None, **options)
         for label, ones in indicators.items()
     }
+    models = {key: own._with_notes((*notes, *own._observed.notes)) for key, own in models.items()}
     return Indicators(str(value), models, tuple(classes))

@@ -10,10 +10,12 @@ from pyproj import CRS
 
 from .arrays import Floats, Integers, require_finite
 from .errors import KrigingError, listing
-from .geography.columns import screened
+from .geography.codes import screened
 from .geography.crs import crs_label, reproject
 from .geography.locations import Layout, Locations, locate, locate_like
 from .geography.observations import Observations, observe
+from .geography.provenance import row_labels
+from .geography.rules import Rules
 from .geography.source import Source
 from .geography.space import Space
 from .io.rasters import Raster, as_levels, split_covariates
@@ -75,7 +77,7 @@ class Intake:
 
 
 def _sample(
-    name: Hashable, raster: Raster, locations: Locations, missing: Any, threads: int | None
+    name: Hashable, raster: Raster, locations: Locations, rules: Rules, threads: int | None
 ) -> NDArray[Any]:
     if len(locations.coordinates) < 2:
         raise KrigingError(f"The raster of {name!r} needs samples with an x and a y.")
@@ -87,7 +89,7 @@ def _sample(
         )
     if raster.categorical:
         return as_levels(values)
-    return screened(values, f"The raster of {name!r}", locations.frame.index, missing)
+    return screened(values, f"The raster of {name!r}", row_labels(locations.frame), rules)[0]
 
 
 def _named_tables(given: Any) -> list[tuple[Any, Any]]:
@@ -109,7 +111,7 @@ def _named_tables(given: Any) -> list[tuple[Any, Any]]:
 
 
 def _secondary(
-    given: Any, locations: Locations, value: str, missing: Any
+    given: Any, locations: Locations, value: str, rules: Rules
 ) -> tuple[tuple[Secondary, ...], list[str]]:
     found, notes, first = [], [], len(locations.frame)
     pairs = _named_tables(given)
@@ -120,9 +122,15 @@ def _secondary(
         where, what = locations, f"the samples of {name!r}"
         if table is not None:
             where = locate_like(
-                read_table(table), locations.layout, locations.crs, Layout(), None, what
+                read_table(table, None, name),
+                locations.layout,
+                locations.crs,
+                Layout(),
+                None,
+                what,
+                rules,
             )
-        own = observe(where, name, 0, [], {}, missing)
+        own = observe(where, name, 0, [], {}, rules)
         coordinates, rows = own.coordinates, np.flatnonzero(own.kept)
         if table is not None:
             if len(coordinates) != len(locations.coordinates):
@@ -135,6 +143,7 @@ def _secondary(
         if np.ptp(own.values) == 0:
             raise KrigingError(f"The secondary variable {name!r} is constant. Leave it out.")
         found.append(Secondary(name, coordinates, own.values, rows))
+        notes += [note for note in own.notes if note.startswith("Took")]
         notes.append(f"Cokriged with {len(rows):,} samples of {name!r}.")
     return tuple(found), notes
 
@@ -161,17 +170,23 @@ def take_in(
     crs: Any,
     noise: Any,
     covariates: Any,
-    missing: Any,
+    rules: Rules,
     threads: int | None,
     secondary: Any = None,
 ) -> Intake:
-    locations = locate(read_table(data), layout, crs, "the samples")
+    locations = locate(
+        read_table(data, rules, value if isinstance(value, str) else None),
+        layout,
+        crs,
+        "the samples",
+        rules,
+    )
     names, rasters = split_covariates(covariates)
     sampled = {
-        name: _sample(name, raster, locations, missing, threads) for name, raster in rasters.items()
+        name: _sample(name, raster, locations, rules, threads) for name, raster in rasters.items()
     }
-    observed = observe(locations, value, noise, names, sampled, missing)
-    others, notes = _secondary(secondary, locations, observed.name, missing)
+    observed = observe(locations, value, noise, names, sampled, rules)
+    others, notes = _secondary(secondary, locations, observed.name, rules)
     observed = replace(observed, notes=(*observed.notes, *notes))
     source = Source(locations.frame.copy(deep=False), observed.kept)
     return Intake.of(source, locations.layout, observed, others, rasters, locations.crs, threads)

@@ -1,9 +1,11 @@
 """A fitted model, and what users ask of it."""
 
+import os
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
 import numpy as np
@@ -20,8 +22,11 @@ from .geography.dataset import filled_cells, to_dataset, to_realizations
 from .geography.mask import points_within
 from .geography.nodes import Block, are_polygons
 from .geography.observations import Observations
-from .geography.source import sites_table, table_on
+from .geography.provenance import INPUTS, Stamp, stamps_of
+from .geography.source import sites_table, table_on, with_points
 from .intake import Intake
+from .io.drafts import checked_output, replacing
+from .io.paths import stamps_at
 from .io.rasters import Raster, split_covariates
 from .io.reading import read_table
 from .joint import Joint, Sites, in_data_units
@@ -38,7 +43,11 @@ from .summary import CANDIDATE_COLUMNS, arguments_of, summarise
 from .targeting import Targeting
 from .trends import TrendArgument
 from .validation import Validation, cross_validate
+from .variography import Variogram, variogram_of
 from .weights import Weights, weights_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,8 +150,73 @@ class Model:
         solver = self._predictor.solver
         return (*self._observed.notes, *filter(None, [solver.caution]), *sorted(solver.alterations))
 
+    @property
+    def samples(self) -> gpd.GeoDataFrame:
+        """The rows that were used, with their value and their place."""
+        rows = self._intake.source.frame.index[self._observed.kept]
+        table = pd.DataFrame(
+            {self.name + "_" * (self.name == "geometry"): self._observed.values}, rows
+        )
+        return with_points(table, self._observed.coordinates, self.crs)
+
+    @property
+    def _inputs(self) -> list[Stamp]:
+        """The files that a result must not replace."""
+        return [
+            *stamps_of(self._intake.source.frame),
+            *stamps_at(*(own.source for own in self.rasters.values())),
+        ]
+
     def __repr__(self) -> str:
         return summarise(self, self._predictor, self._intake.layout)
+
+    def _repr_html_(self) -> str:
+        from .pages import render
+
+        title, _, *lines = (line.strip() for line in repr(self).splitlines())
+        return render("model.html", title=title, arguments=arguments_of(self), lines=lines)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model and its samples to a file that `load` reads."""
+        from .saving import save
+
+        save(self, path)
+
+    def variogram(self, **bins: Any) -> Variogram:
+        """That of the values as the kernel sees them, after the transform and the trend. The
+        options are those of `kriging.variogram` for its bins and directions.
+        """
+        samples = self._predictor.samples
+        own = samples.variables == 0
+        residuals = samples.residuals()[:, own]
+        return variogram_of(
+            self._intake, samples.positions[:, own], residuals, [], self._predictor.threads, **bins
+        )
+
+    def plot(self, surface: xr.Dataset | None = None, *, axes: Any = None) -> list["Axes"]:
+        """The prediction and its standard deviation on two axes, with the samples. By default
+        the map is `grid()`.
+        """
+        from . import plots
+
+        return plots.maps(self.grid() if surface is None else surface, self.samples, axes=axes)
+
+    def report(
+        self,
+        path: str | os.PathLike[str] = "report.html",
+        *,
+        surface: xr.Dataset | None = None,
+        validation: Validation | None = None,
+    ) -> Path:
+        """Writes one self-contained page with the maps, the model and why it was chosen, its
+        scores in plain words, and all that was left out or altered. By default those are of
+        `grid()` and `cross_validate()`.
+        """
+        from .reporting import report
+
+        with replacing(output := checked_output(path, (".html", ".htm"), self._inputs)) as draft:
+            draft.write_text(report(self, surface, validation), encoding="utf-8")
+        return output
 
     def predict(
         self,
@@ -180,7 +254,15 @@ class Model:
         results = np.full((len(outputs), len(frame)), np.nan)
         results[:, complete] = found
         self._predictor.warn_if_unreliable()
-        return table_on(frame, dict(zip(outputs.labels(""), results, strict=True)))
+        table = table_on(frame, dict(zip(outputs.labels(""), results, strict=True)))
+        if inputs := [*self._inputs, *stamps_of(frame)]:
+            table.attrs[INPUTS] = inputs
+        return table
+
+    def annotate(self, targets: Any, **options: Any) -> gpd.GeoDataFrame:
+        """The targets with all their own columns and a geometry, and then those of `predict`."""
+        targets = read_table(targets)
+        return self._targeting.joined(targets, self.predict(targets, **options), options)
 
     def covariance(
         self, targets: Any, *, x: Hashable = None, y: Hashable = None, crs: Any = None
@@ -220,11 +302,12 @@ class Model:
 
     def simulate(
         self,
-        where: Any,
+        where: Any = None,
         n: int = 1,
         seed: int | None = None,
         *,
         bounds: Any = None,
+        like: Any = None,
         mask: Any = None,
         max_distance: float | None = None,
         to_crs: Any = None,
@@ -239,26 +322,26 @@ class Model:
         empty; or else a `resolution`, with the other arguments of `grid`.
         """
         count, rng, predictor = positive_integer("n", n), generator(seed), self._predictor
-        like = where if isinstance(where, xr.Dataset | xr.DataArray) else None
-        if (
-            like is not None
-            or where is None
-            or all(
-                isinstance(size, Real) for size in (where if isinstance(where, tuple) else [where])
-            )
-        ):
-            size = where if like is None else None
-            grid, layers = self._targeting.volume(size, bounds, like, to_crs, z, time)
+        if isinstance(where, xr.Dataset | xr.DataArray):
+            where, like = None, where
+        sizes = where if isinstance(where, tuple) else [where]
+        if where is None or all(isinstance(size, Real) for size in sizes):
+            grid, layers = self._targeting.volume(where, bounds, like, to_crs, z, time)
             shape = count, *layers.shape, *grid.shape
             remedy = "Make fewer, or use larger cells."
             require_memory(8 * np.prod(shape, dtype=float), "So many draws of this grid", remedy)
             inside = self._targeting.cover(grid, mask, max_distance).inside(grid)
-            if like is not None and (filled := filled_cells(like)) is not None:
+            if (
+                isinstance(like, xr.Dataset | xr.DataArray)
+                and (filled := filled_cells(like)) is not None
+            ):
                 inside = filled if inside is None else inside & filled
             predictor = self._with_rasters(covariates)
             chosen, sites = sites_in(predictor, grid, layers.levels(), inside)
             cells, chosen = (list(layers.grids(grid)), chosen), np.tile(chosen.ravel(), len(layers))
-        elif all(own is None for own in (bounds, mask, max_distance, to_crs, z, time, covariates)):
+        elif all(
+            own is None for own in (bounds, like, mask, max_distance, to_crs, z, time, covariates)
+        ):
             (_, chosen, sites), cells = self._targeting.points(self._predictor, where), None
         else:
             raise KrigingError(
@@ -438,7 +521,10 @@ class Model:
         self._predictor.warn_if_unreliable()
         named = {key: (array, labels[key]) for key, array in zip(labels, arrays, strict=True)}
         attrs = self._metadata() | ({} if block is None else {"block": repr(block)})
-        return to_dataset(grid, named, attrs, layers.axes)
+        surface = to_dataset(grid, named, attrs, layers.axes)
+        rasters = (own.source for own in mapper.predictor.rasters.values())
+        surface.encoding[INPUTS] = [*self._inputs, *stamps_at(like, *rasters)]
+        return surface
 
     def _metadata(self) -> dict[str, Any]:
         attrs = {"value": self.name, "n_samples": self.n_samples, "method": self.method}

@@ -1,31 +1,168 @@
-"""Pictures, on matplotlib axes."""
+"""Pictures. Each function draws on the matplotlib axes that it is given, or on new ones, and
+returns them.
+"""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
 
 from .errors import KrigingError
+from .geography.crs import reproject, unit_of
+from .geography.dataset import axis_names, grid_of
+from .geography.grid import Grid
+from .io.drafts import replacing
 from .kernels import Kernel
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+    from .validation import Validation
     from .variography import Variogram
 
+MOST_PIXELS = 1500  # on a side; a larger map is thinned
+MOST_DOTS = 20_000
+MOST_PANELS = 12
+_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' own words
 
-def _new_axes() -> "Axes":
-    try:
+
+def _axes(given: Any, count: int, size: tuple[float, float]) -> list[Axes]:
+    if given is None:
         from matplotlib import pyplot
-    except ImportError:
-        raise KrigingError("Plots need the matplotlib package. Install it.") from None
-    return pyplot.subplots(layout="constrained")[1]
+
+        given = pyplot.subplots(1, count, figsize=size, layout="constrained")[1]
+    axes = list(np.ravel(given))
+    if len(axes) != count or not all(isinstance(own, Axes) for own in axes):
+        raise KrigingError(f"This plot needs {count} matplotlib axes, not {given!r}.")
+    return axes
 
 
-def plot_variogram(
-    variogram: "Variogram", kernel: Kernel | str | None, ax: "Axes | None"
-) -> "Axes":
-    ax, table = ax or _new_axes(), variogram.table
+def _some(count: int) -> Any:
+    return (
+        np.random.default_rng(0).permutation(count)[:MOST_DOTS] if count > MOST_DOTS else np.s_[:]
+    )
+
+
+def _first_map(layer: xr.DataArray) -> tuple[xr.DataArray, str]:
+    """Of a stack of maps the first, and words that say so."""
+    x, y = axis_names(layer)
+    outer = [dim for dim in layer.dims if dim not in (x, y)]
+    words = "".join(f", {dim} {layer.get_index(dim)[0]}".removesuffix(" 00:00:00") for dim in outer)
+    step = -(-max(layer.sizes[x], layer.sizes[y]) // MOST_PIXELS)
+    thinned = dict.fromkeys((x, y), slice(None, None, step))
+    return layer.isel(dict.fromkeys(outer, 0) | thinned).transpose(y, x), words
+
+
+def _panels(surface: xr.Dataset | xr.DataArray) -> list[tuple[xr.DataArray, str, str]]:
+    """Each one's map, title and colours."""
+    if isinstance(surface, xr.DataArray):
+        surface = surface.to_dataset(name=surface.name or "value")
+    name = surface.attrs.get("value")
+    of = f" of {name}" if name else ""
+    if {"prediction", "variance"} <= set(surface):
+        (mean, words), (variance, _) = (
+            _first_map(surface[key]) for key in ("prediction", "variance")
+        )
+        both = xr.Dataset({"mean": mean, "variance": variance}).compute()
+        deviation = both["variance"] ** 0.5
+        return [
+            (both["mean"], f"Prediction{of}{words}", "viridis"),
+            (deviation, "Standard deviation", "magma"),
+        ]
+    maps = [(*_first_map(own), key) for key, own in surface.items() if own.ndim > 1][:MOST_PANELS]
+    if not maps:
+        raise KrigingError("There is no map to plot: no variable is on y and x.")
+    return [
+        (own, f"{key}{words}", "tab10" if key == "most_likely" else "viridis")
+        for own, words, key in maps
+    ]
+
+
+def _stretch(grid: Grid) -> float:
+    """A cell's height on the page over its width, for cells of equal sides in the CRS."""
+    geographic = grid.crs is not None and grid.crs.is_geographic
+    return 1 / max(np.cos(np.radians(grid.y.mean())), 0.2) if geographic else 1.0
+
+
+def _draw(ax: Axes, layer: xr.DataArray, title: str, colours: str) -> Any:
+    grid = grid_of(layer)
+    (left, dx, _, top, _, dy), (rows, columns) = grid.geotransform, grid.shape
+    xs, ys = (left, left + dx * columns), (top + dy * rows, top)
+    image = ax.imshow(
+        layer.to_numpy(), colours, extent=(*xs, *ys), aspect=_stretch(grid), interpolation="nearest"
+    )
+    ax.set(xlim=sorted(xs), ylim=sorted(ys))
+    ax.set_title(title, **_PLAIN)
+    ax.ticklabel_format(useOffset=False, style="plain")
+    ax.locator_params(nbins=4)
+    ax.tick_params(labelsize=8)
+    ax.tick_params(axis="y", labelrotation=90)
+    ax.set_xlabel(f"x ({unit_of(grid.crs)})" if grid.crs else "x", fontsize=8, **_PLAIN)
+    ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
+    return image
+
+
+def _dots(samples: pd.DataFrame, grid: Grid) -> Any:
+    xy = np.stack([samples.geometry.x, samples.geometry.y])
+    if samples.crs and grid.crs:
+        xy = reproject(xy, samples.crs, grid.crs)
+    if grid.crs is not None and grid.crs.is_geographic:
+        xy[0] -= 360 * np.rint((xy[0] - grid.x.mean()) / 360)
+    return xy[:, _some(xy.shape[1])]
+
+
+def maps(
+    surface: xr.Dataset | xr.DataArray, samples: Any = None, *, axes: Sequence[Axes] | None = None
+) -> list[Axes]:
+    """The prediction and its standard deviation side by side, with a dot on each of the `samples`,
+    a GeoDataFrame. Of any other grid, it draws each variable; of a stack, the first map.
+    """
+    panels = _panels(surface)
+    return _fill(_axes(axes, len(panels), _size(panels, len(panels))), panels, samples)
+
+
+def _size(panels: list[tuple[xr.DataArray, str, str]], across: int) -> tuple[float, float]:
+    grid = grid_of(panels[0][0])
+    shape = abs(len(grid.y) * grid.steps[1] / len(grid.x) / grid.steps[0]) * _stretch(grid)
+    width = 4.4 / max(1, shape / 1.2)
+    return across * (max(width, 2.5) + 1.1), -(-len(panels) // across) * (
+        max(width * shape, 1.5) + 0.9
+    )
+
+
+def _fill(
+    axes: list[Axes], panels: list[tuple[xr.DataArray, str, str]], samples: Any
+) -> list[Axes]:
+    for ax, panel in zip(axes, panels, strict=True):
+        _draw(ax, *panel)
+        if samples is not None:
+            x, y = _dots(samples, grid_of(panel[0]))
+            size = float(np.clip(2500 / len(x), 0.15, 10))
+            ax.scatter(
+                x, y, size, "white", edgecolors="black", linewidths=size / 22, rasterized=True
+            )
+    return axes
+
+
+def map_figure(surface: xr.Dataset | xr.DataArray, samples: Any = None) -> Figure:
+    """`maps` on a figure that pyplot knows nothing of."""
+    panels = _panels(surface)
+    across = min(len(panels), 3)
+    figure = Figure(_size(panels, across), layout="constrained")
+    down = -(-len(panels) // across)
+    _fill([figure.add_subplot(down, across, k + 1) for k in range(len(panels))], panels, samples)
+    return figure
+
+
+def variogram(
+    found: "Variogram", kernel: Kernel | str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """The bins in each direction and, if one is given, a kernel's curves."""
+    (ax,), table = _axes(ax, 1, (6, 4)), found.table
     angles = [name for name in ("azimuth", "dip") if name in table]
     for key, rows in table.groupby(angles, sort=False) if angles else [((), table)]:
         direction = dict(zip(angles, key, strict=True))
@@ -33,12 +170,61 @@ def plot_variogram(
         style = "o" if kernel else "o-"
         (dots,) = ax.plot(rows["distance"], rows["gamma"], style, markersize=4, label=label)
         if kernel:
-            lags = pd.DataFrame({"distance": np.linspace(0, variogram.cutoff, 200), **direction})
-            ax.plot(lags["distance"], variogram.expected(kernel, lags), color=dots.get_color())
-    ax.set_xlabel(f"distance ({variogram.unit})")
-    ax.set_ylabel(f"semivariance of {variogram.name}", parse_math=False)
-    ax.set_xlim(0, variogram.cutoff)
-    ax.set_ylim(bottom=0)
+            lags = pd.DataFrame({"distance": np.linspace(0, found.cutoff, 200), **direction})
+            ax.plot(lags["distance"], found.expected(kernel, lags), color=dots.get_color())
+    ax.set_xlabel(f"distance ({found.unit})", **_PLAIN)
+    names = f"{found.name} and {found.cross}" if found.cross else found.name
+    ax.set_ylabel(f"semivariance of {names}", **_PLAIN)
+    ax.set_xlim(0, found.cutoff)
+    ax.set_ylim(min(ax.dataLim.y0, 0) * 1.05, max(ax.get_ylim()[1], 0))
     if angles:
-        ax.legend(frameon=False)
+        ax.legend(frameon=False, fontsize=8)
     return ax
+
+
+def variogram_map(
+    found: "Variogram", width: float | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """The semivariance at each lag east and north. The field is most alike along the dark axis."""
+    (ax,), lags = _axes(ax, 1, (5.5, 4.5)), found.map(width)
+    mesh = ax.pcolormesh(lags["dx"], lags["dy"], lags["gamma"], rasterized=True)
+    ax.set_aspect(1)
+    ax.set_xlabel(f"lag east ({found.unit})", **_PLAIN)
+    ax.set_ylabel(f"lag north ({found.unit})", **_PLAIN)
+    bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
+    bar.set_label(f"semivariance of {found.name}", **_PLAIN)
+    return ax
+
+
+def validation(found: "Validation", *, axes: Sequence[Axes] | None = None) -> list[Axes]:
+    """Predicted against observed, the standardised errors, and how often the intervals hold."""
+    pairs, errors, intervals = axes = _axes(axes, 3, (11, 3.6))
+    table = found.table.dropna(subset="z")
+    shown = table.iloc[_some(len(table))]
+    size = float(np.clip(3000 / len(shown), 0.5, 14))
+    pairs.scatter(
+        shown["prediction"], shown["observed"], size, alpha=0.7, linewidths=0, rasterized=True
+    )
+    pairs.axline((table["observed"].mean(),) * 2, slope=1, color="black", linewidth=0.8)
+    pairs.set(xlabel="predicted without the sample", ylabel="observed")
+
+    scores = np.linspace(-4.5, 4.5, 181)
+    errors.hist(
+        table["z"].clip(-4.4, 4.4), scores[:: 10 if len(table) < 1000 else 4].tolist(), density=True
+    )
+    errors.plot(scores, np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi), "black", linewidth=0.8)
+    errors.set(xlabel="error in standard deviations", ylabel="density")
+
+    claimed = np.linspace(0, 0.99, 100)
+    held = np.searchsorted(np.sort(table["z"].abs()), ndtri(0.5 + claimed / 2)) / len(table)
+    intervals.plot(100 * claimed, 100 * held)
+    intervals.axline((0, 0), slope=1, color="black", linewidth=0.8)
+    intervals.set(
+        xlabel="interval (%)", ylabel="samples within it (%)", xlim=(0, 100), ylim=(0, 100)
+    )
+    return axes
+
+
+def save(figure: Figure, output: Path) -> None:
+    with replacing(output) as draft:
+        figure.savefig(draft, dpi=150, bbox_inches="tight")

@@ -15,6 +15,8 @@ from .geography.columns import column
 from .geography.cover import Cover
 from .geography.dataset import MAPPING, to_dataset
 from .geography.grid import Grid
+from .geography.provenance import row_labels
+from .geography.rules import Rules
 from .geography.times import as_dates
 from .io.reading import read_table
 from .kernels import Nugget
@@ -37,7 +39,7 @@ def _members(table: Any, value: Any, by: Hashable) -> Iterator[tuple[Any, pd.Dat
         raise KrigingError("With by, value must be one column's name.")
     labels = column(table, by, "by")
     if labels.isna().any():
-        raise KrigingError(f"{by!r} is empty in rows {listing(table.index[labels.isna()])}.")
+        raise KrigingError(f"{by!r} is empty in rows {listing(row_labels(table)[labels.isna()])}.")
     if labels.dtype.kind == "O" and (dates := as_dates(labels, f"the column {by!r}")) is not None:
         labels = labels if dates.isna().any() else dates
     yield from ((label, rows, value) for label, rows in table.groupby(labels.to_numpy()))
@@ -54,7 +56,15 @@ def _fit_member(rows: pd.DataFrame, name: Any, options: dict[str, Any]) -> Model
         return model._with_notes((*model._observed.notes, "The values are all the same."))
 
 
-def _fitted(table: Any, value: Any, by: Hashable, options: dict[str, Any]) -> dict[Any, Model]:
+def _table(data: Any, value: Any, options: dict[str, Any]) -> Any:
+    wanted = value[0] if isinstance(value, list) and value else value
+    return read_table(data, Rules.among(options), wanted if isinstance(wanted, str) else None)
+
+
+def fit_each(data: Any, value: Any, *, by: Hashable = None, **options: Any) -> dict[Any, Model]:
+    """`fit` for each of a list of columns, or for each entry of the column `by`."""
+    table = _table(data, value, options)
+    value = [value] if by is None and isinstance(value, str) else value
     models = {}
     for label, rows, name in _members(table, value, by):
         try:
@@ -174,7 +184,7 @@ def krige(
         "exceeds": exceeds,
         "chunks": chunks,
     }
-    table = read_table(data)
+    table = _table(data, value, options)
     several = (
         isinstance(value, list)
         and isinstance(table, pd.DataFrame)
@@ -186,5 +196,8 @@ def krige(
         raise KrigingError(f"by={by!r} would clash with a coordinate of the result. Rename it.")
     name = "variable" if by is None else str(by)
     return _series(
-        _fitted(table, value, by, options), name, "each variable" if several else str(value), grid
+        fit_each(table, value, by=by, **options),
+        name,
+        "each variable" if several else str(value),
+        grid,
     )

@@ -20,11 +20,15 @@ from .geography.crs import crs_label, parse_crs, reproject
 from .geography.dataset import grid_of
 from .geography.grid import Grid, grid_over
 from .geography.layers import Layers, levels_of, times_of
-from .geography.locations import Layout, Locations, locate_like
+from .geography.locations import Layout, Locations, has_geometry, locate_like
 from .geography.mask import Mask
 from .geography.nodes import POLYGON_NODES, Block, are_polygons, nodes_in
 from .geography.observations import Observations
-from .io.reading import is_path, read_grid, read_table
+from .geography.provenance import row_labels
+from .geography.source import with_points
+from .io.paths import is_path
+from .io.reading import POLYGONS, read_table
+from .io.templates import read_grid
 from .joint import Sites
 from .predictor import Predictor
 
@@ -46,7 +50,13 @@ class Targeting:
     ) -> tuple[pd.DataFrame, Booleans, Sites]:
         """The targets' table, its rows that have a place and all their covariates, and those."""
         where = locate_like(
-            read_table(targets), self.layout, self.crs, Layout(x, y), crs, "the targets"
+            read_table(targets),
+            self.layout,
+            self.crs,
+            Layout(x, y),
+            crs,
+            "the targets",
+            self.observed.rules,
         )
         frame, complete = where.frame, where.present.copy()
         coordinates, columns = self._coordinates(where), {}
@@ -54,7 +64,7 @@ class Targeting:
             if name in predictor.rasters and name not in frame.columns:
                 columns[name] = predictor.sampled(name, coordinates, self.threads)
             else:
-                column = covariate(frame, name, self.observed.missing, known.dtype == object)
+                column = covariate(frame, name, self.observed.rules, known.dtype == object)[0]
                 columns[name] = column[where.present]
         sites = Sites(coordinates, columns)
         if columns and (gaps := np.any([pd.isna(own) for own in columns.values()], axis=0)).any():
@@ -94,6 +104,39 @@ class Targeting:
         varying = tuple(name for name in predictor.rasters if name not in frame.columns)
         return frame, complete, Areas(sites, nodes, weights, varying)
 
+    def joined(
+        self, targets: Any, results: pd.DataFrame, options: dict[str, Any]
+    ) -> gpd.GeoDataFrame:
+        """The targets' own columns and a geometry, and then the results."""
+        if not has_geometry(targets):
+            if are_polygons(targets):
+                targets = gpd.GeoDataFrame(geometry=targets)
+            else:
+                given, crs = Layout(options.get("x"), options.get("y")), options.get("crs")
+                where = locate_like(
+                    targets, self.layout, self.crs, given, crs, "the targets", self.observed.rules
+                )
+                coordinates = np.where(where.present, where.coordinates, np.nan)
+                frame = where.frame
+                targets = (
+                    frame
+                    if has_geometry(frame)
+                    else with_points(frame, coordinates, where.crs or self.crs)
+                )
+        added = results.drop(columns=results.geometry.name) if has_geometry(results) else results
+        if taken := {str(name).lower() for name in targets.columns} & set(
+            map(str.lower, added.columns)
+        ):
+            raise KrigingError(f"The targets have a column {taken.pop()!r} already. Rename it.")
+        table = targets.assign(**{name: own.array for name, own in added.items()})
+        table = (
+            table
+            if table.crs or self.crs is None
+            else table.set_crs(parse_crs(options.get("crs")) or self.crs)
+        )
+        table.attrs = dict(results.attrs)
+        return table
+
     def _polygon_nodes(self, shapes: Any, crs: CRS | None, centres: Floats, part: slice) -> Floats:
         ground = np.stack([nodes_in(shape, crs) for shape in shapes[part]], axis=2)
         if crs is not None and self.crs is not None:
@@ -104,7 +147,7 @@ class Targeting:
 
     def _coordinates(self, where: Locations) -> Floats:
         """Those of the targets that are present, in the samples' CRS."""
-        coordinates, index = where.coordinates, where.frame.index
+        coordinates, index = where.coordinates, row_labels(where.frame)
         if not where.present.all():
             coordinates, index = coordinates[:, where.present], index[where.present]
         dims = len(self.observed.coordinates)
@@ -176,7 +219,7 @@ class Targeting:
         if isinstance(mask, str) and mask.lower() == "hull":
             mask = hull_of(coordinates, self.crs, grid)
         if mask is not None:
-            limits.append(Mask(read_table(mask), grid))
+            limits.append(Mask(read_table(mask, None, POLYGONS), grid))
         if max_distance is not None:
             limits.append(
                 Reach(coordinates, self.crs, positive_number("max_distance", max_distance))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from .arrays import Floats, Integers
 from .errors import KrigingError, listing, positive_number, random_seed
+from .geography.provenance import row_labels
 from .geography.source import Source
 from .kernels.description import prior_variance
 from .predictor import Predictor
@@ -19,6 +20,9 @@ from .solvers.samples import Samples
 from .statistics.folds import blocks, dealt, numbered
 from .statistics.scores import Forecast
 from .statistics.survey import Survey
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 BLOCKS_ACROSS = 8  # the diagonal, by default
 
@@ -37,6 +41,13 @@ class Validation:
     outliers: pd.DataFrame
     method: str
     notes: tuple[str, ...]
+    outlier_rows: tuple[Any, ...]  # their numbers in the file, or else their index
+
+    def plot(self, *, axes: Any = None) -> list["Axes"]:
+        """On three axes: predicted against observed, the errors, and the intervals' coverage."""
+        from . import plots
+
+        return plots.validation(self, axes=axes)
 
     def __repr__(self) -> str:
         scores, outliers = self.scores, self.outliers
@@ -47,7 +58,7 @@ class Validation:
             f"errors have a spread of {scores['z_spread']:.2f}, where 1 is right.",
         ]
         if len(outliers):
-            lines.append(f"Rows that look like outliers: {listing(outliers.index.tolist(), 10)}.")
+            lines.append(f"Rows that look like outliers: {listing(self.outlier_rows, 10)}.")
         return "\n  ".join([*lines, *self.notes])
 
 
@@ -178,5 +189,6 @@ def cross_validate(
     }
     columns = {"observed": observed, "prediction": prediction, "variance": spread, "z": z}
     table = source.table(columns | {"fold": pd.factorize(labels[owners])[0]})
-    outliers = table.iloc[_outliers(z, first[owners], solver, labels.max() == len(labels) - 1)]
-    return Validation(table, pd.Series(scores), outliers, method, tuple(notes))
+    worst = _outliers(z, first[owners], solver, labels.max() == len(labels) - 1)
+    rows = tuple(row_labels(source.frame)[source.kept][worst].tolist())
+    return Validation(table, pd.Series(scores), table.iloc[worst], method, tuple(notes), rows)

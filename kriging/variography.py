@@ -13,6 +13,7 @@ from .core.threads import count_threads, single_threaded_blas
 from .errors import KrigingError, finite_number, positive_number, random_seed
 from .geography.crs import length_unit
 from .geography.locations import Layout
+from .geography.rules import Rules
 from .geography.space import Space
 from .intake import Intake, take_in
 from .io.reading import read_table
@@ -79,7 +80,7 @@ class Variogram:
 
     def _directions(self, table: pd.DataFrame, kernel: Kernel) -> Floats:
         """For each row, the unit vectors that stand for its pairs."""
-        dims = self._space.dims
+        dims = self._domain.ground_dims
         if "azimuth" in table:
             return _unit_vectors(table["azimuth"], table.get("dip", 0), dims)[:, None]
         shapes = [term.parameters for term in kernel.terms]
@@ -135,6 +136,10 @@ class Variogram:
                 "Variograms that are fitted one by one make no valid cokriging. Give the kernel "
                 "to fit, with the other variables as secondary."
             )
+        if self._domain.timed:
+            raise KrigingError(
+                "Pairs of one time say nothing of the others. Give the kernel to fit."
+            )
         if not (free := kernel.free_parameters):
             return kernel
         if len(table) < len(free) or not table["gamma"].any() or not table["distance"].any():
@@ -143,7 +148,7 @@ class Variogram:
                 f"The variogram {cause}, and cannot determine {', '.join(free)}. Use a longer "
                 "cutoff or a smaller width, or give those parameters."
             )
-        needed = 3 if self._space.dims == 2 else 6
+        needed = 3 if self._domain.ground_dims == 2 else 6
         if (
             any({"fit", "each"} & {*map(str, t.parameters.values())} for t in kernel.terms)
             and len(self._bins.directions) < needed
@@ -173,10 +178,15 @@ class Variogram:
         return xr.Dataset(layers, {"dy": lags[::-1], "dx": lags}, {"value": self.name})
 
     def plot(self, kernel: Kernel | str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draws the bins and, if one is given, a kernel's curve. It needs matplotlib."""
-        from .plots import plot_variogram
+        """Draws the bins and, if one is given, a kernel's curve."""
+        from . import plots
 
-        return plot_variogram(self, kernel, ax)
+        return plots.variogram(self, kernel, ax=ax)
+
+    def plot_map(self, width: float | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        from . import plots
+
+        return plots.variogram_map(self, width, ax=ax)
 
 
 def _entry(sills: Coregion | None, i: int, j: int) -> float:
@@ -196,7 +206,7 @@ def _unit_vectors(azimuths: Any, dips: Any, dims: int) -> Floats:
 
 
 def _require_north(space: Space, what: str) -> None:
-    if not space.has_north or space.dims > 3:
+    if not space.has_north or space.dims - space.timed > 3:
         raise KrigingError(
             f"{what} needs one north for all samples: two or three coordinates, and on the globe "
             "a region within 30° of its centre."
@@ -210,7 +220,7 @@ def _angles(azimuths: Any, dips: Any, space: Space) -> dict[str, Floats]:
     _require_north(space, "A directional variogram")
     angles = {"azimuth": np.array(finite_numbers("azimuths", 0 if azimuths is None else azimuths))}
     if dips is not None:
-        if space.dims != 3:
+        if space.dims - space.timed != 3:
             raise KrigingError("dips needs three coordinates. Name the z column.")
         angles["dip"] = np.array(finite_numbers("dips", dips))
     sizes = {len(values) for values in angles.values()}
@@ -254,8 +264,13 @@ def variogram(
     x: Hashable = None,
     y: Hashable = None,
     z: Hashable = None,
+    time: Hashable = None,
     crs: Any = None,
-    missing: float | Sequence[float] | None = None,
+    missing: float | str | Sequence[float | str] | None = None,
+    censored: str | None = None,
+    layer: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
     threads: int | None = None,
 ) -> Variogram:
     """The empirical variogram. Arguments that are not listed here are those of `fit`.
@@ -274,6 +289,8 @@ def variogram(
         "matheron", or "cressie" for Cressie and Hawkins's, which resists outliers.
     trend, covariates
         The variogram is that of the residuals from these, by ordinary least squares.
+    time
+        Only samples of the same time are paired.
     max_pairs, seed
         With more pairs within the cutoff, a random share of them is used, and `notes` says so.
 
@@ -286,63 +303,80 @@ def variogram(
     1      2       2.0   8.50
     """
     count_threads(threads)
+    wish, rules = wish_of(transform), Rules.of(missing, censored, decimal, layer, encoding)
+    table = read_table(data, rules, value if isinstance(value, str) else None)
+    options = {"crs": crs, "covariates": covariates, "rules": rules, "threads": threads}
+    with single_threaded_blas():
+        names = [value] if cross is None else [value, cross]
+        intakes = [take_in(table, own, Layout(x, y, z, time), noise=0, **options) for own in names]
+        shared = np.logical_and.reduce([own.observed.kept for own in intakes])
+        posed = [_residuals(own, shared, trend, wish, threads) for own in intakes]
+    notes = list(dict.fromkeys(note for own in intakes for note in own.observed.notes))
+    notes += [f"The values are transformed by {own[2].text!r}." for own in posed[:1] if own[2].text]
+    lags = {"cutoff": cutoff, "width": width, "azimuths": azimuths, "dips": dips}
+    lags |= {"tolerance": tolerance, "estimator": estimator, "max_pairs": max_pairs, "seed": seed}
+    values = np.array([own[1] for own in posed])
+    found = variogram_of(intakes[0], posed[0][0], values, notes, threads, **lags)
+    return found if cross is None else replace(found, cross=intakes[1].observed.name)
+
+
+def variogram_of(
+    intake: Intake,
+    positions: Floats,
+    values: Floats,
+    notes: list[str],
+    threads: int | None,
+    *,
+    cutoff: float | None = None,
+    width: float | None = None,
+    azimuths: Any = None,
+    dips: Any = None,
+    tolerance: float = 22.5,
+    estimator: str = "matheron",
+    max_pairs: float | None = 1e9,
+    seed: int = 0,
+) -> Variogram:
+    """Of one row of values, or between two."""
+    space, domain = intake.space, replace(intake.survey.raw.domain, scales=())
     robust = _ESTIMATORS.get(str(estimator).lower().replace("-", "_"))
     if robust is None:
         raise KrigingError(f"estimator must be 'matheron' or 'cressie', not {estimator!r}.")
     if not 0 < finite_number("tolerance", tolerance) <= 90:
         raise KrigingError(f"tolerance must be above 0 and at most 90 degrees, not {tolerance!r}.")
-    most = np.inf if max_pairs is None else positive_number("max_pairs", max_pairs)
-    wish, seed = wish_of(transform), random_seed(seed)
+    most = np.inf if max_pairs in (None, np.inf) else positive_number("max_pairs", max_pairs)
+    if values.size == 0 or np.ptp(domain.ground(positions), axis=1).max() <= domain.tolerance:
+        raise KrigingError("A variogram needs samples at two places or more; all are at one.")
 
-    with single_threaded_blas():
-        options = {"crs": crs, "covariates": covariates, "missing": missing, "threads": threads}
-        table, layout = read_table(data), Layout(x, y, z)
-        intakes = [
-            take_in(table, own, layout, noise=0, **options)
-            for own in (value, cross)[: 1 + (cross is not None)]
-        ]
-        intake, notes = intakes[0], [note for own in intakes for note in own.observed.notes]
-        space, shared = intake.space, np.logical_and.reduce([own.observed.kept for own in intakes])
-        posed = [_residuals(own, shared, trend, wish, threads) for own in intakes]
-        domain, (positions, values, scale) = intake.survey.raw.domain, posed[0]
-        if values.size == 0 or np.ptp(positions, axis=1).max() <= domain.tolerance:
-            raise KrigingError("A variogram needs samples at two places or more; all are at one.")
+    cutoff = 0.33333 * domain.extent if cutoff is None else positive_number("cutoff", cutoff)
+    width = cutoff / 15 if width is None else positive_number("width", width)
+    angles = _angles(azimuths, dips, space)
+    directions = _unit_vectors(angles.get("azimuth", []), angles.get("dip", 0), domain.ground_dims)
+    bins = Bins(width, cutoff, directions, tolerance)
+    _require_few(cutoff / width * max(len(directions), 1), bins)
 
-        order = np.lexsort([own[1] for own in posed] + [label_places(positions, domain.tolerance)])
-        positions, values, other = positions[:, order], values[order], posed[-1][1][order]
-        cutoff = 0.33333 * domain.extent if cutoff is None else positive_number("cutoff", cutoff)
-        width = cutoff / 15 if width is None else positive_number("width", width)
-        angles = _angles(azimuths, dips, space)
-        directions = _unit_vectors(angles.get("azimuth", []), angles.get("dip", 0), space.dims)
-        bins = Bins(width, cutoff, directions, tolerance)
-        _require_few(cutoff / width * max(len(directions), 1), bins)
-        pairing = Pairing(positions, values, 1, seed, robust, threads, other if cross else None)
-        pairing = pairing.limited(cutoff, most)
-        pairs, distances, gamma = pairing.estimates(pairing.sums(bins))
-
+    order = np.lexsort([*values, label_places(positions, domain.tolerance)])
+    positions, values = positions[:, order], values[:, order]
+    if domain.timed:  # every other time moves out of reach
+        steps = np.unique(positions[domain.ground_dims], return_inverse=True)[1]
+        positions[domain.ground_dims] = 2 * cutoff * steps
+        notes = [*notes, "Only samples of the same time are paired."]
+    other = values[1] if len(values) > 1 else None
+    pairing = Pairing(positions, values[0], 1, random_seed(seed), robust, threads, other)
+    pairing = pairing.limited(cutoff, most)
+    pairs, distances, gamma = pairing.estimates(pairing.sums(bins))
     if not pairs.any():
         raise KrigingError(
-            f"No two samples are within cutoff={cutoff:g} {length_unit(space.crs)}s of each other"
-            f"{' in these directions' * bool(angles)}; they span {domain.extent:.3g}. "
-            "Use a longer cutoff."
+            f"No two samples{' of one time' * domain.timed} are within cutoff={cutoff:g} "
+            f"{length_unit(space.crs)}s of each other{' in these directions' * bool(angles)}; "
+            f"they span {domain.extent:.3g}. Use a longer cutoff."
         )
-    if scale.text:
-        notes.append(f"The values are transformed by {scale.text!r}.")
     if pairing.groups > 1:
-        notes.append(
+        notes = [
+            *notes,
             f"Used a random one in {pairing.groups:,} of the pairs (seed={seed}). "
-            "max_pairs=None takes them all."
-        )
-    columns = {name: np.repeat(values, bins.count) for name, values in angles.items()}
+            "max_pairs=None takes them all.",
+        ]
+    columns = {name: np.repeat(own, bins.count) for name, own in angles.items()}
     columns |= {"pairs": pairs.astype(np.int64), "distance": distances, "gamma": gamma}
-    table = pd.DataFrame({name: values[pairs > 0] for name, values in columns.items()})
-    return Variogram(
-        table,
-        intake.observed.name,
-        tuple(notes),
-        bins,
-        pairing,
-        domain,
-        space,
-        str(cross) if cross else None,
-    )
+    table = pd.DataFrame({name: own[pairs > 0] for name, own in columns.items()})
+    return Variogram(table, intake.observed.name, tuple(notes), bins, pairing, domain, space)

@@ -1,65 +1,72 @@
 """What each subcommand does."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from .. import Categories, KrigingError, Model, fit, fit_indicators, krige, variogram, write
-from ..geography.locations import has_geometry
-from ..io.reading import read_table
-from ..io.writing import RASTER_SUFFIXES, TABLE_SUFFIXES, checked_output
-from ..outputs import Outputs
+import pandas as pd
 
-_SAMPLE_OPTIONS = "trend covariates transform x y z crs missing threads"
-_FIT_OPTIONS = f"{_SAMPLE_OPTIONS} kernel noise neighbors likelihood"
-_BIN_OPTIONS = "cutoff width azimuths dips tolerance estimator max_pairs seed"
-_GRID_OPTIONS = "resolution bounds like to_crs"
-_LAYER_OPTIONS = "block quantiles exceeds"
+from .. import KrigingError, Model, Validation, krige, variogram
+from ..export import GRID_SUFFIXES, PICTURE_SUFFIXES, TABLE_SUFFIXES
+from ..geography.dataset import grid_of
+from ..geography.locations import has_geometry
+from ..geography.provenance import row_labels
+from ..io.drafts import checked_output
+from .job import FIT_OPTIONS, SAMPLE_OPTIONS, Job
+
+_BINS = "cutoff width azimuths dips tolerance estimator max_pairs seed"
+_PLACE = "resolution bounds like to_crs"
+_COVER = "mask max_distance"
+_RESULTS = "block quantiles exceeds"
+_LAYERS = {"z": "levels", "time": "times"}
 MOST_IN_MEMORY = 1 << 22  # cells; a larger map is streamed
 
 
-def _rasters(options: Namespace) -> dict[str, tuple[str, str]]:
-    """The name and the file in each NAME=RASTER. A column's name may hold = too."""
-    entries = [*(options.covariates or ()), *(options.categories or ())]
-    parts = {entry: (entry.partition("=")[0], entry.partition("=")[2]) for entry in entries}
-    return {entry: pair for entry, pair in parts.items() if Path(pair[1]).suffix}
+def _is_picture(path: str) -> bool:
+    return Path(path).suffix.lower() in PICTURE_SUFFIXES
 
 
-def _covariates(options: Namespace) -> list[Any]:
-    rasters = _rasters(options)
-    if unnamed := [entry for entry in options.categories or () if entry not in rasters]:
-        raise KrigingError(f"--categories takes NAME=RASTER, not {unnamed[0]!r}.")
-    amounts = [dict([rasters[e]]) if e in rasters else e for e in options.covariates or ()]
-    return amounts + [{rasters[e][0]: Categories(rasters[e][1])} for e in options.categories or ()]
+def _draw(job: Job, path: str, size: tuple[float, float], fill: Callable[[Any], object]) -> None:
+    from matplotlib.figure import Figure
+
+    from .. import plots
+
+    fill(figure := Figure(size, layout="constrained"))
+    plots.save(figure, checked_output(path, PICTURE_SUFFIXES))
+    job.wrote(path, "a picture")
 
 
-def _given(options: Namespace, names: str) -> dict[str, Any]:
-    given = {name: getattr(options, name) for name in names.split() if name in options}
-    return given | ({"covariates": _covariates(options)} if "covariates" in given else {})
+def _report(job: Job, **parts: Any) -> None:
+    if "report" in job.options:
+        job.model.report(job.options["report"], **parts)
+        job.wrote(job.options["report"], "the report")
 
 
-def _fit(options: Namespace) -> Model:
-    return fit(options.data, options.value, **_given(options, _FIT_OPTIONS))
+def _write_tables(job: Job, table: pd.DataFrame, what: str, source: Any = None) -> None:
+    """A CSV of a plain `source` has its coordinates already."""
+    for path in job.outputs:
+        if not _is_picture(path):
+            plain = (
+                source is not None and not has_geometry(source) and path.lower().endswith(".csv")
+            )
+            job.write(
+                pd.DataFrame(table).drop(columns=table.geometry.name) if plain else table,
+                path,
+                what,
+            )
 
 
-def _check_output(options: Namespace, suffixes: tuple[str, ...]) -> None:
-    output = checked_output(options.output, suffixes)
-    inputs = [
-        getattr(options, name, None)
-        for name in ("data", "at", "like", "mask", "candidates", "area")
-    ]
-    for path in [*inputs, *(path for _, path in _rasters(options).values())]:
-        source = Path(path or "").expanduser()
-        if output.exists() and source.exists() and output.samefile(source):
-            raise KrigingError(f"The output would overwrite the input {source}. Choose another.")
-
-
-def _require_geometry(table: object, source: str, output: str) -> None:
-    if not (has_geometry(table) or output.lower().endswith(".csv")):
-        raise KrigingError(f"{source} has no geometry for {output}. Write a .csv.")
+def _stacked(job: Job, tables: dict[Any, pd.DataFrame]) -> pd.DataFrame:
+    """Those of several models one below the other, with a column that tells them apart."""
+    if None in tables:
+        return tables[None]
+    name = job.options.get("by", "variable")
+    name += "_of_model" * any(name in own.columns for own in tables.values())
+    return pd.concat(
+        [own.assign(**{name: label}) for label, own in tables.items()], ignore_index=True
+    )
 
 
 def _cluster(address: str | None) -> AbstractContextManager[object]:
@@ -75,132 +82,201 @@ def _cluster(address: str | None) -> AbstractContextManager[object]:
         raise KrigingError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
 
 
-def _run_series(options: Namespace) -> None:
-    _check_output(options, (".nc",))
-    chosen = _given(options, f"{_FIT_OPTIONS} {_GRID_OPTIONS} {_LAYER_OPTIONS} by mask chunks")
-    write(cube := krige(options.data, options.value, **chosen), options.output)
-    for label, notes in cube["notes"].to_series().items():
-        print(f"{label}: {notes}\n" * bool(notes), end="", file=sys.stderr)
-    print(f"Wrote {options.output}: {len(cube['model']):,} maps", file=sys.stderr)
-
-
-def _run_indicators(options: Namespace) -> None:
-    _check_output(options, RASTER_SUFFIXES)
-    if (
-        options.by
-        or options.quantiles
-        or options.exceeds
-        or (options.classes and options.thresholds)
-    ):
-        raise KrigingError(
-            "--classes and --thresholds go alone, without --by, --quantiles or --exceeds."
-        )
-    model = fit_indicators(
-        options.data, options.value, **_given(options, f"{_FIT_OPTIONS} thresholds")
+def _surface(job: Job) -> Any:
+    options = job.given(f"{_COVER} {_RESULTS} chunks")
+    if job.is_series and not job.given("model classes thresholds"):
+        job.refuse("report contours bands", "several models")
+        rest = job.given(f"{FIT_OPTIONS} {_PLACE} by levels times threads")
+        maps = krige(**job.samples(), **rest, **options)
+        found = {str(label): own for label, own in maps["notes"].to_series().items()}
+        job.summary["models"] = {
+            label: {"arguments": text, "notes": notes}
+            for (label, notes), text in zip(
+                found.items(), maps["model"].values.tolist(), strict=True
+            )
+        }
+        for notes in dict.fromkeys(filter(None, found.values())):
+            labels = [label for label in found if found[label] == notes]
+            job.say(f"{labels[0]}{f' and {len(labels) - 1:,} more' * (len(labels) > 1)}: {notes}")
+        return maps
+    job.introduce()
+    model, place = job.models[None], job.given(_PLACE, **_LAYERS)
+    cells = (model if isinstance(model, Model) else next(iter(model.models.values()))).count_cells(
+        **place
     )
-    print(model, file=sys.stderr)
-    write(model.grid(**_given(options, f"{_GRID_OPTIONS} mask block chunks")), options.output)
-    print(f"Wrote {options.output}", file=sys.stderr)
+    if "scheduler" in job.options or cells > MOST_IN_MEMORY:
+        options.setdefault("chunks", "auto")
+    return model.grid(**place, **options, **job.rasters)
 
 
-def run_grid(options: Namespace) -> None:
-    if options.classes or options.thresholds:
-        _run_indicators(options)
+def _write_maps(job: Job, surface: Any, samples: Callable[[], Any]) -> None:
+    grid, layers = (
+        grid_of(surface),
+        surface if hasattr(surface, "data_vars") else {surface.name: surface},
+    )
+    first = next(iter(layers.values()))
+    job.summary["grid"] = {
+        "variables": list(layers),
+        "sizes": dict(first.sizes),
+        "geotransform": grid.geotransform,
+        "crs": grid.crs and grid.crs.to_string(),
+    }
+    size = " × ".join(f"{side:,}" for side in first.shape[::-1])
+    for path in job.outputs:
+        if _is_picture(path):
+            from .. import plots
+
+            plots.save(plots.map_figure(surface, samples()), checked_output(path, PICTURE_SUFFIXES))
+            job.wrote(path, "a picture")
+        else:
+            job.write(surface, path, f"{size} cells of {', '.join(map(str, layers))}")
+
+
+def _dots(job: Job) -> Any:
+    model = vars(job).get("models", {}).get(None)
+    return model.samples if isinstance(model, Model) else None
+
+
+def run_grid(job: Job) -> None:
+    vectors = job.given("contours bands")
+    job.promise(job.outputs, GRID_SUFFIXES, needed=not job.given("report contours bands"))
+    job.promise(list(vectors.values()), TABLE_SUFFIXES)
+    if vectors:
+        job.refuse("z time", "contours, which are of one map")
+    with _cluster(job.options.get("scheduler")):
+        surface = _surface(job)
+        _write_maps(job, surface, lambda: _dots(job))
+        for kind, path in vectors.items():
+            from .. import contouring
+
+            shapes = getattr(contouring, kind)(surface, job.options.get("contour_levels"))
+            job.write(shapes, path, job.count(len(shapes), kind))
+        _report(job, surface=surface)
+
+
+def run_predict(job: Job) -> None:
+    job.promise(job.outputs, TABLE_SUFFIXES, needed=True)
+    targets, options = job.table("at"), job.given(_RESULTS, x="at_x", y="at_y", crs="at_crs")
+    job.introduce()
+    table = _stacked(
+        job, {key: own.annotate(targets, **options) for key, own in job.models.items()}
+    )
+    job.summary["targets"] = len(targets)
+    if empty := int(table.iloc[:, -1 - job.is_series].isna().sum()):
+        job.say(f"  Targets without a place, a covariate or neighbours got no result: {empty:,}.")
+    _write_tables(job, table, job.count(len(targets), "targets"), targets)
+    _report(job)
+
+
+def run_fit(job: Job) -> None:
+    from ..saving import suffixes_for
+
+    for path in job.outputs:
+        job.promise([path], suffixes_for(path))
+        if job.is_series:
+            raise KrigingError("A file holds the model of one value. Leave out -o, or fit each.")
+    job.introduce(result=True)
+    if "ranking" in job.options:
+        for rank, row in enumerate(job.model.candidates.itertuples(), 1):
+            job.show(
+                f"{rank}. CRPS {row.crps:.5g}, RMSE {row.rmse:.5g}, {row.coverage95:.1%} covered"
+            )
+            job.show(f"   kernel={row.kernel!r}, trend={row.trend!r}, transform={row.transform!r}")
+    for path in job.outputs:
+        job.models[None].save(path)
+        job.wrote(path, "the model")
+    _report(job)
+
+
+def run_variogram(job: Job) -> None:
+    job.promise(job.outputs, (".csv", ".parquet", *PICTURE_SUFFIXES))
+    job.promise(list(job.given("map").values()), PICTURE_SUFFIXES)
+    if "model" in job.options:
+        job.refuse("cross", "a saved --model")
+        job.introduce()
+        found, kernel = job.model.variogram(**job.given(_BINS)), job.model.kernel
+    elif job.is_series:
+        raise KrigingError("A variogram is of one --value. For two together, use --cross.")
+    else:
+        found = variogram(**job.samples(), **job.given(f"{SAMPLE_OPTIONS} {_BINS} cross threads"))
+        kernel = job.options.get("kernel") and found.fit(job.options["kernel"])  # type: ignore[assignment]
+    job.show(f"{found}" + f"\nkernel={kernel!r}" * bool(kernel))
+    job.summary |= {"table": found.table.to_dict("records"), "kernel": kernel, "notes": found.notes}
+    _write_tables(job, found.table, f"{len(found.table):,} bins")
+    for path in filter(_is_picture, job.outputs):
+        _draw(job, path, (6, 4), lambda figure: found.plot(kernel, ax=figure.subplots()))
+    for path in job.given("map").values():
+        _draw(job, path, (5.5, 4.5), lambda figure: found.plot_map(ax=figure.subplots()))
+
+
+def _validated(model: Any, table: pd.DataFrame) -> pd.DataFrame:
+    """With each sample's place, and its row in the file."""
+    own = model if isinstance(model, Model) else next(iter(model.models.values()))
+    table = table if has_geometry(table) else table.set_geometry(own.samples.geometry.array)
+    source = own._intake.source
+    return table.set_axis(row_labels(source.frame)[source.kept]).reset_index(names="row")
+
+
+def run_validate(job: Job) -> None:
+    job.promise(job.outputs, TABLE_SUFFIXES + PICTURE_SUFFIXES)
+    job.introduce()
+    options = job.given("folds block_size seed keep_secondary")
+    checks = {label: model.cross_validate(**options) for label, model in job.models.items()}
+    for label, found in checks.items():
+        job.show(found if label is None else f"{label}: {found}")
+    scores = {label: own.scores.to_dict() for label, own in checks.items()}
+    job.summary["scores"] = scores.get(None, scores)
+    if isinstance(one := checks.get(None), Validation):
+        job.summary |= {"method": one.method, "outliers": one.outlier_rows}
+    if job.outputs:
+        tables = {label: _validated(job.models[label], own.table) for label, own in checks.items()}
+        _write_tables(job, _stacked(job, tables), "each sample's result")
+    for path in filter(_is_picture, job.outputs):
+        if not isinstance(one, Validation):
+            raise KrigingError("The plots are of one value, and not of several or of classes.")
+        _draw(job, path, (11, 3.6), lambda figure: one.plot(axes=figure.subplots(1, 3)))
+    _report(job, validation=one)
+
+
+def run_simulate(job: Job) -> None:
+    at_points = "at" in job.options
+    job.promise(job.outputs, TABLE_SUFFIXES if at_points else GRID_SUFFIXES, needed=True)
+    if at_points:
+        job.refuse(f"{_PLACE} {_COVER} levels times", "--at")
+    targets, model, draws = job.table("at"), job.model, job.given("n seed")
+    job.introduce()
+    if not at_points:
+        where = job.given(f"bounds like to_crs {_COVER}", **_LAYERS) | job.rasters
+        maps = model.simulate(job.options.get("resolution"), **draws, **where)
+        _write_maps(job, maps, lambda: model.samples)
         return
-    if options.by:
-        _run_series(options)
-        return
-    _check_output(options, (".nc",) if options.z else RASTER_SUFFIXES)
-    with _cluster(options.scheduler):
-        model = _fit(options)
-        print(model, file=sys.stderr)
-        known = model.notes
-        where = _given(options, _GRID_OPTIONS)
-        chunks = options.chunks
-        if chunks is None and (options.scheduler or model.count_cells(**where) > MOST_IN_MEMORY):
-            chunks = "auto"
-        surface = model.grid(
-            **where, mask=options.mask, chunks=chunks, **_given(options, _LAYER_OPTIONS)
-        )
-        write(surface, options.output)
-    for note in model.notes:
-        if note not in known:
-            print(f"  {note}", file=sys.stderr)
-    size = " × ".join(f"{side:,}" for side in surface["prediction"].shape[::-1])
-    print(
-        f"Wrote {options.output}: {size} cells of {', '.join(map(str, surface))}", file=sys.stderr
+    found = pd.DataFrame(model.simulate(targets, **draws).T, targets.index).add_prefix(
+        "realization_"
     )
+    table = model._targeting.joined(targets, found, {})
+    _write_tables(job, table, f"{found.shape[1]:,} draws at {len(found):,} points", targets)
 
 
-def run_predict(options: Namespace) -> None:
-    _check_output(options, TABLE_SUFFIXES)
-    targets = read_table(options.at)
-    layers = list(Outputs.of(options.quantiles, options.exceeds).labels(""))
-    if taken := set(layers) & set(targets.columns):
-        raise KrigingError(f"{options.at} has a column {taken.pop()!r} already. Rename it.")
-    _require_geometry(targets, options.at, options.output)
-    model = _fit(options)
-    print(model, file=sys.stderr)
-    results = model.predict(targets, **_given(options, _LAYER_OPTIONS))
-    own = targets if has_geometry(targets) else read_table(options.at, verbatim=True)
-    write(own.assign(**results[layers]), options.output)
-    print(f"Wrote {options.output}: {len(targets):,} points", file=sys.stderr)
-
-
-def run_fit(options: Namespace) -> None:
-    print(model := _fit(options))
-    for rank, row in enumerate(model.candidates.itertuples() if options.candidates else (), 1):
-        print(f"{rank}. CRPS {row.crps:.5g}, RMSE {row.rmse:.5g}, {row.coverage95:.1%} covered")
-        print(f"   kernel={row.kernel!r}, trend={row.trend!r}, transform={row.transform!r}")
-
-
-def run_variogram(options: Namespace) -> None:
-    if options.output:
-        _check_output(options, (".csv",))
-    chosen = _given(options, f"{_SAMPLE_OPTIONS} {_BIN_OPTIONS}")
-    found = variogram(options.data, options.value, **chosen)
-    kernel = found.fit(options.kernel) if "kernel" in options else None
-    print(found, *[f"kernel={kernel!r}"] * (kernel is not None), sep="\n")
-    if options.output:
-        write(found.table, options.output)
-
-
-def run_validate(options: Namespace) -> None:
-    if options.output:
-        _check_output(options, TABLE_SUFFIXES)
-        _require_geometry(read_table(options.data), options.data, options.output)
-    model = _fit(options)
-    print(model, file=sys.stderr)
-    print(found := model.cross_validate(**_given(options, "folds block_size seed")))
-    if options.output:
-        write(found.table.reset_index(names="row"), options.output)
-
-
-def run_simulate(options: Namespace) -> None:
-    _check_output(options, RASTER_SUFFIXES)
-    model = _fit(options)
-    print(model, file=sys.stderr)
-    surface = model.grid(**_given(options, _GRID_OPTIONS), mask=options.mask)
-    write(model.simulate(surface, options.n, options.seed), options.output)
-    print(f"Wrote {options.output}: {options.n:,} realizations", file=sys.stderr)
-
-
-def run_suggest(options: Namespace) -> None:
-    _check_output(options, TABLE_SUFFIXES)
-    model = _fit(options)
-    print(model, file=sys.stderr)
-    write(
-        model.suggest(**_given(options, "candidates n goal area rule deviations")), options.output
+def run_suggest(job: Job) -> None:
+    job.promise(job.outputs, TABLE_SUFFIXES, needed=not job.options["json"])
+    candidates, area, model = job.table("candidates"), job.table("area"), job.model
+    job.introduce()
+    sites = model.suggest(candidates, area=area, **job.given("n goal rule deviations"))
+    facts = sites[["rank", "prediction", "variance", "score"]].assign(
+        x=sites.geometry.x, y=sites.geometry.y
     )
-    print(f"Wrote {options.output}: {options.n:,} sites", file=sys.stderr)
+    job.summary["sites"] = facts.to_dict("records")
+    _write_tables(job, sites, job.count(len(sites), "sites"))
 
 
-COMMANDS: dict[str, Callable[[Namespace], None]] = {
-    "grid": run_grid,
-    "predict": run_predict,
-    "fit": run_fit,
-    "variogram": run_variogram,
-    "validate": run_validate,
-    "simulate": run_simulate,
-    "suggest": run_suggest,
-}
+def run_benchmark(job: Job) -> None:
+    from .benchmark import measure
+
+    job.summary["results"] = measure(job.show, **job.given("samples threads"))
+
+
+def run(options: Namespace) -> None:
+    job = Job(options)
+    job.promise(list(job.given("report").values()), (".html", ".htm"))
+    globals()[f"run_{options.command}"](job)
+    job.finish()

@@ -1,107 +1,183 @@
 """Numbers and categories from the columns of a table."""
 
+import re
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..arrays import Floats, as_floats
+from ..arrays import Booleans, Floats
 from ..errors import KrigingError, listing, suggestion
+from .codes import screened
+from .notation import BLANKS, Notation, read_angles, read_numbers, tidied
+from .provenance import provenance_of, row_labels
+from .rules import CENSORED, Rules
 
-AMBIGUOUS = "kriging_ambiguous"  # in a table's attrs: an entry of each column that is in doubt
+_LIMIT = r"(?i)^(?:nd|bdl|lod|dl)?\s*([<≤>≥])=?\s*"
 
-_CODES = (-99, -999, -9999, -99999, -999999, -32768, -999.9, -999.25, -9999.9, 9999, 99999, 999999)
+
+def spelling(name: Hashable) -> str:
+    """In lower case, and without a unit in brackets."""
+    return " ".join(re.sub(r"[(\[][^(\[]*[)\]]\s*$", "", str(name)).lower().split())
+
+
+def names_for(frame: pd.DataFrame, name: Hashable) -> list[Hashable]:
+    """The columns that a user may mean by it."""
+    if name in frame.columns:
+        return [name]
+    plain = " ".join(str(name).lower().split())
+    aliased = provenance_of(frame).aliases.get(plain)
+    return (
+        [own for own in frame.columns if " ".join(str(own).lower().split()) == plain]
+        or [aliased] * (aliased in frame.columns)
+        or [own for own in frame.columns if spelling(own) == plain]
+    )
 
 
 def column(frame: pd.DataFrame, name: Hashable, role: str) -> pd.Series:
     if not isinstance(name, Hashable):
         raise KrigingError(f"{role} must be a column's name, not a {type(name).__name__}.")
-    if name not in frame.columns:
-        alike = [other for other in frame.columns if str(other).lower() == str(name).lower()]
-        if len(alike) == 1:
-            return frame[alike[0]]
+    if len(names := names_for(frame, name)) != 1:
         raise KrigingError(
             f"There is no column {name!r} for {role}; the columns are "
             f"{listing(frame.columns, 30)}.{suggestion(name, frame.columns)}"
         )
-    values = frame[name]
+    values = frame[names[0]]
     if values.ndim > 1:
         raise KrigingError(f"Several columns are named {name!r}. Rename all but one.")
     return values
 
 
-def numbers(frame: pd.DataFrame, name: Hashable, role: str) -> Floats:
-    """A column as floats, with NaN where it is empty."""
-    values = column(frame, name, role)
-    if entry := frame.attrs.get(AMBIGUOUS, {}).get(values.name):
+def _notation(cells: pd.Series, rules: Rules) -> Notation:
+    known = provenance_of(cells).notation
+    return replace(known, given=rules.decimal or known.given)
+
+
+def _parsed(cells: pd.Series, rules: Rules) -> tuple[pd.Series, Floats, Booleans, pd.Series]:
+    """The text, its numbers, the entries that are none, and any < or > before each."""
+    text = tidied(cells)
+    text = text.mask(text.str.lower().isin(rules.words), "")
+    signs = text[text.str.contains("[<≤>≥]")].str.extract(_LIMIT)[0].reindex(text.index)
+    bare = text.str.replace(_LIMIT, "", regex=True) if signs.notna().any() else text
+    values, wrong, doubtful = read_numbers(bare, _notation(cells, rules))
+    if doubtful.any():
+        entry = text[doubtful].iloc[0]
         raise KrigingError(
-            f"In the column {name!r}, the point in {entry} could mark decimals or thousands, as "
-            "the file is separated by semicolons. Save it with commas between the fields, and "
-            "with no thousands separators."
+            f"In the column {cells.name!r}, the mark in {entry} could be for decimals or "
+            f"thousands, in rows {listing(row_labels(cells)[doubtful])}. Give decimal='.' or "
+            "decimal=','."
         )
-    if values.dtype.kind in "biuf":
-        return values.to_numpy(dtype=float, na_value=np.nan)
-    text = values.astype(object).map(str).str.strip().where(values.notna(), "")
-    parsed = pd.to_numeric(text, errors="coerce")
-    wrong = parsed.isna() & (text != "")
+    return text, values, wrong | (signs.notna().to_numpy() & np.isnan(values)), signs
+
+
+def _require_numbers(cells: pd.Series, text: pd.Series, wrong: Booleans, role: str) -> None:
     if wrong.any():
+        entry = text[wrong].iloc[0][:80]
         raise KrigingError(
-            f"The column {name!r} ({role}) must hold numbers, but has text such as "
-            f"{text[wrong].iloc[0]!r}, in rows {listing(values.index[wrong.to_numpy()])}. "
-            "Use a numeric column, or replace or empty those entries."
+            f"The column {cells.name!r} ({role}) must hold numbers, but has text such as "
+            f"{entry!r}, in rows {listing(row_labels(cells)[wrong])}. Use a numeric column, "
+            f"correct those entries, or give missing={entry!r} to leave such rows out."
         )
-    return parsed.to_numpy(dtype=float, na_value=np.nan)
 
 
-def _holds_categories(values: pd.Series) -> bool:
+def _positional(cells: pd.Series) -> pd.Series:
+    return cells if cells.index.is_unique else cells.reset_index(drop=True)
+
+
+def numbers(
+    frame: pd.DataFrame, name: Hashable, role: str, rules: Rules
+) -> tuple[Floats, list[str]]:
+    """A column as floats, with NaN where it is empty; and notes on what was altered."""
+    cells = column(frame, name, role)
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(dtype=float, na_value=np.nan), []
+    text, values, wrong, signs = _parsed(_positional(cells), rules)
+    limits = signs.notna().to_numpy() & ~wrong
+    if limits.any() and rules.censored is None:
+        raise KrigingError(
+            f"The column {cells.name!r} has entries such as {text[limits].iloc[0]!r}, which give "
+            f"a limit and no value, in rows {listing(row_labels(cells)[limits])}. Choose what "
+            "stands for them: censored='half', 'limit', 'zero' or 'omit'."
+        )
+    _require_numbers(cells, text, wrong, role)
+    if rules.censored is None or not limits.any():
+        return values, []
+    below, share = signs.isin(["<", "≤"]).to_numpy(), CENSORED[rules.censored]
+    values = values * np.where(below | (limits & np.isnan(share)), share, 1)
+    return values, [
+        f"Took the {np.count_nonzero(rows):,} entries such as {text[rows].iloc[0]!r} in "
+        f"{cells.name!r} as {'missing' if np.isnan(share) else words}."
+        for rows, words in (
+            (below, {0: "0", 0.5: "half their limit"}.get(share, "their limit")),
+            (limits & ~below, "their limit"),
+        )
+        if rows.any()
+    ]
+
+
+def measurements(
+    frame: pd.DataFrame, name: Hashable, role: str, rules: Rules
+) -> tuple[Floats, list[str]]:
+    """The same, screened for codes."""
+    values, notes = numbers(frame, name, role, rules)
+    values, more = screened(values, repr(name), row_labels(frame), rules)
+    return values, notes + more
+
+
+def coordinates_in(
+    frame: pd.DataFrame, name: Hashable, role: str, rules: Rules
+) -> tuple[Floats, bool]:
+    """With whether they are written as angles."""
+    cells = column(frame, name, role)
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(dtype=float, na_value=np.nan), False
+    text, values, wrong, signs = _parsed(_positional(cells), rules)
+    angular = role != "z" and bool(wrong.any())
+    if angular:
+        values[wrong], sides = read_angles(text[wrong])
+        if (swapped := sides.isin(list("NS" if role == "x" else "EW"))).any():
+            raise KrigingError(
+                f"The column {cells.name!r} is for {role}, but has "
+                f"{text[wrong][swapped].iloc[0]!r}. x is the longitude and y the latitude."
+            )
+    _require_numbers(cells, text, (wrong & np.isnan(values)) | signs.notna().to_numpy(), role)
+    return values, angular
+
+
+def labels_in(frame: pd.DataFrame, name: Hashable, role: str, rules: Rules) -> pd.Series:
+    """A column of classes, with NaN where there is none."""
+    cells = column(frame, name, role)
+    words = {*rules.words, *(BLANKS if provenance_of(frame).stamp else ())}
+    absent = [
+        own
+        for own in cells.dropna().unique()
+        if (own.strip().lower() in words if isinstance(own, str) else own in rules.codes)
+    ]
+    return cells.mask(cells.isin(absent)) if absent else cells
+
+
+def _holds_categories(cells: pd.Series, rules: Rules) -> bool:
     """Text is labels, also as a few whole codes, unless it is mostly measurements."""
-    if isinstance(values.dtype, pd.CategoricalDtype) or values.dtype.kind != "O":
-        return isinstance(values.dtype, pd.CategoricalDtype)
-    entries = values.dropna()
-    parsed = pd.to_numeric(entries, errors="coerce").dropna()
-    codes = entries.map(type).eq(str).all() and (parsed % 1 == 0).all() and parsed.nunique() <= 20
-    return bool(codes or 2 * len(parsed) <= len(entries))
+    if isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind != "O":
+        return isinstance(cells.dtype, pd.CategoricalDtype)
+    entries = cells.dropna()
+    text = tidied(entries).str.replace(_LIMIT, "", regex=True)
+    values, wrong, _ = read_numbers(text, _notation(cells, rules))
+    whole = values[~np.isnan(values)]
+    if provenance_of(cells).stamp:  # a file's numbers are text only if something is amiss
+        return bool(2 * wrong.sum() >= len(entries) or text.str.match("0[0-9]+$").any())
+    codes = entries.map(type).eq(str).all() and (whole % 1 == 0).all() and len(set(whole)) <= 20
+    return bool(codes or 2 * wrong.sum() >= len(entries))
 
 
 def covariate(
-    frame: pd.DataFrame, name: Hashable, missing: Any, categorical: bool | None = None
-) -> NDArray[Any]:
+    frame: pd.DataFrame, name: Hashable, rules: Rules, categorical: bool | None = None
+) -> tuple[NDArray[Any], list[str]]:
     """Floats or, for categories, objects with None where they are empty."""
-    values = column(frame, name, "a covariate")
-    if _holds_categories(values) if categorical is None else categorical:
-        return values.to_numpy(dtype=object, na_value=None)
-    return screened(numbers(frame, name, "a covariate"), repr(name), frame.index, missing)
-
-
-def screened(values: Floats, what: str, index: pd.Index, missing: Any) -> Floats:
-    """With NaN for the codes in `missing`. Refuses infinities, and codes that were not named."""
-    if np.isinf(values).any():
-        raise KrigingError(
-            f"{what} is infinite in rows {listing(index[np.isinf(values)])}. "
-            "Correct those entries, or make them NaN to leave the rows out."
-        )
-    if missing is None:
-        _require_no_codes(values, what, index)
-        return values
-    codes = as_floats(missing, "missing").reshape(-1, 1)
-    return np.where(np.isclose(values, codes, rtol=1e-7, atol=0).any(axis=0), np.nan, values)
-
-
-def _require_no_codes(values: Floats, what: str, index: pd.Index) -> None:
-    """Refuses a usual code for "missing" that lies far from all the other values."""
-    for extreme in np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan):
-        if extreme not in _CODES and not 1e30 <= abs(extreme) < 1e39:
-            continue
-        rest = values[(values != extreme) & ~np.isnan(values)]
-        if len(rest) < 3:
-            continue
-        gap = np.abs(rest - extreme).min()
-        if gap > 2 * np.ptp(rest) or (gap >= -extreme > 0 and gap > 10 * np.ptp(rest) / len(rest)):
-            raise KrigingError(
-                f"{what} is {extreme:g} in rows {listing(index[values == extreme])}, far from all "
-                f"its other values: that looks like a code for a missing value. Give "
-                f"missing={float(extreme)!r} when fitting to leave those rows out, or "
-                "missing=[] to keep them."
-            )
+    role = "a covariate"
+    if _holds_categories(column(frame, name, role), rules) if categorical is None else categorical:
+        return labels_in(frame, name, role, rules).to_numpy(dtype=object, na_value=None), []
+    return measurements(frame, name, role, rules)

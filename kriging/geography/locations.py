@@ -12,17 +12,13 @@ from pyproj import CRS
 
 from ..arrays import Booleans, Floats, as_coordinates
 from ..errors import KrigingError, listing
-from .columns import column, numbers
+from .codes import unplaced
+from .columns import column, coordinates_in, names_for
 from .crs import crs_label, parse_crs, same_crs
+from .names import angle_of, pairs_among
+from .provenance import provenance_of, row_labels
+from .rules import Rules
 from .times import as_times, require_same_kind
-
-_LONGITUDES = ("longitude", "lon", "long", "lng")
-_LATITUDES = ("latitude", "lat")
-_PAIRS = (
-    (("x",), ("y",)),
-    (("easting", "east"), ("northing", "north")),
-    (_LONGITUDES, _LATITUDES),
-)
 
 
 @dataclass(frozen=True)
@@ -40,29 +36,19 @@ class Layout:
 class Locations:
     frame: pd.DataFrame  # with no columns, for an array
     coordinates: Floats  # one row for each axis
-    present: Booleans  # false where a geometry is empty
+    present: Booleans  # false where a row has no place
     crs: CRS | None
     layout: Layout
-
-
-def _spelling(name: Hashable) -> str:
-    return str(name).strip().lower()
+    notes: tuple[str, ...] = ()
 
 
 def _find_pair(frame: pd.DataFrame) -> tuple[Hashable, Hashable]:
-    pairs = [
-        (x, y)
-        for xs, ys in _PAIRS
-        for x in frame.columns
-        if _spelling(x) in xs
-        for y in frame.columns
-        if _spelling(y) in ys
-    ]
-    if len(pairs) != 1:
+    if len(pairs := pairs_among(frame.columns)) != 1:
         found = f"could be {listing(pairs)}" if pairs else "have none of the usual names"
+        elsewhere = "" if pairs else " If they are in another table, join the two first."
         raise KrigingError(
             f"The coordinate columns {found}; the columns are {listing(frame.columns, 30)}. "
-            "Name them with x and y."
+            f"Name them with x= and y=.{elsewhere}"
         )
     return pairs[0]
 
@@ -70,9 +56,9 @@ def _find_pair(frame: pd.DataFrame) -> tuple[Hashable, Hashable]:
 def _from_geometry(frame: gpd.GeoDataFrame, with_z: bool) -> tuple[Floats, Booleans]:
     shapes = np.asarray(frame.geometry.array)
     counts = shapely.get_num_coordinates(shapes)
-    if (counts > 1).any():
+    if len(rows := row_labels(frame)[counts > 1]):
         raise KrigingError(
-            f"Every geometry must be one point, but rows {listing(frame.index[counts > 1])} hold "
+            f"Every geometry must be one point, but rows {listing(rows)} hold "
             f"others, such as a {shapes[np.argmax(counts > 1)].geom_type}. Use .explode() for "
             "multi-points, or .representative_point() for areas."
         )
@@ -85,7 +71,7 @@ def has_geometry(data: object) -> bool:
     return isinstance(data, gpd.GeoDataFrame) and data.active_geometry_name in data.columns
 
 
-def locate(data: Any, layout: Layout, crs: Any, what: str) -> Locations:
+def locate(data: Any, layout: Layout, crs: Any, what: str, rules: Rules) -> Locations:
     """The coordinates, and their CRS if the data or `crs` gives one."""
     given = parse_crs(crs)
     if isinstance(data, gpd.GeoSeries):
@@ -97,7 +83,7 @@ def locate(data: Any, layout: Layout, crs: Any, what: str) -> Locations:
         frame = pd.DataFrame(index=pd.RangeIndex(coordinates.shape[1]))
         return Locations(frame, coordinates, np.ones(len(frame), bool), given, layout)
 
-    own_z = layout.z == "geometry"
+    own_z, notes = layout.z == "geometry", provenance_of(data).notes
     if has_geometry(data) and layout.x is None and layout.y is None:
         if crs is None:
             given = data.crs
@@ -114,38 +100,82 @@ def locate(data: Any, layout: Layout, crs: Any, what: str) -> Locations:
         elif layout.x is None:
             raise KrigingError(f"y={layout.y!r} is given without x. Name both columns.")
         names = {"x": layout.x} if layout.y is None else {"x": layout.x, "y": layout.y}
-        coordinates = np.stack([numbers(data, name, role) for role, name in names.items()])
-        present, own_z = np.ones(len(data), bool), False
-        if crs is None and _are_degrees(layout, coordinates):
+        axes, angular = zip(
+            *(coordinates_in(data, n, role, rules) for role, n in names.items()), strict=True
+        )
+        coordinates, own_z = np.stack(axes), False
+        present = _placed(data, coordinates, list(names.values()), rules)
+        named = [angle_of(column(data, name, role).name) for role, name in names.items()]
+        if crs is None and _are_degrees(layout, named, any(angular), coordinates[:, present]):
             given = CRS.from_epsg(4326)
+        elif crs is None and named == [0, 1]:
+            notes += (
+                f"{layout.x!r} and {layout.y!r} are out of range for degrees, and were "
+                "taken as planar.",
+            )
     if layout.z is not None and not own_z:
-        coordinates = np.vstack([coordinates, numbers(data, layout.z, "z")])
+        heights = coordinates_in(data, layout.z, "z", rules)[0]
+        coordinates, present = (
+            np.vstack([coordinates, heights]),
+            present & _placed(data, heights[None], [layout.z], rules),
+        )
     if layout.time is not None:
         times, dated = as_times(column(data, layout.time, "time"), f"the column {layout.time!r}")
         coordinates, layout = np.vstack([coordinates, times]), replace(layout, dated=dated)
-    return Locations(data, coordinates, present, given, layout)
+        present = present & ~(np.isnan(times) & bool(provenance_of(data).stamp))
+    return Locations(data, coordinates, present, given, layout, notes)
+
+
+def _placed(frame: pd.DataFrame, axes: Floats, names: list[Hashable], rules: Rules) -> Booleans:
+    """The rows whose coordinates are no codes. In a file, they must not be empty either, nor the
+    (0, 0) of a receiver that had no fix.
+    """
+    rows, absent = row_labels(frame), np.zeros(len(frame), bool)
+    for axis, name in zip(axes, names, strict=True):
+        absent |= unplaced(axis, repr(name), rows, rules)
+    if provenance_of(frame).stamp:
+        absent |= np.isnan(axes).any(axis=0)
+        origin = (axes == 0).all(axis=0) & (len(axes) == 2)
+        if origin.any() and (rest := axes[:, ~(absent | origin)]).shape[1] > 4:
+            remote = np.linalg.norm(rest, axis=0).min() > 5 * np.ptp(rest, axis=1).max()
+            absent |= origin & remote & (not rules.trusting)
+    return ~absent
 
 
 def locate_like(
-    data: Any, known: Layout, known_crs: CRS | None, given: Layout, crs: Any, what: str
+    data: Any,
+    known: Layout,
+    known_crs: CRS | None,
+    given: Layout,
+    crs: Any,
+    what: str,
+    rules: Rules,
 ) -> Locations:
     """For further points, which by default have their coordinates where the samples do."""
     if isinstance(data, pd.DataFrame | gpd.GeoSeries):
-        named = known.x is not None and {known.x, known.y} - {None} <= set(data.keys())
+        names = {known.x, known.y} - {None} if isinstance(data, pd.DataFrame) else set()
+        named = bool(names) and all(names_for(data, name) for name in names)
         if named and given == Layout() and not (has_geometry(data) and known_crs):
             given, crs = known, crs or known_crs or "planar"
         given = replace(known, x=given.x, y=given.y)
-    found = locate(data, given, crs, what)
+    found = locate(data, given, crs, what, rules)
     if found.layout.time is not None and np.isfinite(found.coordinates[-1]).any():
         require_same_kind(found.layout.dated, known.dated, f"those of {what}")
     return found
 
 
-def _are_degrees(layout: Layout, coordinates: Floats) -> bool:
-    if _spelling(layout.x) in _LATITUDES and _spelling(layout.y) in _LONGITUDES:
+def _are_degrees(
+    layout: Layout, named: list[int | None], angular: bool, coordinates: Floats
+) -> bool:
+    if named == [1, 0]:
         raise KrigingError(f"x={layout.x!r} and y={layout.y!r} are swapped: x is the longitude.")
-    if _spelling(layout.x) not in _LONGITUDES or _spelling(layout.y) not in _LATITUDES:
-        return False
+    if angular or named != [0, 1]:
+        return angular
+    if np.abs(coordinates[0]).max(initial=0) <= 90 < np.abs(coordinates[1]).max(initial=0) <= 180:
+        raise KrigingError(
+            f"{layout.y!r} reaches {np.abs(coordinates[1]).max():g}, and seems to hold the "
+            "longitudes. Correct the columns' names, or give crs='planar' if these are no degrees."
+        )
     beyond = (np.abs(coordinates[0]) > 540) | (np.abs(coordinates[1]) > 90)
     if 0 < beyond.sum() < 0.05 * len(beyond):
         raise KrigingError(

@@ -11,8 +11,11 @@ import pandas as pd
 from ..arrays import Booleans, Floats, as_floats, require_finite
 from ..errors import KrigingError, finite_number, listing
 from ..trends import Columns
-from .columns import covariate, numbers, screened
+from .codes import screened
+from .columns import covariate, numbers
 from .locations import Locations
+from .provenance import row_labels
+from .rules import Rules
 
 LARGEST_VALUE = 1e60
 
@@ -24,19 +27,19 @@ class Observations:
     values: Floats
     noise: Floats
     columns: Columns
-    missing: Any
+    rules: Rules
     notes: tuple[str, ...]
     kept: Booleans  # of the table's rows
 
 
-def _per_row(frame: pd.DataFrame, given: Any, role: str) -> Floats:
+def _per_row(frame: pd.DataFrame, given: Any, role: str, rules: Rules) -> tuple[Floats, list[str]]:
     """A named column, or an array with a number for each row."""
     if isinstance(given, Hashable) and not isinstance(given, tuple) and len(frame.columns):
-        return numbers(frame, given, role)
+        return numbers(frame, given, role, rules)
     if isinstance(given, pd.Series):
         if len(frame.columns) and not given.index.equals(frame.index):
             raise KrigingError(f"The index of {role} differs from the table's. Align them first.")
-        return numbers(given.to_frame(role), role, role)
+        return numbers(given.to_frame(role), role, role, rules)
     if isinstance(given, str):
         raise KrigingError(f"{role}={given!r} names a column, but the data has no columns.")
     array = as_floats(given, role)
@@ -45,7 +48,7 @@ def _per_row(frame: pd.DataFrame, given: Any, role: str) -> Floats:
             f"{role} must have one number for each of the {len(frame)} points, "
             f"not shape {array.shape}."
         )
-    return array.ravel()
+    return array.ravel(), []
 
 
 def observe(
@@ -54,27 +57,30 @@ def observe(
     noise: Any,
     covariates: Sequence[Hashable],
     sampled: Columns,
-    missing: Any,
+    rules: Rules,
 ) -> Observations:
     """`sampled` holds the covariates that are no columns of the table."""
     frame = locations.frame
     if len(frame) == 0:
         raise KrigingError("The data is empty: there are no samples to interpolate.")
-    values = _per_row(frame, value, "value")
+    values, notes = _per_row(frame, value, "value", rules)
     name = value if isinstance(value, str) else str(getattr(value, "name", None) or "value")
-    values = screened(values, repr(name), frame.index, missing)
+    index = row_labels(frame)
+    values, more = screened(values, repr(name), index, rules)
+    notes = [*locations.notes, *notes, *more]
     if isinstance(noise, Real):
         variances = np.full(len(frame), finite_number("noise", noise))
     else:
-        variances = _per_row(frame, noise, "noise")
-    columns = {
-        key: sampled[key] if key in sampled else covariate(frame, key, missing)
-        for key in covariates
-    }
+        variances = _per_row(frame, noise, "noise", rules)[0]
+    columns = {}
+    for key in covariates:
+        columns[key], more = (sampled[key], []) if key in sampled else covariate(frame, key, rules)
+        notes += more
 
-    gaps = {"an empty geometry": ~locations.present, f"no {name!r}": np.isnan(values)}
+    unplaced = "an empty geometry" if locations.layout.x is None else "no coordinates"
+    gaps = {unplaced: ~locations.present, f"no {name!r}": np.isnan(values)}
     gaps |= {f"no {key!r}": pd.isna(entries) for key, entries in columns.items()}
-    kept, notes = np.ones(len(frame), bool), []
+    kept = np.ones(len(frame), bool)
     for reason, gap in gaps.items():
         if count := int(np.count_nonzero(gap & kept)):
             notes.append(f"Left out {count:,} row{'s' * (count > 1)} with {reason}.")
@@ -82,7 +88,7 @@ def observe(
     if not kept.any():
         raise KrigingError(f"No samples are left to interpolate. {' '.join(notes)}")
 
-    index = frame.index[kept] if notes else frame.index
+    index = index if kept.all() else index[kept]
     values, variances = values[kept], variances[kept]
     coordinates = locations.coordinates.compress(kept, axis=1)
     require_finite(coordinates, "The samples", index)
@@ -94,4 +100,4 @@ def observe(
     if (size := np.abs(values).max()) > LARGEST_VALUE or 0 < size < 1 / LARGEST_VALUE:
         raise KrigingError(f"{name!r} has values of size {size:g}. Rescale them to another unit.")
     columns = {key: entries[kept] for key, entries in columns.items()}
-    return Observations(name, coordinates, values, variances, columns, missing, tuple(notes), kept)
+    return Observations(name, coordinates, values, variances, columns, rules, tuple(notes), kept)

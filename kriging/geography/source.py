@@ -13,6 +13,7 @@ from ..arrays import Booleans, Floats, Integers
 from ..errors import KrigingError, listing
 from .columns import column
 from .locations import has_geometry
+from .provenance import row_labels
 
 
 def table_on(frame: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
@@ -59,7 +60,7 @@ class Source:
             labels[self.kept] if len(labels) == len(self.kept) else labels, True
         )[0]
         if (numbers < 0).any():
-            rows = self.frame.index[self.kept][numbers < 0]
+            rows = row_labels(self.frame)[self.kept][numbers < 0]
             raise KrigingError(f"folds has no label in rows {listing(rows)}. Give each a group.")
         return numbers
 
@@ -77,5 +78,12 @@ def sites_table(
             else [f"x{k}" for k in range(len(coordinates))]
         )
         rows = pd.DataFrame(coordinates.T, numbers if rows is None else rows.index, list(names))
+    return with_points(rows, coordinates, crs)
+
+
+def with_points(table: pd.DataFrame, coordinates: Floats, crs: CRS | None) -> gpd.GeoDataFrame:
+    """A row without coordinates gets no geometry."""
     x, y = coordinates[0], coordinates[1] if len(coordinates) > 1 else 0 * coordinates[0]
-    return gpd.GeoDataFrame(rows, geometry=gpd.points_from_xy(x, y), crs=crs)
+    points = gpd.points_from_xy(x, y, crs=crs)
+    points[np.isnan(x + y)] = None
+    return gpd.GeoDataFrame(table.rename(columns={"geometry": "geometry_"}), geometry=points)

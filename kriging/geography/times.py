@@ -7,6 +7,8 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..errors import KrigingError, listing
+from .notation import NO_NUMBER
+from .provenance import row_labels
 
 _DAY, _EPOCH = pd.Timedelta(days=1), pd.Timestamp(0)
 _YEAR_LAST = r"\d{1,2}([-/. ])\d{1,2}[-/. ]\d{2,4}\b"
@@ -70,9 +72,9 @@ def as_times(values: pd.Series, what: str) -> tuple[Floats, bool]:
     if (dates := as_dates(values, what)) is None:
         return pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan), False
     gaps = values[dates.isna() & values.notna()]
-    if len(wrong := gaps[gaps.astype(str).str.strip() != ""]):
+    if len(wrong := gaps[~gaps.astype(str).str.strip().str.lower().isin(NO_NUMBER)]):
         raise KrigingError(
-            f"In {what}, {wrong.iloc[0]!r} is no date, in rows {listing(wrong.index)}. Use "
+            f"In {what}, {wrong.iloc[0]!r} is no date, in rows {listing(row_labels(wrong))}. Use "
             "numbers, or write dates as in 2020-01-31 or 2020-01-31 14:30."
         )
     return ((dates - _EPOCH.as_unit("s")) / _DAY).to_numpy(float, na_value=np.nan), True

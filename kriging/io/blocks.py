@@ -81,7 +81,6 @@ def layer_names(surface: xr.Dataset, y: str, x: str) -> list[Hashable]:
     if not names or any(set(surface[name].dims) != {x, y} for name in names):
         raise KrigingError(
             f"A raster needs variables on ({y}, {x}), and these are on "
-            f"{ {name: surface[name].dims for name in names} }. "
-            "Write NetCDF (.nc), or select one level."
+            f"{ {name: surface[name].dims for name in names} }. Drop the others."
         )
     return names

@@ -17,7 +17,8 @@ from ..errors import KrigingError
 from ..geography.crs import radians_per_unit, reproject, same_crs
 from ..geography.dataset import axis_names, grid_of
 from ..geography.grid import Grid, Window
-from .reading import is_path, read_grid
+from .paths import is_path
+from .templates import read_grid
 
 _BLOCK = 1024  # cells on a side that are read at one time
 
@@ -91,6 +92,10 @@ class Raster:
                 yield read
         except rasterio.RasterioIOError as error:
             raise KrigingError(f"Cannot read the raster {str(array)!r}: {error}") from None
+
+    def whole(self) -> Floats:
+        with self._reader() as read:
+            return read((slice(0, len(self.grid.y)), slice(0, len(self.grid.x))))
 
     def _cells(self, coordinates: Floats, crs: CRS | None, threads: int | None) -> Floats:
         """The row and the column, in cells from the first corner."""

@@ -1,116 +1,214 @@
-"""Reads tables, vector files and the geometry of rasters."""
+"""Reads a table of samples, targets or polygons from a file of any kind."""
 
 import os
-import warnings
-from pathlib import Path
+import zipfile
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
-import pyogrio
-import xarray as xr
+import pyarrow as pa
+from shapely.errors import ShapelyError
 
-from ..errors import KrigingError, listing
-from ..geography.columns import AMBIGUOUS
-from ..geography.crs import parse_crs
-from ..geography.dataset import grid_of
-from ..geography.grid import Grid
+from ..core.memory import available_bytes
+from ..errors import KrigingError, listing, suggestion
+from ..geography.columns import names_for
+from ..geography.names import pairs_among
+from ..geography.provenance import KEY, provenance_of
+from ..geography.rules import Rules
+from .delimited import decoded, sheet_of_text
+from .paths import is_path, split_layer, stamp_of
+from .sheets import table_of
 
-ZARR_MARKS = ".zgroup", "zarr.json"
-TEXT_SUFFIXES = {".csv", ".tsv", ".txt", ".dat"}
+TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".xyz", ".gslib", ".eas", ".out", ".prn", ""}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_ZIPPED = {".shp", ".gpkg", ".geojson", ".kml", ".csv", ".tsv"}
+_GROWTH = 12  # memory for each byte of text
 
-
-def is_path(data: object) -> bool:
-    return isinstance(data, str | os.PathLike)
-
-
-def _existing(path: Any) -> Path:
-    if not (found := Path(path).expanduser()).exists():
-        raise KrigingError(f"There is no file {str(path)!r}.")
-    return found
+POLYGONS = object()  # in place of a column's name: what is wanted of a layer
 
 
-def _read_text(path: Path, verbatim: bool) -> pd.DataFrame:
-    with path.open(encoding="utf-8-sig") as file:
-        header = next((line for line in file if line.strip()), "")
-    separator = max(",;\t|", key=header.count)
-    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-        frame = pd.read_csv(
-            path,
-            sep=separator if separator in header else r"\s+",
-            encoding="utf-8-sig",
-            index_col=False,
-            skipinitialspace=True,
-            low_memory=False,
-            dtype=str if verbatim else None,
-            na_filter=not verbatim,
+def _chosen(
+    names: Iterable[str], what: str, given: str | None, suits: Callable[[str], bool]
+) -> tuple[str, list[str]]:
+    """The layer or sheet that was named, or the only one that suits; and a note on that."""
+    names = list(names)
+    if given is not None:
+        if not (
+            named := [own for own in names if own == given]
+            or [own for own in names if own.lower() == str(given).lower()]
+        ):
+            raise KrigingError(
+                f"it has no {what} {given!r}, only {listing(names, 30)}.{suggestion(given, names)}"
+            )
+        return named[0], []
+    if len(names) < 2:
+        if not names:
+            raise KrigingError(f"it holds no {what} of a kind that can be read")
+        return names[0], []
+    if len(suited := list(filter(suits, names))) != 1:
+        raise KrigingError(
+            f"it has several {what}s, {listing(suited or names, 30)}. Name one, as in "
+            f"layer={(suited or names)[0]!r}, or after the file's name and a colon"
         )
-    frame = frame.rename(columns=str.strip)
-    if separator == ";" and not verbatim:
-        frame.attrs[AMBIGUOUS] = _maybe_thousands(_read_text(path, verbatim=True))
-    return frame
+    return suited[0], [f"Read the {what} {suited[0]!r}."]
 
 
-def _maybe_thousands(text: pd.DataFrame) -> dict[str, str]:
-    """An entry such as 181.072 from each column, if nothing shows the point to be a decimal one."""
-    dotted = {name: cells[cells.str.fullmatch(r"-?\d*\.\d+")] for name, cells in text.items()}
-    if all(cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}").all() for cells in dotted.values()):
-        return {name: cells.iloc[0] for name, cells in dotted.items() if len(cells)}
-    return {}
+def _has(table: pd.DataFrame, wanted: Any) -> bool:
+    return not isinstance(wanted, str) or bool(names_for(table, wanted))
 
 
-def read_table(data: Any, verbatim: bool = False) -> Any:
-    """The table in a file. Anything but a path passes through.
+def _from_text(stream: Any, rules: Rules) -> pd.DataFrame:
+    most, pieces = available_bytes() // _GROWTH, []
+    with stream:
+        while piece := stream.read(1 << 26):
+            pieces.append(piece)
+            if sum(map(len, pieces)) > most:
+                raise KrigingError(
+                    f"it has over {most / 1e9:.2g} GB of text, too much for the memory. Save the "
+                    "columns that are needed as GeoParquet"
+                )
+    return table_of(sheet_of_text(decoded(b"".join(pieces), rules.encoding)), rules.decimal)
 
-    `verbatim` keeps the entries of a text file as they are written, such as the code 007.
+
+def _from_workbook(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
+    from .workbooks import Workbook
+
+    book, tables = Workbook(path), {}
+
+    def suits(name: str) -> bool:
+        try:
+            tables[name] = table_of(book.sheet(name), rules.decimal)
+        except KrigingError:
+            return False
+        return len(tables[name]) > 0 and _has(tables[name], wanted)
+
+    def placed(name: str) -> bool:
+        return (
+            name in tables
+            and _has(tables[name], wanted)
+            and bool(pairs_among(tables[name].columns))
+        )
+
+    suited = [name for name in book.names if rules.layer is None and suits(name)]
+    suited = list(filter(placed, suited)) or suited or list(tables)
+    name, notes = _chosen(book.names, "sheet", rules.layer, suited.__contains__)
+    return tables[name] if name in tables else table_of(book.sheet(name), rules.decimal), notes
+
+
+def _from_layers(source: str, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
+    from .vectors import fields_in, layers_in, read_layer
+
+    layers = layers_in(source)
+
+    def suits(name: str) -> bool:
+        shape = "Polygon" if wanted is POLYGONS else "Point" if wanted else ""
+        shaped = shape in layers[name] or layers[name].startswith("Unknown")
+        return shaped and _has(pd.DataFrame(columns=fields_in(source, name)), wanted)
+
+    foldered = source.lower().endswith((".kml", ".kmz")) and rules.layer is None
+    if foldered and len(folders := list(filter(suits, layers))) > 1:
+        tables = [read_layer(source, name, rules.encoding) for name in folders]
+        return pd.concat(tables, ignore_index=True), [f"Read the folders {listing(folders)}."]
+    name, notes = _chosen(layers, "layer", rules.layer, suits)
+    return read_layer(source, name, rules.encoding), notes
+
+
+def _from_zip(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
+    with zipfile.ZipFile(path) as archive:
+        files = [PurePosixPath(name) for name in archive.namelist()]
+        files = [own for own in files if own.suffix.lower() in _ZIPPED and own.name[0] != "."]
+        files = [own for own in files if own.suffix.lower() not in TEXT] or files
+        folders = {own.parent for own in files if own.suffix.lower() == ".shp"}
+        if not files or (len(folders) == 1 and all(own.suffix.lower() == ".shp" for own in files)):
+            folder = "".join(f"/{part}" for own in folders for part in own.parts)
+            return _from_layers(f"/vsizip/{path.resolve()}{folder}", rules, wanted)
+        name, _ = _chosen(map(str, files), "file", rules.layer if len(files) > 1 else None, bool)
+        if PurePosixPath(name).suffix.lower() in TEXT:
+            return _from_text(archive.open(name), rules), []
+    rules = rules if len(files) == 1 else replace(rules, layer=None)
+    return _from_layers(f"/vsizip/{path.resolve()}/{name}", rules, wanted)
+
+
+def _with_shapes(table: pd.DataFrame) -> pd.DataFrame:
+    """A plain table's well-known text as its geometry, if it has no other coordinates."""
+    names = [
+        own for own in table.columns if str(own).lower() in ("wkt", "geometry", "geom", "wkt_geom")
+    ]
+    if isinstance(table, gpd.GeoDataFrame) or len(names) != 1 or pairs_among(table.columns):
+        return table
+    shapes = gpd.GeoSeries.from_wkt(table[names[0]].to_numpy(object, na_value=None), table.index)
+    return gpd.GeoDataFrame(table.drop(columns=names), geometry=shapes)
+
+
+def _read(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
+    packed = path.suffix.lower() in (".gz", ".bz2", ".zst")
+    suffix = (path.with_suffix("") if packed else path).suffix.lower()
+    # MapInfo's .tab has a .map beside it.
+    if (
+        suffix in TEXT
+        and path.is_file()
+        and not (suffix == ".tab" and path.with_suffix(".map").exists())
+    ):
+        return _from_text(pa.input_stream(os.fspath(path), compression="detect"), rules), []
+    if suffix in WORKBOOKS:
+        return _from_workbook(path, rules, wanted)
+    if suffix in (".parquet", ".geoparquet"):
+        from .vectors import read_parquet
+
+        return read_parquet(path), []
+    if suffix == ".zip":
+        return _from_zip(path, rules, wanted)
+    return _from_layers(os.fspath(path), rules, wanted)
+
+
+def read_table(data: Any, rules: Rules | None = None, wanted: Hashable = None) -> Any:
+    """The table in a file; anything but a path passes through. Among several layers or sheets,
+    it is the one that has the `wanted` column, or POLYGONS.
     """
     if not is_path(data):
         return data
-    path = _existing(data)
+    path, layer = split_layer(data)
+    rules = rules or Rules()
     try:
-        if path.suffix.lower() in TEXT_SUFFIXES:
-            return _read_text(path, verbatim)
-        layers = [name for name, geometry in pyogrio.list_layers(path) if geometry]
-        if len(layers) > 1:
-            raise KrigingError(
-                f"it has several layers, {listing(layers)}. Save the one to use by itself, or "
-                "read it with geopandas.read_file(path, layer=...)"
-            )
-        return gpd.read_file(path, layer=layers[0] if layers else None)
-    except UnicodeDecodeError:
-        raise KrigingError(f"{str(data)!r} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except pd.errors.ParserWarning:
+        table, notes = _read(path, replace(rules, layer=layer or rules.layer), wanted)
+        known, table = provenance_of(table), _with_shapes(table)
+    except (
+        OSError,
+        ValueError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        ShapelyError,
+        pa.ArrowException,
+    ) as error:
+        cause = str(error).strip().rstrip(".")
         raise KrigingError(
-            f"The rows of {str(data)!r} have more fields than its first line. Put the header on "
-            "the first line, and write numbers with a decimal point."
+            f"Cannot read {str(data)!r}: {cause}{'.' * (cause[-1:] != '?')}"
         ) from None
-    except (OSError, ValueError, RuntimeError) as error:
-        raise KrigingError(
-            f"Cannot read {str(data)!r}: {str(error).strip().rstrip('.')}."
-        ) from None
+    table.attrs = {KEY: replace(known, stamp=stamp_of(path), notes=(*notes, *known.notes))}
+    return table
 
 
-def read_grid(path: Any) -> Grid:
-    import rasterio
+def read(
+    path: str | os.PathLike[str],
+    *,
+    layer: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """The table in a file, as `fit` reads it. It is a GeoDataFrame if the file has geometries.
 
-    if any((_existing(path) / mark).exists() for mark in ZARR_MARKS):
-        return grid_of(xr.open_zarr(_existing(path), consolidated=False))
-    quiet = warnings.catch_warnings(
-        action="ignore", category=rasterio.errors.NotGeoreferencedWarning
-    )
-    try:
-        with quiet, rasterio.open(_existing(path)) as raster:
-            transform, crs, (rows, columns) = raster.transform, raster.crs, raster.shape
-    except rasterio.RasterioIOError as error:
-        raise KrigingError(f"Cannot read the raster {str(path)!r}: {error}") from None
-    if transform.is_identity:
-        raise KrigingError(
-            f"The raster {str(path)!r} is not georeferenced. For a file of several variables, "
-            "open it with xarray and pass that."
-        )
-    left, dx, shear_x, top, shear_y, dy = transform.to_gdal()
-    if shear_x or shear_y:
-        raise KrigingError(f"The raster {str(path)!r} is rotated. Warp it to north up first.")
-    x, y = left + (np.arange(columns) + 0.5) * dx, top + (np.arange(rows) + 0.5) * dy
-    return Grid(x, y, (dx, dy), parse_crs(crs.to_wkt()) if crs else None)
+    Parameters
+    ----------
+    layer
+        The layer or sheet, where there are several. `"file.gpkg:name"` says the same.
+    decimal
+        "." or ",", for a column in which every entry, such as 1,234, has two readings.
+    encoding
+        Of text that is not in UTF-8, UTF-16 or Windows-1252.
+    """
+    if not is_path(path):
+        raise KrigingError(f"read takes a file's path, not a {type(path).__name__}.")
+    return read_table(path, Rules.of(None, None, decimal, layer, encoding))

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
@@ -54,7 +55,96 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     assert (tmp_path / "out.csv").read_text().split() == ["'=1+1,b", "'@a,-1", "-2.5,2"]
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.png", "must end in"), ("no/a.tif", "no folder")])
+@pytest.mark.parametrize(("name", "message"), [("a.jpg", "must end in"), ("no/a.tif", "no folder")])
 def test_a_bad_path_is_named(zinc, tmp_path, name, message):
     with pytest.raises(kg.KrigingError, match=message):
         kg.write(zinc.grid(500), tmp_path / name)
+
+
+def test_a_geotiff_is_cloud_optimised(zinc, tmp_path):
+    kg.write(zinc.grid(4), tmp_path / "zinc.tif")
+    with rasterio.open(tmp_path / "zinc.tif") as raster:
+        assert raster.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
+        assert (raster.overviews(1), raster.compression.name) == ([2], "deflate")
+    assert [path.name for path in tmp_path.iterdir()] == ["zinc.tif"]
+
+
+@pytest.mark.parametrize("shift", [0, -20_000])
+def test_esri_ascii_has_a_file_for_each_variable(zinc, tmp_path, shift):
+    surface = zinc.grid(100, mask="hull")
+    surface["prediction"] = (surface.prediction + shift).clip(-9999 + shift / 2)
+    kg.write(surface, tmp_path / "zinc.asc")
+    for file, name in ("zinc.asc", "prediction"), ("zinc_variance.asc", "variance"):
+        with rasterio.open(tmp_path / file) as raster:
+            assert raster.crs.to_epsg() == 28992
+            assert raster.xy(2, 3) == (surface.x[3], surface.y[2])
+            assert_allclose(raster.read(1, masked=True).filled(np.nan), surface[name], rtol=1e-6)
+    with pytest.raises(kg.KrigingError, match="square cells"):
+        kg.write(zinc.grid((100, 50)), tmp_path / "zinc.asc")
+
+
+@pytest.mark.parametrize("chunks", [None, 8])
+def test_a_stack_of_maps_goes_to_zarr_and_to_bands(meuse, zinc, tmp_path, chunks):
+    maps = kg.krige(meuse, ["zinc", "lead"], kernel=zinc.kernel, resolution=200, chunks=chunks)
+    kg.write(maps, tmp_path / "a.zarr")
+    xr.testing.assert_equal(
+        xr.open_zarr(tmp_path / "a.zarr").to_array("kind").variable, maps.to_array("kind").variable
+    )
+    kg.write(maps, tmp_path / "a.tif")
+    with rasterio.open(tmp_path / "a.tif") as raster:
+        assert raster.descriptions[1] == "prediction variable_lead"
+        assert_array_equal(raster.read(2), maps.prediction.sel(variable="lead"))
+        assert "Spherical" in raster.tags()["model lead"]
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".parquet", ".geojson", ".csv"])
+def test_targets_keep_their_columns_and_shapes(zinc, meuse, tmp_path, suffix):
+    fields = meuse[:3].assign(geometry=meuse.buffer(50)[:3], fid=["é", "b", "b"])[
+        ["fid", "geometry"]
+    ]
+    kg.write(zinc.annotate(fields), tmp_path / f"a{suffix}")
+    found = kg.read(tmp_path / f"a{suffix}")
+    assert found.fid.tolist() == ["é", "b", "b"]
+    assert_allclose(found.prediction, zinc.predict(fields).prediction)
+    assert_allclose((found.to_crs(28992) if found.crs else found).area, fields.area, rtol=1e-4)
+
+
+def test_a_geopackages_other_layers_stay(zinc, meuse, tmp_path):
+    meuse.to_file(tmp_path / "a.gpkg", layer="samples")
+    for count in 5, 3:
+        kg.write(zinc.predict(meuse[:count]), tmp_path / "a.gpkg")
+    assert [len(kg.read(tmp_path / "a.gpkg", layer=own)) for own in ("samples", "a")] == [155, 3]
+
+
+def test_no_input_is_overwritten(zinc, meuse, tmp_path):
+    meuse.to_file(samples := tmp_path / "a.gpkg")
+    meuse.to_file(tmp_path / "a.shp")
+    (tmp_path / "link.gpkg").symlink_to(samples)
+    kg.write(zinc.grid(500), template := tmp_path / "a.tif")
+    for result, path in [
+        (kg.fit(samples, "zinc", kernel=zinc.kernel).predict(meuse), tmp_path / "link.gpkg"),
+        (zinc.annotate(samples), samples),
+        (zinc.grid(like=template), template),
+        (zinc.grid(500), tmp_path / "a.asc"),
+    ]:
+        with pytest.raises(kg.KrigingError, match=r"overwrite the input|that of the shapefile"):
+            kg.write(result, path)
+
+
+@pytest.mark.parametrize(
+    "suffix", [".tif", ".nc", ".asc", ".png", ".csv", ".gpkg", ".geojson", ".parquet"]
+)
+def test_a_full_disk_leaves_the_old_file_whole(zinc, meuse, tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    result = zinc.grid(40) if suffix in (".tif", ".nc", ".asc", ".png") else zinc.annotate(meuse)
+    kg.write(result, tmp_path / f"a{suffix}")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    size, limits = len(before[tmp_path / f"a{suffix}"]), resource.getrlimit(resource.RLIMIT_FSIZE)
+    for share in 0.02, 0.5, 0.95:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (int(share * size), limits[1]))
+        try:
+            with pytest.raises(kg.KrigingError, match="Cannot write"):
+                kg.write(result, tmp_path / f"a{suffix}")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

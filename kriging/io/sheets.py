@@ -1,0 +1,162 @@
+"""Finds the table among the cells of a sheet, below any title and above any totals."""
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Booleans, Integers
+from ..errors import KrigingError, listing
+from ..geography.names import pairs_among
+from ..geography.notation import NO_NUMBER, Notation, marks_in, read_numbers
+from ..geography.provenance import KEY, Provenance
+
+_HEAD_ROWS, _FOOT_ROWS = 100, 12
+_NUMBER = re.compile(r"(?:[<>≤≥NSEW]|ND<)?\s*[-+−]?[.,]?[0-9]|(?:MULTI)?PO[A-Z]+\s*Z?\s*\(")
+_SUMMARY = re.compile(
+    r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|means?|average|avg|median|min(?:imum)?"
+    r"|max(?:imum)?|count|st(?:andard|d)?\.? ?dev(?:iation)?|std|sd)\W*"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    cells: pd.DataFrame  # of text, and empty where there is none
+    first: int = 1  # the number of its first row
+    separator: str = ""
+    lengths: Integers | None = None  # the fields in each line of a text file
+    header: int | None = None  # if its row is known
+    aliases: Mapping[str, Hashable] = field(default_factory=dict)
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in NO_NUMBER and not _NUMBER.match(cell)
+
+
+def _header_of(head: list[list[str]], filled: Booleans) -> int | None:
+    """The first row with a pair of coordinates' names, or else with the most different words
+    over the columns that are in use. None if it has no more words than the other rows.
+    """
+    for number, row in enumerate(head):
+        if sum(map(bool, row)) > 2 and pairs_among([cell.lstrip("# ") for cell in row]):
+            return number
+    used = np.asarray(filled[len(filled) // 2 :].any(axis=0))
+    words = [
+        len({cell for cell, kept in zip(row, used, strict=True) if kept and _is_word(cell)})
+        - sum(bool(cell) and not kept for cell, kept in zip(row, used, strict=True)) / 2
+        for row in head
+    ]
+    best = int(np.argmax(words))
+    below = [own for own, row in zip(words[best + 1 :], head[best + 1 :], strict=True) if any(row)]
+    wide = 2 * filled[best].sum() > used.sum()
+    return best if wide and words[best] > (min(below) if below else 0) else None
+
+
+def _require_aligned(sheet: Sheet, header: int, filled: Booleans, data: Booleans) -> None:
+    if sheet.lengths is None:
+        return
+    width, numbers = sheet.lengths[header], sheet.first + np.arange(len(data))
+    if (long := data & filled[:, width:].any(axis=1)).any():
+        raise KrigingError(
+            f"rows {listing(numbers[long].tolist())} have more fields than the header. Check for "
+            "a column without a name, or for commas in numbers or text that is not in quotes"
+        )
+    if sheet.separator == " " and (short := data & (sheet.lengths < width)).any():
+        raise KrigingError(
+            f"rows {listing(numbers[short].tolist())} have fewer fields than the header, and "
+            "spaces do not show which is missing. Write NA in the gaps, and no spaces in names"
+        )
+
+
+def _require_one_table(names: list[str], filled: Booleans) -> None:
+    """Tables side by side would pair each value with some other row's coordinates."""
+    used = filled.any(axis=0) | np.array(list(map(bool, names)))
+    blocks = np.split(np.arange(len(used)), np.flatnonzero(~used))
+    blocks = [own[used[own]] for own in blocks if used[own].sum() > 1]
+    heights = [filled[:, own].any(axis=1).sum() for own in blocks]
+    titles = [{names[k] for k in own} - {""} for own in blocks]
+    twice = sum(map(len, titles)) > len(set().union(*titles))
+    placed = [height for height, own in zip(heights, titles, strict=True) if pairs_among(own)]
+    if len(blocks) > 1 and (twice or max(placed, default=max(heights)) < 0.9 * max(heights)):
+        raise KrigingError(
+            f"it has several tables side by side, starting with "
+            f"{listing(names[own[0]] for own in blocks)}. Put the coordinates and the values in "
+            "one table, with a row for each sample"
+        )
+
+
+def _asides(cells: pd.DataFrame, filled: Booleans, header: int) -> Booleans:
+    """The rows below the header that are no data: units, remarks, totals, the header again."""
+    counts, rows = filled.sum(axis=1), np.flatnonzero(filled.any(axis=1))
+    rows, asides = rows[rows > header], np.zeros(len(cells), bool)
+    if header >= 0:
+        first = int(np.argmax(filled[header]))
+        alike = rows[(cells[first] == cells.iloc[header, first]).to_numpy(bool)[rows]]
+        asides[alike] = (cells.iloc[alike] == cells.iloc[header]).all(axis=1)
+    if len(rows) == 0 or counts[rows].max() < 2:
+        return asides
+    looked = np.union1d(rows[counts[rows] == 1], np.r_[rows[:2], rows[-_FOOT_ROWS:]])
+    entries = {
+        k: [cell for cell in row if cell]
+        for k, row in zip(looked, cells.iloc[looked].to_numpy(), strict=True)
+    }
+    for number, row in entries.items():
+        wordy = not any(map(_NUMBER.match, row)) and any(map(_is_word, row))
+        summary = number >= rows[-_FOOT_ROWS:][0] and _SUMMARY.fullmatch(row[0])
+        asides[number] |= wordy or bool(summary) or row[0].startswith("# ")
+    return asides
+
+
+def _typed(text: pd.Series, notation: Notation) -> pd.Series:
+    """Numbers, if nothing is lost or in doubt."""
+    start = text.iloc[:_HEAD_ROWS]
+    if not any(map(_is_word, start)) and not text.str.match("0[0-9]+$|[0-9]{16,}$").any():
+        values, wrong, doubtful = read_numbers(text, notation)
+        if not (wrong.any() or doubtful.any()):
+            whole = not start.str.contains("[.,eE]").any() and (np.abs(values) < 1e15).all()
+            return pd.Series(
+                values.astype(np.int64) if whole and not (values % 1).any() else values
+            )
+    return text.mask(text == "").astype(pd.Series([""]).dtype)
+
+
+def table_of(sheet: Sheet, decimal: str | None) -> pd.DataFrame:
+    cells = pd.DataFrame({k: own.str.strip() for k, own in sheet.cells.items()})
+    filled = (cells != "").to_numpy(bool)
+    if not filled.any():
+        raise KrigingError("it is empty")
+    rows = np.flatnonzero(filled.any(axis=1))[:_HEAD_ROWS]
+    found = sheet.header
+    if found is None:
+        found = _header_of(cells.iloc[rows].to_numpy().tolist(), filled[rows])
+    header = -1 if found is None else int(rows[found])
+    names = (
+        [""] * cells.shape[1]
+        if found is None
+        else [" ".join(cell.split()) for cell in cells.iloc[header]]
+    )
+    names[0] = names[0].lstrip("# ") or names[0]
+
+    asides = _asides(cells, filled, header)
+    data = filled.any(axis=1) & ~asides & (np.arange(len(cells)) > header)
+    if found is not None:
+        _require_aligned(sheet, header, filled, data)
+        _require_one_table(names, filled[data])
+    kept = [k for k, used in enumerate(filled[data].any(axis=0)) if used or names[k]]
+    rows = np.flatnonzero(data)
+    unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+    cells = cells.iloc[np.s_[rows[0] : rows[-1] + 1] if unbroken else rows].reset_index(drop=True)
+
+    notation = Notation(decimal, sheet.separator)
+    if sheet.separator == ";" or any(cells[k].str.contains(",", regex=False).any() for k in kept):
+        notation = replace(notation, marks=frozenset().union(*(marks_in(cells[k]) for k in kept)))
+    table = pd.DataFrame({k: _typed(cells[k], notation) for k in kept}, copy=False)
+    table.columns = [names[k] or str(k + 1) for k in kept]
+    skipped = (sheet.first + np.flatnonzero(asides)).tolist()
+    notes = [f"Skipped rows {listing(skipped)}, which hold units, remarks or totals."] * bool(
+        skipped
+    )
+    table.attrs[KEY] = Provenance(None, sheet.first + rows, tuple(notes), notation, sheet.aliases)
+    return table

@@ -1,0 +1,40 @@
+"""The cells of Excel and OpenDocument workbooks."""
+
+from datetime import date, time
+from pathlib import Path
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from ..errors import KrigingError
+from .sheets import Sheet
+
+MOST_CELLS = 200_000_000
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        return text + "0" * (text[-4:-3] == ".")  # so that 1.234 has one reading
+    return cell.isoformat() if isinstance(cell, date | time) else str(cell)
+
+
+class Workbook:
+    def __init__(self, path: Path) -> None:
+        try:
+            with path.open("rb") as file:
+                self.book = CalamineWorkbook.from_filelike(file)
+        except CalamineError as error:
+            raise KrigingError(f"it is no workbook, or is damaged or locked ({error})") from None
+        self.names: list[str] = self.book.sheet_names
+
+    def sheet(self, name: str) -> Sheet:
+        try:
+            found = self.book.get_sheet_by_name(name)
+        except CalamineError as error:
+            raise KrigingError(f"its sheet {name!r} is damaged ({error})") from None
+        if found.height * found.width > MOST_CELLS:
+            raise KrigingError(f"its sheet {name!r} spans more than {MOST_CELLS:,} cells")
+        rows = [list(map(_as_text, row)) for row in found.to_python()]
+        first = 1 + (found.start or (0, 0))[0]
+        return Sheet(pd.DataFrame(rows, dtype="string[pyarrow]"), first)
