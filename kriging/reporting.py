@@ -71,7 +71,7 @@ def verdict(found: Validation) -> tuple[list[str], bool]:
     )
     if found.outlier_rows:
         lines.append(
-            f"Check rows {listing(found.outlier_rows, 10)}: they disagree with their neighbours."
+            f"Rows to check, as they differ from those nearby: {listing(found.outlier_rows, 10)}."
         )
     return lines, bool(explained < 0.2 or narrow or len(table) < 30)
 

@@ -151,7 +151,8 @@ def test_a_cube_from_dates_as_they_are_typed(run):
     typed = table.assign(date=pd.to_datetime(table.date).dt.strftime("%d.%m.%Y"))
     typed.to_csv("a.csv", sep=";", decimal=",", index=False)
     run(
-        "grid a.csv --value value --time date --times 2020-03-01 --resolution 100 -o a.nc --report a.html"
+        "grid a.csv --value value --time date --times 2020-03-01 --resolution 100 -o a.nc "
+        "--report a.html"
     )
     expected = kg.krige(table, "value", time="date", times="2020-03-01", resolution=100)
     assert_array_equal(xr.load_dataset("a.nc").variance, expected.variance)
