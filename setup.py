@@ -17,8 +17,13 @@ FLAGS = [
     "-fno-wrapv",
     "-Wno-unused-function",
 ]
+LINK_FLAGS = ["-static"] if os.name == "nt" else []  # MinGW's own libraries
 VARIANTS = {"baseline": []}
-if sysconfig.get_platform().endswith("x86_64"):
+CHECKED = bool(os.environ.get("KRIGING_SANITIZE"))  # see `make sanitize`
+if CHECKED:  # in the widest layout, which needs the most memory
+    VARIANTS["baseline"] = ["-O1", "-g", "-fsanitize=address", "-DLANES=8", "-Wno-psabi"]
+    LINK_FLAGS += ["-fsanitize=address"]
+elif sysconfig.get_platform().endswith("x86_64"):
     VARIANTS["avx2"] = ["-mavx2", "-mfma"]
     VARIANTS["avx512"] = [*VARIANTS["avx2"], "-mavx512f", "-mavx512dq", "-mavx512vl"]
 
@@ -29,6 +34,7 @@ extensions = [
         include_dirs=["src_ext"],
         depends=glob("src_ext/*.pxi") + glob("src_ext/*.h"),
         extra_compile_args=FLAGS + flags,
+        extra_link_args=LINK_FLAGS,
     )
     for name, flags in VARIANTS.items()
 ]
@@ -39,7 +45,7 @@ setup(
         build_dir="build",
         compiler_directives={
             "language_level": 3,
-            "boundscheck": False,
+            "boundscheck": CHECKED,
             "wraparound": False,
             "initializedcheck": False,
             "cdivision": True,

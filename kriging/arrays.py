@@ -22,6 +22,8 @@ def as_floats(values: Any, name: str) -> Floats:
         if np.ma.isMaskedArray(values):
             return np.ma.filled(values.astype(float), np.nan)
         return np.asarray(values, dtype=float)
+    except MemoryError:
+        raise KrigingError(f"{name} is too large for the memory. Use less at a time.") from None
     except (TypeError, ValueError) as error:
         raise KrigingError(f"{name} must be an array of real numbers: {error}.") from None
 

@@ -29,6 +29,10 @@ class Indicators:
     models: dict[str, Model]
     classes: tuple[Any, ...]  # none for thresholds
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(note for model in self.models.values() for note in model.notes))
+
     def __repr__(self) -> str:
         lines = [f"Indicator kriging of {self.name!r}"]
         for label, model in self.models.items():
@@ -89,11 +93,15 @@ class Indicators:
             layers["most_likely"] = likeliest.where(stack.isel(indicator=0).notnull())
         for label, layer in layers.items():
             layer.attrs = maps[0].attrs | {"long_name": f"{label} of {self.name}"}
+        if self.classes:  # as CF spells them
+            meanings = " ".join("_".join(str(own).split()) or "_" for own in self.classes)
+            codes = np.arange(len(self.classes), dtype=float).tolist()
+            layers["most_likely"].attrs |= {"flag_values": codes, "flag_meanings": meanings}
         attrs = {label: arguments_of(model)["kernel"] for label, model in self.models.items()}
         if self.classes:
             attrs["classes"] = ", ".join(f"{k}: {label}" for k, label in enumerate(self.classes))
-        if notes := dict.fromkeys(note for model in self.models.values() for note in model.notes):
-            attrs["notes"] = " ".join(notes)
+        if self.notes:
+            attrs["notes"] = " ".join(self.notes)
         return xr.Dataset(layers, attrs={"value": self.name} | attrs)
 
     def cross_validate(self, folds: Any = None, **options: Any) -> "IndicatorValidation":

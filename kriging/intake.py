@@ -12,9 +12,10 @@ from .arrays import Floats, Integers, require_finite
 from .errors import KrigingError, listing
 from .geography.codes import screened
 from .geography.crs import crs_label, reproject
+from .geography.doubts import require_no_strays
 from .geography.locations import Layout, Locations, locate, locate_like
 from .geography.observations import Observations, observe
-from .geography.provenance import row_labels
+from .geography.provenance import provenance_of, row_labels
 from .geography.rules import Rules
 from .geography.source import Source
 from .geography.space import Space
@@ -139,6 +140,10 @@ def _secondary(
                 coordinates = reproject(coordinates, where.crs, locations.crs)
                 require_finite(coordinates, f"In {crs_label(locations.crs)}, {what}")
             _require_overlap(coordinates, locations, what)
+            coordinates, moved = _snapped(coordinates, locations.coordinates[:2, locations.present])
+            notes += [
+                f"Moved {moved:,} samples of {name!r} onto the sites that they all but meet."
+            ] * bool(moved)
             rows, first = rows + first, first + len(where.frame)
         if np.ptp(own.values) == 0:
             raise KrigingError(f"The secondary variable {name!r} is constant. Leave it out.")
@@ -146,6 +151,19 @@ def _secondary(
         notes += [note for note in own.notes if note.startswith("Took")]
         notes.append(f"Cokriged with {len(rows):,} samples of {name!r}.")
     return tuple(found), notes
+
+
+def _snapped(coordinates: Floats, sites: Floats) -> tuple[Floats, int]:
+    """Rounding and reprojection part the places of one site. Also gives how many were moved."""
+    from scipy.spatial import KDTree
+
+    tree = KDTree(np.unique(sites[:, np.isfinite(sites).all(axis=0)], axis=1).T)
+    spacing = np.median(tree.query(tree.data[:: tree.n // 1000 + 1], [2])[0])
+    reach = min(0.01 * spacing, 1e-4 * np.ptp(tree.data, axis=0).max())
+    gaps, nearest = tree.query(coordinates[:2].T, distance_upper_bound=reach)
+    near, coordinates = (gaps > 0) & np.isfinite(gaps), coordinates.copy()
+    coordinates[:2, near] = tree.data[nearest[near]].T
+    return coordinates, int(near.sum())
 
 
 def _require_overlap(coordinates: Floats, locations: Locations, what: str) -> None:
@@ -189,4 +207,8 @@ def take_in(
     others, notes = _secondary(secondary, locations, observed.name, rules)
     observed = replace(observed, notes=(*observed.notes, *notes))
     source = Source(locations.frame.copy(deep=False), observed.kept)
-    return Intake.of(source, locations.layout, observed, others, rasters, locations.crs, threads)
+    intake = Intake.of(source, locations.layout, observed, others, rasters, locations.crs, threads)
+    if provenance_of(source.frame).stamp and not rules.trusting:
+        ground = intake.survey.raw.domain.ground(intake.survey.positions[:, : len(observed.values)])
+        require_no_strays(ground, observed.coordinates, row_labels(source.frame)[observed.kept])
+    return intake

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import hermite_e
 from scipy.special import factorial
 
-from .arrays import Floats, Integers
+from .arrays import Booleans, Floats, Integers
 from .core.memory import require_memory
 from .errors import KrigingError
 from .kernels import Kernel
@@ -123,7 +123,7 @@ class Joint:
         return matrix
 
 
-def in_data_units(
+def _in_data_units(
     transform: Transform, mean: Floats, covariance: Floats, threads: int | None
 ) -> Floats:
     """By Mehler's formula, Σ a_k a_k' ρ^k, for the Hermite coefficients a of each way back."""
@@ -144,3 +144,20 @@ def in_data_units(
         total += np.outer(row, row)
         total *= correlation
     return total
+
+
+def covariance_among(
+    predictor: Predictor, kernel: Kernel, sites: Sites, complete: Booleans
+) -> Floats:
+    """In the data's units, with NaN for the targets that are not `complete`."""
+    matrix = np.empty((0, 0))
+    if len(sites):
+        matrix = (joint := Joint(predictor, kernel, sites)).covariance()
+        if predictor.transform.text:
+            mean = predictor.exactly(joint.system).field_at(sites.coordinates, sites.columns)[0]
+            matrix = _in_data_units(predictor.transform, mean, matrix, predictor.threads)
+    if complete.all():
+        return matrix
+    whole = np.full((len(complete),) * 2, np.nan)
+    whole[np.ix_(complete, complete)] = matrix
+    return whole

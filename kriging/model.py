@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
+from operator import length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,8 +19,7 @@ from .arrays import Floats
 from .core.memory import require_memory
 from .core.threads import single_threaded_blas
 from .errors import KrigingError, positive_integer
-from .geography.dataset import filled_cells, to_dataset, to_realizations
-from .geography.mask import points_within
+from .geography.dataset import to_dataset, to_realizations
 from .geography.nodes import Block, are_polygons
 from .geography.observations import Observations
 from .geography.provenance import INPUTS, Stamp, stamps_of
@@ -29,13 +29,13 @@ from .io.drafts import checked_output, replacing
 from .io.paths import stamps_at
 from .io.rasters import Raster, split_covariates
 from .io.reading import read_table
-from .joint import Joint, Sites, in_data_units
+from .joint import Joint, covariance_among
 from .kernels import Kernel
-from .mapping import Mapper, sites_in
+from .mapping import Mapper
 from .neighborhoods import Neighbors
 from .outputs import Outputs
 from .predictor import Predictor
-from .simulation import simulate
+from .simulation import Drawing
 from .statistics.draws import generator
 from .statistics.likelihood import log_likelihood
 from .suggestion import Goal, suggest
@@ -245,6 +245,9 @@ class Model:
             self._predictor,
             read_table(targets),
         )
+        count = length_hint(targets) if getattr(targets, "shape", 1) else 1
+        what = f"{len(outputs):,} results at {count:,} targets"
+        require_memory(24.0 * len(outputs) * count, what, "Give fewer at a time.")
         if block is not None or are_polygons(targets):
             frame, complete, areas = self._targeting.areas(predictor, targets, block, x, y, crs)
             found = over_areas(predictor, areas, outputs, predictor.threads)
@@ -271,22 +274,10 @@ class Model:
         units. It is that of exact kriging, also for a model with a moving window.
         """
         _, complete, sites = self._targeting.points(self._predictor, targets, x, y, crs)
-        predictor, matrix = self._predictor, np.empty((0, 0))
         with single_threaded_blas():
-            if len(sites):
-                joint = Joint(predictor, self.kernel, sites)
-                matrix = joint.covariance()
-                if predictor.transform.text:
-                    mean = predictor.exactly(joint.system).field_at(
-                        sites.coordinates, sites.columns
-                    )
-                    matrix = in_data_units(predictor.transform, mean[0], matrix, predictor.threads)
-        predictor.warn_if_unreliable()
-        if complete.all():
-            return matrix
-        whole = np.full((len(complete),) * 2, np.nan)
-        whole[np.ix_(complete, complete)] = matrix
-        return whole
+            matrix = covariance_among(self._predictor, self.kernel, sites, complete)
+        self._predictor.warn_if_unreliable()
+        return matrix
 
     def weights(self) -> Weights:
         """The posterior of the trend's coefficients, and of the weights of any `Linear`, `Basis`
@@ -321,60 +312,26 @@ class Model:
         DataArray on (realization, y, x). The grid is a Dataset or DataArray, whose NaN cells stay
         empty; or else a `resolution`, with the other arguments of `grid`.
         """
-        count, rng, predictor = positive_integer("n", n), generator(seed), self._predictor
+        count, rng = positive_integer("n", n), generator(seed)
         if isinstance(where, xr.Dataset | xr.DataArray):
             where, like = None, where
         sizes = where if isinstance(where, tuple) else [where]
-        if where is None or all(isinstance(size, Real) for size in sizes):
-            grid, layers = self._targeting.volume(where, bounds, like, to_crs, z, time)
-            shape = count, *layers.shape, *grid.shape
-            remedy = "Make fewer, or use larger cells."
-            require_memory(8 * np.prod(shape, dtype=float), "So many draws of this grid", remedy)
-            inside = self._targeting.cover(grid, mask, max_distance).inside(grid)
-            if (
-                isinstance(like, xr.Dataset | xr.DataArray)
-                and (filled := filled_cells(like)) is not None
+        if not (where is None or all(isinstance(size, Real) for size in sizes)):
+            if any(
+                own is not None
+                for own in (bounds, like, mask, max_distance, to_crs, z, time, covariates)
             ):
-                inside = filled if inside is None else inside & filled
-            predictor = self._with_rasters(covariates)
-            chosen, sites = sites_in(predictor, grid, layers.levels(), inside)
-            cells, chosen = (list(layers.grids(grid)), chosen), np.tile(chosen.ravel(), len(layers))
-        elif all(
-            own is None for own in (bounds, like, mask, max_distance, to_crs, z, time, covariates)
-        ):
-            (_, chosen, sites), cells = self._targeting.points(self._predictor, where), None
-        else:
-            raise KrigingError(
-                "The options of simulate after seed go with a grid, not with points."
+                raise KrigingError(
+                    "The options of simulate after seed go with a grid, not with points."
+                )
+            _, complete, sites = self._targeting.points(self._predictor, where)
+            return Drawing(self._predictor, self.kernel, self._known, count, rng).at(
+                sites, complete
             )
-        with single_threaded_blas():
-            draws = simulate(predictor, self.kernel, self._known, sites, count, rng, cells)
-        predictor.warn_if_unreliable()
-        if not chosen.all():
-            found, draws = draws, np.full((count, chosen.size), np.nan)
-            draws[:, chosen] = found
-        if cells is None:
-            return draws
-        return to_realizations(grid, layers.axes, draws.reshape(shape), self.name, self._metadata())
-
-    def _sites(self, given: Any, what: str) -> tuple[pd.DataFrame | None, Sites]:
-        """Those of a grid, of points with their rows, or spread over polygons."""
-        given = read_table(given)
-        if (coordinates := points_within(given, self.crs)) is not None:
-            self._targeting.require_map()
-            rows, sites = None, self._targeting.points(self._with_rasters(), coordinates.T)[2]
-        elif isinstance(given, xr.Dataset | xr.DataArray):
-            grid = self._targeting.grid(None, None, given, None)
-            rows, sites = (
-                None,
-                Sites(*self._with_rasters().cells_of(grid, filled_cells(given), None)[1:]),
-            )
-        else:
-            frame, complete, sites = self._targeting.points(self._predictor, given)
-            rows = frame[complete]
-        if len(sites) == 0:
-            raise KrigingError(f"{what} holds no place at which the model can predict.")
-        return rows, sites
+        grid, layers = self._targeting.volume(where, bounds, like, to_crs, z, time)
+        drawing = Drawing(self._with_rasters(covariates), self.kernel, self._known, count, rng)
+        draws = drawing.on(grid, layers, self._targeting.cover(grid, mask, max_distance), like)
+        return to_realizations(grid, layers.axes, draws, self.name, self._metadata())
 
     def suggest(
         self,
@@ -404,10 +361,10 @@ class Model:
             positive_integer("n", n),
             self._predictor,
         )
-        rows, sites = self._sites(candidates, "candidates")
+        rows, sites = self._targeting.sites(predictor, candidates, "candidates")
         if count > len(sites):
             raise KrigingError(f"n={count} is more than the {len(sites):,} candidates.")
-        cover = sites if area is None else self._sites(area, "area")[1]
+        cover = sites if area is None else self._targeting.sites(predictor, area, "area")[1]
         known = np.ravel(predictor.trend.known_mean(self._known))
         with single_threaded_blas():
             picks, scores = suggest(Joint(predictor, self.kernel, sites), cover, count, aim, known)

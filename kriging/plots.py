@@ -2,13 +2,16 @@
 returns them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
@@ -29,6 +32,8 @@ MOST_DOTS = 20_000
 MOST_PANELS = 12
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # for users' own words
 
+Panel = tuple[xr.DataArray, str, str]  # a map, its title and its colours
+
 
 def _axes(given: Any, count: int, size: tuple[float, float]) -> list[Axes]:
     if given is None:
@@ -47,39 +52,41 @@ def _some(count: int) -> Any:
     )
 
 
-def _first_map(layer: xr.DataArray) -> tuple[xr.DataArray, str]:
-    """Of a stack of maps the first, and words that say so."""
-    x, y = axis_names(layer)
-    outer = [dim for dim in layer.dims if dim not in (x, y)]
-    words = "".join(f", {dim} {layer.get_index(dim)[0]}".removesuffix(" 00:00:00") for dim in outer)
-    step = -(-max(layer.sizes[x], layer.sizes[y]) // MOST_PIXELS)
-    thinned = dict.fromkeys((x, y), slice(None, None, step))
-    return layer.isel(dict.fromkeys(outer, 0) | thinned).transpose(y, x), words
+def _maps_of(surface: xr.Dataset, most: int) -> Iterator[tuple[xr.Dataset, str]]:
+    """The first of a stack of maps, thinned, each with words that say which it is."""
+    x, y = axis_names(surface)
+    outer = {dim: size for dim, size in surface.sizes.items() if dim not in (x, y)}
+    step, count = -(-max(surface.sizes[x], surface.sizes[y]) // MOST_PIXELS), prod(outer.values())
+    surface = surface.isel(dict.fromkeys((x, y), slice(None, None, step)))
+    for number, picks in enumerate(islice(np.ndindex(*outer.values()), most), 1):
+        level = dict(zip(outer, picks, strict=True))
+        labels = (
+            f"{dim} {surface.get_index(dim)[k]}".removesuffix(" 00:00:00")
+            for dim, k in level.items()
+        )
+        words = (
+            "\n" * bool(level) + ", ".join(labels) + f" ({number} of {count:,})" * (count > most)
+        )
+        yield surface.isel(level).transpose(y, x).compute(), words
 
 
-def _panels(surface: xr.Dataset | xr.DataArray) -> list[tuple[xr.DataArray, str, str]]:
-    """Each one's map, title and colours."""
+def _panels(surface: xr.Dataset | xr.DataArray, most: int = 1) -> list[Panel]:
     if isinstance(surface, xr.DataArray):
         surface = surface.to_dataset(name=surface.name or "value")
-    name = surface.attrs.get("value")
-    of = f" of {name}" if name else ""
-    if {"prediction", "variance"} <= set(surface):
-        (mean, words), (variance, _) = (
-            _first_map(surface[key]) for key in ("prediction", "variance")
-        )
-        both = xr.Dataset({"mean": mean, "variance": variance}).compute()
-        deviation = both["variance"] ** 0.5
-        return [
-            (both["mean"], f"Prediction{of}{words}", "viridis"),
-            (deviation, "Standard deviation", "magma"),
-        ]
-    maps = [(*_first_map(own), key) for key, own in surface.items() if own.ndim > 1][:MOST_PANELS]
-    if not maps:
+    name, paired = surface.attrs.get("value"), {"prediction", "variance"} <= set(surface)
+    keys = (
+        ["prediction", "variance"] if paired else [key for key in surface if surface[key].ndim > 1]
+    )
+    if not keys:
         raise KrigingError("There is no map to plot: no variable is on y and x.")
-    return [
-        (own, f"{key}{words}", "tab10" if key == "most_likely" else "viridis")
-        for own, words, key in maps
-    ]
+    of, panels = f" of {name}" if name and "variable" not in surface.dims else "", []
+    for part, words in _maps_of(surface[keys], most):
+        if paired:
+            panels.append((part["prediction"], f"Prediction{of}{words}", "viridis"))
+            panels.append((part["variance"] ** 0.5, f"Standard deviation{words}", "magma"))
+        else:
+            panels += [(own, f"{key}{words}", "viridis") for key, own in part.items()]
+    return panels[: MOST_PANELS - 1] + panels[MOST_PANELS - 1 :][-1:]
 
 
 def _stretch(grid: Grid) -> float:
@@ -88,7 +95,7 @@ def _stretch(grid: Grid) -> float:
     return 1 / max(np.cos(np.radians(grid.y.mean())), 0.2) if geographic else 1.0
 
 
-def _draw(ax: Axes, layer: xr.DataArray, title: str, colours: str) -> Any:
+def _draw(ax: Axes, layer: xr.DataArray, title: str, colours: str) -> None:
     grid = grid_of(layer)
     (left, dx, _, top, _, dy), (rows, columns) = grid.geotransform, grid.shape
     xs, ys = (left, left + dx * columns), (top + dy * rows, top)
@@ -102,8 +109,13 @@ def _draw(ax: Axes, layer: xr.DataArray, title: str, colours: str) -> Any:
     ax.tick_params(labelsize=8)
     ax.tick_params(axis="y", labelrotation=90)
     ax.set_xlabel(f"x ({unit_of(grid.crs)})" if grid.crs else "x", fontsize=8, **_PLAIN)
-    ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
-    return image
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
+    if classes := layer.attrs.get("flag_meanings", "").split():
+        image.set_cmap(
+            colormaps["turbo" if len(classes) > 10 else "Spectral"].resampled(len(classes))
+        )
+        image.set_clim(-0.5, len(classes) - 0.5)
+        bar.set_ticks(range(len(classes)), labels=classes, fontsize=8, **_PLAIN)
 
 
 def _dots(samples: pd.DataFrame, grid: Grid) -> Any:
@@ -125,7 +137,7 @@ def maps(
     return _fill(_axes(axes, len(panels), _size(panels, len(panels))), panels, samples)
 
 
-def _size(panels: list[tuple[xr.DataArray, str, str]], across: int) -> tuple[float, float]:
+def _size(panels: list[Panel], across: int) -> tuple[float, float]:
     grid = grid_of(panels[0][0])
     shape = abs(len(grid.y) * grid.steps[1] / len(grid.x) / grid.steps[0]) * _stretch(grid)
     width = 4.4 / max(1, shape / 1.2)
@@ -134,9 +146,7 @@ def _size(panels: list[tuple[xr.DataArray, str, str]], across: int) -> tuple[flo
     )
 
 
-def _fill(
-    axes: list[Axes], panels: list[tuple[xr.DataArray, str, str]], samples: Any
-) -> list[Axes]:
+def _fill(axes: list[Axes], panels: list[Panel], samples: Any) -> list[Axes]:
     for ax, panel in zip(axes, panels, strict=True):
         _draw(ax, *panel)
         if samples is not None:
@@ -149,9 +159,9 @@ def _fill(
 
 
 def map_figure(surface: xr.Dataset | xr.DataArray, samples: Any = None) -> Figure:
-    """`maps` on a figure that pyplot knows nothing of."""
-    panels = _panels(surface)
-    across = min(len(panels), 3)
+    """`maps` on a figure that pyplot knows nothing of, and of up to six maps of a stack."""
+    panels = _panels(surface, MOST_PANELS // 2)
+    across = min(len(panels), 4 if len(panels) % 4 == 0 or panels[-1][2] == "magma" else 3)
     figure = Figure(_size(panels, across), layout="constrained")
     down = -(-len(panels) // across)
     _fill([figure.add_subplot(down, across, k + 1) for k in range(len(panels))], panels, samples)

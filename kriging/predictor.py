@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .arrays import Booleans, Floats
-from .core.once import once
+from .core.once import once, seed
 from .core.progress import progress
 from .core.threads import single_threaded_blas
 from .errors import KrigingError, KrigingWarning, listing
@@ -72,9 +72,7 @@ class Predictor:
         if not rasters:
             return self
         given = {name: replace(own, categorical=known[name]) for name, own in rasters.items()}
-        other = replace(self, rasters={**self.rasters, **given})
-        vars(other)["solver"] = self.solver
-        return other
+        return seed(replace(self, rasters={**self.rasters, **given}), "solver", self.solver)
 
     def sampled(self, name: Hashable, coordinates: Floats, threads: int | None) -> NDArray[Any]:
         """A covariate, from its raster."""
@@ -93,7 +91,7 @@ class Predictor:
         """For other sets of values at the same samples. An exact solver keeps its factor."""
         other = replace(self, samples=replace(self.samples, values=values))
         if isinstance(self.solver, ExactSolver):
-            vars(other.solver)["system"] = self.solver.system.over(other.samples)
+            seed(other.solver, "system", self.solver.system.over(other.samples))
         return other
 
     def exactly(self, system: System) -> "Predictor":
@@ -101,7 +99,7 @@ class Predictor:
         if isinstance(self.solver, ExactSolver):
             return self
         exact = replace(self, samples=system.samples, neighbors="all")
-        vars(exact.solver)["system"] = system
+        seed(exact.solver, "system", system)
         return exact
 
     def _solve(

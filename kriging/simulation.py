@@ -1,17 +1,23 @@
 """Draws from the posterior: a prior draw, plus the kriging of its misses at the samples."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from .arrays import Booleans, Floats
 from .core.memory import require_memory
+from .core.threads import single_threaded_blas
+from .geography.cover import Cover
+from .geography.dataset import filled_cells
 from .geography.grid import Grid
+from .geography.layers import Layers
 from .joint import Joint, Sites
 from .kernels import Kernel
 from .kernels.coregion import components
+from .mapping import sites_in
 from .predictor import Predictor
 from .solvers.exact import ExactSolver
 from .solvers.samples import Samples
@@ -87,7 +93,7 @@ def _restrain(predictor: Predictor, sites: Sites, draws: Floats) -> None:
         draws += after[0]
 
 
-def simulate(
+def _draws(
     predictor: Predictor,
     kernel: Kernel,
     known: Floats,
@@ -119,3 +125,41 @@ def simulate(
     if predictor.transform.text:
         _restrain(predictor, sites, draws)
     return predictor.transform.inverse(draws, predictor.threads)
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    predictor: Predictor
+    kernel: Kernel
+    known: Floats  # the samples' coordinates
+    count: int
+    rng: np.random.Generator
+
+    def at(
+        self, sites: Sites, complete: Booleans, cells: tuple[list[Grid], Booleans] | None = None
+    ) -> Floats:
+        """With NaN for the targets that are not `complete`."""
+        with single_threaded_blas():
+            found = _draws(
+                self.predictor, self.kernel, self.known, sites, self.count, self.rng, cells
+            )
+        self.predictor.warn_if_unreliable()
+        if complete.all():
+            return found
+        draws = np.full((self.count, len(complete)), np.nan)
+        draws[:, complete] = found
+        return draws
+
+    def on(self, grid: Grid, layers: Layers, cover: Cover, like: Any) -> Floats:
+        """The cells that are empty in a map to be `like` stay so."""
+        shape, remedy = (self.count, *layers.shape, *grid.shape), "Make fewer, or use larger cells."
+        require_memory(8 * np.prod(shape, dtype=float), "So many draws of this grid", remedy)
+        inside = cover.inside(grid)
+        if (
+            isinstance(like, xr.Dataset | xr.DataArray)
+            and (filled := filled_cells(like)) is not None
+        ):
+            inside = filled if inside is None else inside & filled
+        chosen, sites = sites_in(self.predictor, grid, layers.levels(), inside)
+        complete = np.tile(chosen.ravel(), len(layers))
+        return self.at(sites, complete, (list(layers.grids(grid)), chosen)).reshape(shape)

@@ -7,6 +7,7 @@ from scipy.linalg.blas import dger
 from scipy.special import erfcx, ndtr
 
 from .arrays import Floats, Integers
+from .core.memory import require_memory
 from .errors import KrigingError, finite_number, suggestion
 from .joint import Joint, Sites
 from .statistics.scores import Forecast
@@ -72,6 +73,8 @@ def suggest(
 ) -> tuple[Integers, Floats]:
     """The picks among the joint's sites, and each one's score when it was made."""
     sites, samples = joint.sites, joint.predictor.samples
+    what = f"Picking {count:,} of {len(sites):,} candidates"
+    require_memory(8.0 * count * len(sites), what, "Pick fewer, or use fewer candidates.")
     mean, variance = joint.predictor.exactly(joint.system).field_at(
         sites.coordinates, sites.columns
     )

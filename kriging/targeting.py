@@ -17,11 +17,11 @@ from .errors import KrigingError, positive_number
 from .geography.columns import covariate
 from .geography.cover import Cover, Reach, hull_of
 from .geography.crs import crs_label, parse_crs, reproject
-from .geography.dataset import grid_of
+from .geography.dataset import filled_cells, grid_of
 from .geography.grid import Grid, grid_over
 from .geography.layers import Layers, levels_of, times_of
 from .geography.locations import Layout, Locations, has_geometry, locate_like
-from .geography.mask import Mask
+from .geography.mask import Mask, points_within
 from .geography.nodes import POLYGON_NODES, Block, are_polygons, nodes_in
 from .geography.observations import Observations
 from .geography.provenance import row_labels
@@ -30,6 +30,7 @@ from .io.paths import is_path
 from .io.reading import POLYGONS, read_table
 from .io.templates import read_grid
 from .joint import Sites
+from .mapping import sites_in
 from .predictor import Predictor
 
 
@@ -103,6 +104,26 @@ class Targeting:
             weights = np.full(POLYGON_NODES, 1 / POLYGON_NODES)
         varying = tuple(name for name in predictor.rasters if name not in frame.columns)
         return frame, complete, Areas(sites, nodes, weights, varying)
+
+    def sites(
+        self, predictor: Predictor, given: Any, what: str
+    ) -> tuple[pd.DataFrame | None, Sites]:
+        """Those of a grid, of points with their rows, or spread over polygons."""
+        given, rows = read_table(given), None
+        if (coordinates := points_within(given, self.crs)) is not None:
+            self.require_map()
+            sites = self.points(predictor.with_rasters({}), coordinates.T)[2]
+        elif isinstance(given, xr.Dataset | xr.DataArray):
+            grid, layers = self.volume(None, None, given, None)
+            sites = sites_in(
+                predictor.with_rasters({}), grid, layers.levels(), filled_cells(given)
+            )[1]
+        else:
+            frame, complete, sites = self.points(predictor, given)
+            rows = frame[complete]
+        if len(sites) == 0:
+            raise KrigingError(f"{what} holds no place at which the model can predict.")
+        return rows, sites
 
     def joined(
         self, targets: Any, results: pd.DataFrame, options: dict[str, Any]
@@ -225,10 +246,6 @@ class Targeting:
                 Reach(coordinates, self.crs, positive_number("max_distance", max_distance))
             )
         return Cover(tuple(limits))
-
-    def grid(self, resolution: Any, bounds: Any, like: Any, to_crs: Any) -> Grid:
-        self.require_map()
-        return self._ground(resolution, bounds, like, to_crs)
 
     def _ground(self, resolution: Any, bounds: Any, like: Any, to_crs: Any) -> Grid:
         if like is not None:

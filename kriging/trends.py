@@ -15,6 +15,7 @@ from .errors import KrigingError, finite_number, listing
 TrendArgument = str | float | Callable[[Floats], ArrayLike]
 Columns = Mapping[Hashable, NDArray[Any]]  # floats, or objects for categories; None is missing
 
+MOST_CLASSES = 500
 _DEGREES = {"constant": 0, "linear": 1, "quadratic": 2}
 _COLLINEAR = 1e-8  # the least part of a term that the terms before it must leave unexplained
 
@@ -31,7 +32,12 @@ class Covariate:
     @classmethod
     def from_samples(cls, name: Hashable, values: NDArray[Any], centred: bool) -> "Covariate":
         if values.dtype == object:
-            return cls(name, levels=tuple(sorted(set(values), key=str)))
+            if len(levels := set(values)) > MOST_CLASSES:
+                raise KrigingError(
+                    f"The covariate {name!r} has {len(levels):,} classes, and may have "
+                    f"{MOST_CLASSES}. Merge some or, if they are amounts, make them numbers."
+                )
+            return cls(name, levels=tuple(sorted(levels, key=str)))
         centre = float(values.min() + values.max()) / 2 if centred else 0.0
         return cls(name, centre, float(np.abs(values - centre).max()) or 1.0)
 

@@ -23,7 +23,8 @@ cdef int compare_groups(const void* a, const void* b) noexcept nogil:
 cdef class WindowPrediction(Neighbourhoods):
     """`columns` holds the samples' covariates and then their sets of values, in the tree's
     order like `points` and `extra`. `monomials` (terms, 2) gives the axes in each polynomial
-    term, with -1 for none. Targets with fewer than `least` neighbours get NaN.
+    term, with -1 for none. Targets with fewer than `least` neighbours get NaN. If
+    `unlimited`, a window that is full ends the job.
     """
 
     cdef Covariance covariance
@@ -38,6 +39,7 @@ cdef class WindowPrediction(Neighbourhoods):
     cdef double[:] variance
     cdef Py_ssize_t least, terms, sets, axes
     cdef double prior, spread
+    cdef bint unlimited
     cdef readonly Py_ssize_t stabilised, restrained, full  # counts of windows or targets
 
     def __cinit__(self, Search search not None, Tree targets not None,
@@ -46,12 +48,13 @@ cdef class WindowPrediction(Neighbourhoods):
                   const Py_ssize_t[:, ::1] monomials not None, double prior, double spread,
                   Py_ssize_t least, const double[:] priors not None, Supports supports,
                   const double[:, :] positions not None, const double[:, :] covariates not None,
-                  double[:, :] mean not None, double[:] variance not None, chosen):
+                  double[:, :] mean not None, double[:] variance not None, chosen,
+                  bint unlimited):
         self.covariance, self.points, self.extra, self.columns = covariance, points, extra, columns
         self.monomials, self.prior, self.least = monomials, prior, max(least, 1)
         self.spread, self.positions, self.covariates = spread, positions, covariates
         self.mean, self.variance, self.priors = mean, variance, priors
-        self.supports = supports
+        self.supports, self.unlimited = supports, unlimited
         if supports is not None:
             supports.require_for(covariance, targets.count)
         self.terms, self.sets = monomials.shape[0] + covariates.shape[0], mean.shape[0]
@@ -91,8 +94,9 @@ cdef class WindowPrediction(Neighbourhoods):
                 for j in range(self.sets):
                     self.mean[j, labels[i]] = NAN
                 continue
-            if size == self.most and not self.full:
+            if size == self.most and self.unlimited:
                 atomic_add(&self.full, 1)
+                self.stop()
             key = 0
             for j in range(size):
                 key += <uint64_t><unsigned>own[j] * <unsigned>(own[j] ^ 0x5bd1e995)

@@ -17,6 +17,9 @@ settings.register_profile(
     database=None,
     suppress_health_check=list(HealthCheck),
 )
+settings.register_profile(
+    "long", settings.get_profile("seeded"), derandomize=False, max_examples=15_000
+)
 settings.load_profile("seeded")
 
 

@@ -192,3 +192,11 @@ def test_draws_have_the_posterior_moments(extra):
 def test_what_is_no_cokriging_is_refused(options, message):
     with pytest.raises(kg.KrigingError, match=message):
         cokriged(**options)
+
+
+def test_a_site_stays_one_after_its_table_is_reprojected(meuse):
+    scores = [
+        kg.fit(meuse[::3], "zinc", secondary={"lead": own}, kernel=KERNEL).cross_validate().scores
+        for own in (meuse, meuse.to_crs(4326))
+    ]
+    assert_allclose(*scores, rtol=1e-4)

@@ -32,6 +32,7 @@ def test_neither_units_nor_a_close_pair_flatten_the_map():
         kg.fit(POINTS, np.random.default_rng(1).normal(size=120))
 
 
+@pytest.mark.resources
 def test_memory_does_not_grow_with_samples_times_cells():
     points = np.random.default_rng(0).random((30_000, 2))
     tracemalloc.start()

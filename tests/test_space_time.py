@@ -132,13 +132,15 @@ def test_draws_of_a_cube_have_its_moments():
         ["2 Jan 2020", "March 13, 2020"],
         ["02-Jan-20", "13-MAR-20"],
         [20200102, 20200313],
+        [2020010200, 2020031300],
+        [43832, 43903],
         ["2020-01-02T01:00+01:00", "2020-03-13T00:00Z"],
         pd.to_datetime(["2020-01-01 19:00", "2020-03-12 20:00"]).tz_localize("America/New_York"),
         pd.to_datetime(["2020-01-02", "2020-03-13"]).date,
     ],
 )
 def test_dates_are_read_however_they_are_written(written):
-    days, dated = as_times(pd.Series(written), "the column")
+    days, dated = as_times(pd.Series(written, name="SampleDate"), "the column")
     assert dated
     assert_array_equal(dates_of(days), np.array(["2020-01-02", "2020-03-13"], "datetime64[s]"))
 
@@ -148,6 +150,8 @@ def test_dates_are_read_however_they_are_written(written):
     [
         (["01/02/2020", "03/04/2020"], "day or the month first"),
         (["13/02/2020", "02/13/2020"], "is no date"),
+        (["24-02-13", "24-02-14"], "year first or last"),
+        (["2020-01-01", "9999-12-31"], "is no date"),
         (["2020-01-01", "soon"], "'soon' is no date"),
         (["2020-01-01", "2020-01-01"], "at one time"),
     ],
@@ -165,3 +169,10 @@ def test_times_must_be_of_the_samples_kind():
         model.grid(100, time=2020)
     with pytest.raises(kg.KrigingError, match="on one scale"):
         kg.fit(SAMPLES, "value", time="date", kernel=kg.RBF(1, 100))
+
+
+def test_sites_are_suggested_from_a_cube():
+    model = kg.fit(SAMPLES, "value", time="date", kernel=KERNELS["metric"])
+    cube = model.grid(100, time=["2020-02-26", "2020-03-04"])
+    best = model.suggest(cube, goal="maximum", rule="confidence_bound", deviations=0)
+    assert best.prediction.item() == pytest.approx(float(cube.prediction.max()))

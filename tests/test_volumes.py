@@ -51,7 +51,10 @@ def test_boreholes_go_from_a_table_to_netcdf_with_their_anisotropy(tmp_path):
     assert max(model.kernel.terms, key=lambda term: term.sill).anisotropy[-1] < 0.15
     with xr.open_dataset(tmp_path / "v.nc") as stored:
         assert_array_equal(stored.variance, model.grid((10, 10, 2)).variance)
-    assert main([*job.split(), "--levels", "-2", "-1", "-o", f"{tmp_path}/v.tif"]) == 0
+    assert (
+        main([*job.removesuffix("x2").split(), "--levels", "-2", "-1", "-o", f"{tmp_path}/v.tif"])
+        == 0
+    )
     with rasterio.open(tmp_path / "v.tif") as raster:
         assert raster.descriptions[1:3] == ("prediction z_-1.0", "variance z_-2.0")
         assert_array_equal(raster.read(2), model.grid(10, z=-1).prediction[0])

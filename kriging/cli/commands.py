@@ -21,6 +21,7 @@ _PLACE = "resolution bounds like to_crs"
 _COVER = "mask max_distance"
 _RESULTS = "block quantiles exceeds"
 _LAYERS = {"z": "levels", "time": "times"}
+MOST_LISTED = 12  # models of a series, in the summary
 MOST_IN_MEMORY = 1 << 22  # cells; a larger map is streamed
 
 
@@ -95,6 +96,8 @@ def _surface(job: Job) -> Any:
                 found.items(), maps["model"].values.tolist(), strict=True
             )
         }
+        for label, own in list(job.summary["models"].items())[:MOST_LISTED]:
+            job.say(f"{label}: {own['arguments']}")
         for notes in dict.fromkeys(filter(None, found.values())):
             labels = [label for label in found if found[label] == notes]
             job.say(f"{labels[0]}{f' and {len(labels) - 1:,} more' * (len(labels) > 1)}: {notes}")
@@ -141,8 +144,9 @@ def run_grid(job: Job) -> None:
     vectors = job.given("contours bands")
     job.promise(job.outputs, GRID_SUFFIXES, needed=not job.given("report contours bands"))
     job.promise(list(vectors.values()), TABLE_SUFFIXES)
-    if vectors:
-        job.refuse("z time", "contours, which are of one map")
+    for axis, option in _LAYERS.items():
+        if vectors and axis in job.options and len(job.options.get(option, ())) != 1:
+            raise KrigingError(f"Contours are of one map. Give one of --{option}.")
     with _cluster(job.options.get("scheduler")):
         surface = _surface(job)
         _write_maps(job, surface, lambda: _dots(job))

@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -112,7 +113,8 @@ class Job:
     def table(self, name: str) -> Any:
         """Further points or polygons, which are read before the model is fitted."""
         rules = Rules.of(decimal=self.options.get("decimal"))
-        return read_table(self.options.get(name), rules)
+        copied = all(path.lower().endswith(".csv") for path in self.outputs)
+        return read_table(self.options.get(name), replace(rules, verbatim=copied))
 
     @property
     def is_series(self) -> bool:
@@ -170,9 +172,7 @@ class Job:
     def introduce(self, result: bool = False) -> None:
         for label, model in self.models.items():
             (self.show if result else self.say)(model if label is None else f"{label}: {model}")
-        self._told = {
-            note for model in self.models.values() for note in getattr(model, "notes", ())
-        }
+        self._told = {note for model in self.models.values() for note in model.notes}
 
     def wrote(self, path: str, what: str) -> None:
         self.summary.setdefault("outputs", []).append(path)
@@ -185,7 +185,7 @@ class Job:
     def finish(self) -> None:
         models = vars(self).get("models", {})
         for model in models.values():  # what the predictions needed is known only now
-            for note in getattr(model, "notes", ()):
+            for note in model.notes:
                 if note not in self._told:
                     self.say(f"  {note}")
         if self.options["json"]:

@@ -5,20 +5,13 @@ Set KRIGING_SIMD to baseline, avx2 or avx512 before import to choose another.
 
 import os
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-try:
-    _baseline = import_module("kriging.core.baseline")
-except ModuleNotFoundError as error:
-    if error.name != "kriging.core.baseline":
-        raise
-    raise ImportError(
-        "kriging's compiled core is not built for this Python. In the checkout, run `make build` "
-        "and use .venv/bin/python, or run `pip install -e .` in your own environment. After "
-        "`pip install .`, start Python outside the checkout."
-    ) from None
+_baseline = import_module("kriging.core.baseline")
 
-INSTRUCTION_SETS: list[str] = _baseline.instruction_sets()
+# Those that this processor runs, and that were built.
+INSTRUCTION_SETS = [own for own in _baseline.instruction_sets() if find_spec(f"kriging.core.{own}")]
 
 if TYPE_CHECKING:
     from . import baseline as native

@@ -238,6 +238,7 @@ class WindowPrediction(Job):
         mean: Floats,
         variance: Floats,
         chosen: NDArray[np.intc] | None,
+        unlimited: bool,
     ) -> None: ...
 
 class Vecchia(Job):

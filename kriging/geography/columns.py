@@ -76,10 +76,12 @@ def _parsed(cells: pd.Series, rules: Rules) -> tuple[pd.Series, Floats, Booleans
 def _require_numbers(cells: pd.Series, text: pd.Series, wrong: Booleans, role: str) -> None:
     if wrong.any():
         entry = text[wrong].iloc[0][:80]
+        remedy = f"Correct those entries, or give missing={entry!r} to leave such rows out."
+        if text[wrong].nunique() > 5:
+            remedy = "Use a column of bare numbers, with any unit in its name."
         raise KrigingError(
             f"The column {cells.name!r} ({role}) must hold numbers, but has text such as "
-            f"{entry!r}, in rows {listing(row_labels(cells)[wrong])}. Use a numeric column, "
-            f"correct those entries, or give missing={entry!r} to leave such rows out."
+            f"{entry!r}, in rows {listing(row_labels(cells)[wrong])}. {remedy}"
         )
 
 

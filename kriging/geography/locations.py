@@ -11,10 +11,12 @@ import shapely
 from pyproj import CRS
 
 from ..arrays import Booleans, Floats, as_coordinates
+from ..core.memory import require_memory
 from ..errors import KrigingError, listing
 from .codes import unplaced
 from .columns import column, coordinates_in, names_for
-from .crs import crs_label, parse_crs, same_crs
+from .crs import crs_label, is_planar, parse_crs, same_crs
+from .doubts import require_one_zone, with_hemispheres
 from .names import angle_of, pairs_among
 from .provenance import provenance_of, row_labels
 from .rules import Rules
@@ -80,7 +82,11 @@ def locate(data: Any, layout: Layout, crs: Any, what: str, rules: Rules) -> Loca
         if layout != Layout():
             raise KrigingError(f"x, y, z and time name columns, but {what} are not a table.")
         coordinates = as_coordinates(data, what.capitalize())
-        frame = pd.DataFrame(index=pd.RangeIndex(coordinates.shape[1]))
+        count = coordinates.shape[1]
+        require_memory(
+            40.0 * coordinates.size, f"Holding {count:,} points", "Give fewer at a time."
+        )
+        frame = pd.DataFrame(index=pd.RangeIndex(count))
         return Locations(frame, coordinates, np.ones(len(frame), bool), given, layout)
 
     own_z, notes = layout.z == "geometry", provenance_of(data).notes
@@ -99,20 +105,8 @@ def locate(data: Any, layout: Layout, crs: Any, what: str, rules: Rules) -> Loca
             layout = replace(layout, x=x, y=y)
         elif layout.x is None:
             raise KrigingError(f"y={layout.y!r} is given without x. Name both columns.")
-        names = {"x": layout.x} if layout.y is None else {"x": layout.x, "y": layout.y}
-        axes, angular = zip(
-            *(coordinates_in(data, n, role, rules) for role, n in names.items()), strict=True
-        )
-        coordinates, own_z = np.stack(axes), False
-        present = _placed(data, coordinates, list(names.values()), rules)
-        named = [angle_of(column(data, name, role).name) for role, name in names.items()]
-        if crs is None and _are_degrees(layout, named, any(angular), coordinates[:, present]):
-            given = CRS.from_epsg(4326)
-        elif crs is None and named == [0, 1]:
-            notes += (
-                f"{layout.x!r} and {layout.y!r} are out of range for degrees, and were "
-                "taken as planar.",
-            )
+        coordinates, present, given, more = _from_columns(data, layout, crs, rules)
+        own_z, notes = False, (*notes, *more)
     if layout.z is not None and not own_z:
         heights = coordinates_in(data, layout.z, "z", rules)[0]
         coordinates, present = (
@@ -124,6 +118,35 @@ def locate(data: Any, layout: Layout, crs: Any, what: str, rules: Rules) -> Loca
         coordinates, layout = np.vstack([coordinates, times]), replace(layout, dated=dated)
         present = present & ~(np.isnan(times) & bool(provenance_of(data).stamp))
     return Locations(data, coordinates, present, given, layout, notes)
+
+
+def _from_columns(
+    frame: pd.DataFrame, layout: Layout, crs: Any, rules: Rules
+) -> tuple[Floats, Booleans, CRS | None, list[str]]:
+    roles = {"x": layout.x} if layout.y is None else {"x": layout.x, "y": layout.y}
+    axes, angular = zip(
+        *(coordinates_in(frame, own, role, rules) for role, own in roles.items()), strict=True
+    )
+    coordinates, given, notes = np.stack(axes), parse_crs(crs), []
+    present = _placed(frame, coordinates, list(roles.values()), rules)
+    names = [column(frame, own, role).name for role, own in roles.items()]
+    named = list(map(angle_of, names))
+    if not is_planar(crs) and _are_degrees(layout, named, any(angular), coordinates[:, present]):
+        if given is not None and not given.is_geographic:
+            raise KrigingError(
+                f"{layout.x!r} and {layout.y!r} hold degrees, and crs={crs!r} is projected. For a "
+                "map in that CRS, give it as to_crs."
+            )
+        given = given or CRS.from_epsg(4326)
+    elif crs is None and named == [0, 1]:
+        notes.append(
+            f"{layout.x!r} and {layout.y!r} are out of range for degrees, and were taken as planar."
+        )
+    if given is None or not given.is_geographic:
+        require_one_zone(frame, present)
+    elif len(names) == 2 and len(frame):
+        coordinates, notes = with_hemispheres(frame, names, coordinates)
+    return coordinates, present, given, notes
 
 
 def _placed(frame: pd.DataFrame, axes: Floats, names: list[Hashable], rules: Rules) -> Booleans:

@@ -97,11 +97,24 @@ def read_numbers(text: pd.Series, notation: Notation) -> tuple[Floats, Booleans,
         rows = doubtful & text.str.contains(written, regex=False).to_numpy(bool)
         if mark := notation.mark_for(own, written):
             (commas if mark == "," else points)[rows], doubtful[rows] = True, False
+    written, unsure = text, _matching(text, _EITHER)
     text = text.mask(points, text[points].str.replace(",", ""))
     text = text.mask(commas, text[commas].str.replace(".", "", regex=False).str.replace(",", "."))
     numeric, values = _matching(text, _PLAIN) & ~doubtful, np.full(len(text), np.nan)
     values[numeric] = _floats(text[numeric].str.replace("[dD]", "e", regex=True))
-    return values, ~(numeric | doubtful | text.str.lower().isin(NO_NUMBER).to_numpy(bool)), doubtful
+    # One 1,234 among values of 5.5 to 95.5 is as likely a slip of the decimal mark.
+    grouped = unsure & (np.abs(values) >= 1000)
+    others = np.abs(values[numeric & ~grouped])
+    if len(others) > 3 * grouped.sum() > 0 and np.abs(values[grouped]).min() > 10 * others.max():
+        doubtful |= grouped & (notation.given is None)
+        values[
+            grouped & written.str.contains(notation.given or "?", regex=False).to_numpy(bool)
+        ] /= 1000
+    return (
+        values,
+        ~(numeric | doubtful | text.str.lower().isin(NO_NUMBER).to_numpy(bool)),
+        doubtful,
+    )
 
 
 def read_angles(text: pd.Series) -> tuple[Floats, pd.Series]:

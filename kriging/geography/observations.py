@@ -13,6 +13,7 @@ from ..errors import KrigingError, finite_number, listing
 from ..trends import Columns
 from .codes import screened
 from .columns import covariate, numbers
+from .doubts import require_one_unit
 from .locations import Locations
 from .provenance import row_labels
 from .rules import Rules
@@ -88,6 +89,7 @@ def observe(
     if not kept.any():
         raise KrigingError(f"No samples are left to interpolate. {' '.join(notes)}")
 
+    require_one_unit(frame, kept)
     index = index if kept.all() else index[kept]
     values, variances = values[kept], variances[kept]
     coordinates = locations.coordinates.compress(kept, axis=1)

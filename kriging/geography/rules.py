@@ -22,6 +22,7 @@ class Rules:
     decimal: str | None = None
     layer: str | None = None
     encoding: str | None = None
+    verbatim: bool = False  # a text file's numbers stay as they are written
 
     @classmethod
     def of(

@@ -1,5 +1,6 @@
 """Dates, as people write them, and as the days since 1970 that kernels see."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,14 @@ def _from_text(text: pd.Series, what: str) -> pd.Series:
     dates = dates.where(~spelt, _parsed(text[spelt], "mixed", False))
     if len(numeric := text[separators.notna()]) == 0:
         return dates
+    if (
+        numeric.str.match(r"[0-9]{2}-[0-9]{2}-[0-9]{2}\b").all()
+        and _parsed(numeric.str[:8], "%y-%m-%d").notna().all()
+    ):
+        raise KrigingError(
+            f"In {what}, {numeric.iloc[0]!r} could have the year first or last. Write the dates "
+            "as in 2020-01-31."
+        )
     european, american = _strictly(numeric, True), _strictly(numeric, False)
     dotted = (separators.dropna() == ".").all()
     if not dotted and (differ := european != american).any():
@@ -47,8 +56,24 @@ def _from_text(text: pd.Series, what: str) -> pd.Series:
     return dates.where(separators.isna(), european)
 
 
+def _from_numbers(text: pd.Series, name: str) -> pd.Series | None:
+    if (
+        len(text)
+        and text.str.fullmatch(r"(1[89]|20|21)([0-9]{2}){2,6}").all()
+        and text.str.len().nunique() == 1
+    ):
+        dates = _parsed(text, "%Y%m%d%H%M%S"[: len(text[0]) - 2])
+        return dates if dates.notna().all() else None
+    days = pd.to_numeric(text)
+    if len(text) and re.search("dat(e|um)", name.lower()) and days.between(25_000, 60_000).all():
+        return pd.Timestamp("1899-12-30") + pd.to_timedelta(days, "D").dt.round("s")  # Excel's
+    return None
+
+
 def as_dates(values: pd.Series, what: str) -> pd.Series | None:
-    """In UTC, with NaT for what is empty or no date. None for numbers, but those like 20200131."""
+    """In UTC, with NaT for what is empty or no date. None for numbers, but for such as
+    20200131 and, in a column named as dates, a spreadsheet's counts of days.
+    """
     if isinstance(values.dtype, pd.PeriodDtype):
         return values.dt.to_timestamp()
     if values.dtype.kind == "M":
@@ -56,12 +81,13 @@ def as_dates(values: pd.Series, what: str) -> pd.Series | None:
     numbers, distinct = pd.factorize(values)
     text = pd.Series(distinct, dtype=object).map(str).astype(str).str.strip()
     if pd.to_numeric(text[text != ""], errors="coerce").notna().all():
-        dates = _parsed(text.str.removesuffix(".0"), "%Y%m%d")
-        compact = text.str.fullmatch(r"(1[89]|20|21)\d{6}(\.0)?") & dates.notna()
-        if not (len(text) and compact.all()):
+        if (dates := _from_numbers(text.str.removesuffix(".0"), str(values.name))) is None:
             return None
     else:
         dates = _from_text(text, what)
+        # Two digits stand for 1950 to 2049, and a far year for "none".
+        early = (dates.dt.year >= 2050) & ~text.str.contains("[0-9]{4}")
+        dates = dates.mask(early, dates - pd.DateOffset(years=100)).where(dates.dt.year < 2500)
     return dates.reindex(numbers).set_axis(values.index)
 
 

@@ -68,7 +68,7 @@ def _regular(text: str, separator: str, width: int) -> pd.DataFrame | None:
 
 def _rows(lines: list[str] | io.StringIO, separator: str) -> list[list[str]]:
     if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
+        lines = [re.sub("^# +", "#", line.replace("\t", " ").strip()) for line in lines]
     return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
 
 
@@ -83,6 +83,8 @@ def _sheet(text: str, head: list[str], separator: str, first: int) -> Sheet:
         sheet = Sheet(cells, first, separator, np.full(len(cells), width))
     else:
         rows = _rows(io.StringIO(text, newline=None), separator)
+        if separator in " \t" and [row[:1] for row in rows[1:4]] == [["1"], ["2"], ["3"]]:
+            rows[0] = [""] * (len(rows[0]) == len(rows[1]) - 1) + rows[0]  # R's row names
         lengths = np.array(list(map(len, rows)), int)
         if (
             lengths.max(initial=0) > MOST_COLUMNS

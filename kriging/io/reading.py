@@ -70,7 +70,7 @@ def _from_text(stream: Any, rules: Rules) -> pd.DataFrame:
                     f"it has over {most / 1e9:.2g} GB of text, too much for the memory. Save the "
                     "columns that are needed as GeoParquet"
                 )
-    return table_of(sheet_of_text(decoded(b"".join(pieces), rules.encoding)), rules.decimal)
+    return table_of(sheet_of_text(decoded(b"".join(pieces), rules.encoding)), rules)
 
 
 def _from_workbook(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
@@ -80,7 +80,7 @@ def _from_workbook(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame,
 
     def suits(name: str) -> bool:
         try:
-            tables[name] = table_of(book.sheet(name), rules.decimal)
+            tables[name] = table_of(book.sheet(name), rules)
         except KrigingError:
             return False
         return len(tables[name]) > 0 and _has(tables[name], wanted)
@@ -95,7 +95,7 @@ def _from_workbook(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame,
     suited = [name for name in book.names if rules.layer is None and suits(name)]
     suited = list(filter(placed, suited)) or suited or list(tables)
     name, notes = _chosen(book.names, "sheet", rules.layer, suited.__contains__)
-    return tables[name] if name in tables else table_of(book.sheet(name), rules.decimal), notes
+    return tables[name] if name in tables else table_of(book.sheet(name), rules), notes
 
 
 def _from_layers(source: str, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
@@ -105,6 +105,8 @@ def _from_layers(source: str, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, 
 
     def suits(name: str) -> bool:
         shape = "Polygon" if wanted is POLYGONS else "Point" if wanted else ""
+        if source.lower().endswith(".gpx") and len(read_layer(source, name, None)) == 0:
+            return False
         shaped = shape in layers[name] or layers[name].startswith("Unknown")
         return shaped and _has(pd.DataFrame(columns=fields_in(source, name)), wanted)
 
@@ -139,7 +141,11 @@ def _with_shapes(table: pd.DataFrame) -> pd.DataFrame:
     ]
     if isinstance(table, gpd.GeoDataFrame) or len(names) != 1 or pairs_among(table.columns):
         return table
-    shapes = gpd.GeoSeries.from_wkt(table[names[0]].to_numpy(object, na_value=None), table.index)
+    parts = table[names[0]].astype(object).str.extract(r"(?s)^(?:SRID=([0-9]+);)?(.*)")
+    if len(codes := parts[0].dropna().unique()) > 1:
+        raise KrigingError(f"its geometries are in several CRSs, {listing(codes)}")
+    text, crs = parts[1].to_numpy(object, na_value=None), int(codes[0]) if len(codes) else None
+    shapes = gpd.GeoSeries.from_wkt(text, table.index, crs)
     return gpd.GeoDataFrame(table.drop(columns=names), geometry=shapes)
 
 

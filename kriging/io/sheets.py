@@ -1,24 +1,20 @@
 """Finds the table among the cells of a sheet, below any title and above any totals."""
 
-import re
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from ..arrays import Booleans, Integers
+from ..arrays import Booleans, Floats, Integers
 from ..errors import KrigingError, listing
 from ..geography.names import pairs_among
-from ..geography.notation import NO_NUMBER, Notation, marks_in, read_numbers
+from ..geography.notation import Notation, marks_in, read_numbers
 from ..geography.provenance import KEY, Provenance
+from ..geography.rules import Rules
+from .asides import asides_in, is_word
 
-_HEAD_ROWS, _FOOT_ROWS = 100, 12
-_NUMBER = re.compile(r"(?:[<>≤≥NSEW]|ND<)?\s*[-+−]?[.,]?[0-9]|(?:MULTI)?PO[A-Z]+\s*Z?\s*\(")
-_SUMMARY = re.compile(
-    r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|means?|average|avg|median|min(?:imum)?"
-    r"|max(?:imum)?|count|st(?:andard|d)?\.? ?dev(?:iation)?|std|sd)\W*"
-)
+_HEAD_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +27,6 @@ class Sheet:
     aliases: Mapping[str, Hashable] = field(default_factory=dict)
 
 
-def _is_word(cell: str) -> bool:
-    return cell.lower() not in NO_NUMBER and not _NUMBER.match(cell)
-
-
 def _header_of(head: list[list[str]], filled: Booleans) -> int | None:
     """The first row with a pair of coordinates' names, or else with the most different words
     over the columns that are in use. None if it has no more words than the other rows.
@@ -44,7 +36,7 @@ def _header_of(head: list[list[str]], filled: Booleans) -> int | None:
             return number
     used = np.asarray(filled[len(filled) // 2 :].any(axis=0))
     words = [
-        len({cell for cell, kept in zip(row, used, strict=True) if kept and _is_word(cell)})
+        len({cell for cell, kept in zip(row, used, strict=True) if kept and is_word(cell)})
         - sum(bool(cell) and not kept for cell, kept in zip(row, used, strict=True)) / 2
         for row in head
     ]
@@ -87,34 +79,25 @@ def _require_one_table(names: list[str], filled: Booleans) -> None:
         )
 
 
-def _asides(cells: pd.DataFrame, filled: Booleans, header: int) -> Booleans:
-    """The rows below the header that are no data: units, remarks, totals, the header again."""
-    counts, rows = filled.sum(axis=1), np.flatnonzero(filled.any(axis=1))
-    rows, asides = rows[rows > header], np.zeros(len(cells), bool)
-    if header >= 0:
-        first = int(np.argmax(filled[header]))
-        alike = rows[(cells[first] == cells.iloc[header, first]).to_numpy(bool)[rows]]
-        asides[alike] = (cells.iloc[alike] == cells.iloc[header]).all(axis=1)
-    if len(rows) == 0 or counts[rows].max() < 2:
-        return asides
-    looked = np.union1d(rows[counts[rows] == 1], np.r_[rows[:2], rows[-_FOOT_ROWS:]])
-    entries = {
-        k: [cell for cell in row if cell]
-        for k, row in zip(looked, cells.iloc[looked].to_numpy(), strict=True)
-    }
-    for number, row in entries.items():
-        wordy = not any(map(_NUMBER.match, row)) and any(map(_is_word, row))
-        summary = number >= rows[-_FOOT_ROWS:][0] and _SUMMARY.fullmatch(row[0])
-        asides[number] |= wordy or bool(summary) or row[0].startswith("# ")
-    return asides
+def _is_code(text: pd.Series, values: Floats) -> bool:
+    """Whether numbers would lose what tells the entries apart, as in 007, 1E1, or 1.1 and 1.10."""
+    if (
+        text.str.match("0[0-9]+$|[0-9]{16,}$").any()
+        or text.iloc[:_HEAD_ROWS].str.fullmatch("[0-9]+[ED][0-9]+").all()
+    ):
+        return True
+    if text.iloc[:_HEAD_ROWS].nunique() > _HEAD_ROWS // 2:
+        return False
+    rows = np.abs(values) > 0
+    return bool(text[rows].nunique() > len(np.unique(values[rows])))
 
 
-def _typed(text: pd.Series, notation: Notation) -> pd.Series:
+def _typed(text: pd.Series, notation: Notation, verbatim: bool) -> pd.Series:
     """Numbers, if nothing is lost or in doubt."""
     start = text.iloc[:_HEAD_ROWS]
-    if not any(map(_is_word, start)) and not text.str.match("0[0-9]+$|[0-9]{16,}$").any():
+    if not (any(map(is_word, start)) or (verbatim and "," not in notation.marks)):
         values, wrong, doubtful = read_numbers(text, notation)
-        if not (wrong.any() or doubtful.any()):
+        if not (wrong.any() or doubtful.any() or _is_code(text, values)):
             whole = not start.str.contains("[.,eE]").any() and (np.abs(values) < 1e15).all()
             return pd.Series(
                 values.astype(np.int64) if whole and not (values % 1).any() else values
@@ -122,7 +105,20 @@ def _typed(text: pd.Series, notation: Notation) -> pd.Series:
     return text.mask(text == "").astype(pd.Series([""]).dtype)
 
 
-def table_of(sheet: Sheet, decimal: str | None) -> pd.DataFrame:
+def _notation(columns: list[pd.Series], separator: str, decimal: str | None) -> Notation:
+    """A search of every column is needed only where one is not plainly written."""
+    odd = [
+        own
+        for own in columns
+        if own.str.contains(",", regex=False).any()
+        or own.iloc[:5000].str.contains(r"\.[0-9]{3}\.").any()
+    ]
+    if separator != ";" and not any(own.str.fullmatch("[-+0-9., ]+").any() for own in odd):
+        return Notation(decimal, separator)
+    return Notation(decimal, separator, frozenset().union(*map(marks_in, columns)))
+
+
+def table_of(sheet: Sheet, rules: Rules) -> pd.DataFrame:
     cells = pd.DataFrame({k: own.str.strip() for k, own in sheet.cells.items()})
     filled = (cells != "").to_numpy(bool)
     if not filled.any():
@@ -139,7 +135,7 @@ def table_of(sheet: Sheet, decimal: str | None) -> pd.DataFrame:
     )
     names[0] = names[0].lstrip("# ") or names[0]
 
-    asides = _asides(cells, filled, header)
+    asides = asides_in(cells, filled, header, sheet.first)
     data = filled.any(axis=1) & ~asides & (np.arange(len(cells)) > header)
     if found is not None:
         _require_aligned(sheet, header, filled, data)
@@ -149,10 +145,8 @@ def table_of(sheet: Sheet, decimal: str | None) -> pd.DataFrame:
     unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
     cells = cells.iloc[np.s_[rows[0] : rows[-1] + 1] if unbroken else rows].reset_index(drop=True)
 
-    notation = Notation(decimal, sheet.separator)
-    if sheet.separator == ";" or any(cells[k].str.contains(",", regex=False).any() for k in kept):
-        notation = replace(notation, marks=frozenset().union(*(marks_in(cells[k]) for k in kept)))
-    table = pd.DataFrame({k: _typed(cells[k], notation) for k in kept}, copy=False)
+    notation = _notation([cells[k] for k in kept], sheet.separator, rules.decimal)
+    table = pd.DataFrame({k: _typed(cells[k], notation, rules.verbatim) for k in kept}, copy=False)
     table.columns = [names[k] or str(k + 1) for k in kept]
     skipped = (sheet.first + np.flatnonzero(asides)).tolist()
     notes = [f"Skipped rows {listing(skipped)}, which hold units, remarks or totals."] * bool(

@@ -5,7 +5,9 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from shapely.affinity import translate
 
 from ..errors import KrigingError, listing
 from ..geography.locations import has_geometry
@@ -55,7 +57,16 @@ def _write_layer(table: pd.DataFrame, draft: Path, old: Path) -> None:
 
     names, options = pd.Series([str(name).lower() for name in table.columns]), {}
     if draft.suffix.lower() == ".geojson":
-        table = table if table.crs is None else table.to_crs(4326)
+        if table.crs is not None:
+            table = table.to_crs(4326)
+            if (table.bounds.abs() > 180).any(axis=None):
+                turns = np.nan_to_num(np.floor((table.bounds["minx"].to_numpy() + 180) / 360))
+                shapes = [
+                    own and translate(own, -360 * k)
+                    for own, k in zip(table.geometry, turns, strict=True)
+                ]
+                table = table.set_geometry(shapes, crs=4326)
+                options = {"RFC7946": "YES", "COORDINATE_PRECISION": "10"}  # cuts at 180°
     else:
         if names.duplicated().any():
             twice = table.columns[names.duplicated(keep=False)]
@@ -71,9 +82,9 @@ def _write_layer(table: pd.DataFrame, draft: Path, old: Path) -> None:
         pyogrio.write_dataframe(
             table.rename(columns=str), draft, layer=draft.stem, layer_options=options
         )
-    if pyogrio.read_info(draft, layer=draft.stem if options else None, force_feature_count=True)[
-        "features"
-    ] != len(table):
+    if pyogrio.read_info(
+        draft, layer=draft.stem if "FID" in options else None, force_feature_count=True
+    )["features"] != len(table):
         raise OSError("it came out incomplete. Is the disk full?")
 
 

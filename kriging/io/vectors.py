@@ -1,5 +1,6 @@
 """The layers of GIS files, and GeoParquet."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -23,23 +24,36 @@ def fields_in(source: str, layer: str) -> list[str]:
     return list(pyogrio.read_info(source, layer=layer)["fields"])
 
 
-def read_layer(source: str, layer: str, encoding: str | None) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore"):  # of ids and measures, which play no part
-        table = pyogrio.read_dataframe(source, layer=layer, encoding=encoding)
-    notes = []
-    # GeoJSON that names no CRS is declared to be in degrees, whatever it holds.
-    if (
-        (
-            has_geometry(table)
-            and source.lower().endswith("json")
-            and table.crs
-            and table.crs.is_geographic
+def _checked_geojson(
+    table: pd.DataFrame, path: Path, complaints: list[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """GDAL passes over what it cannot read, and declares degrees wherever no CRS is named."""
+    if path.is_file():
+        features = len(
+            re.findall(rb'"type"\s*:\s*"\s*\W*feature\W?\s*"', path.read_bytes(), re.IGNORECASE)
         )
-        and len(table)
-        and np.nanmedian(np.abs(table.bounds.to_numpy()[:, :2]).max(axis=1)) > 360
-    ):
-        table = table.set_crs(None, allow_override=True)
-        notes.append("The coordinates are out of range for degrees, and were taken as planar.")
+        if features > len(table) and "type" not in table.columns:
+            raise KrigingError(
+                f"only {len(table):,} of its {features:,} features are valid GeoJSON. Each needs "
+                '"type": "Feature", spelt just so'
+            )
+    sizes = np.abs(table.bounds.to_numpy()[:, :2]).max(axis=1, initial=0)
+    if len(table) and np.isnan(sizes).all():
+        raise KrigingError(
+            f"none of its geometries is valid GeoJSON, which has numbers for coordinates. "
+            f"{' '.join(complaints[:1])}"
+        )
+    if table.crs and table.crs.is_geographic and len(table) and np.nanmedian(sizes) > 360:
+        note = "The coordinates are out of range for degrees, and were taken as planar."
+        return table.set_crs(None, allow_override=True), [note]
+    return table, []
+
+
+def read_layer(source: str, layer: str, encoding: str | None) -> pd.DataFrame:
+    with warnings.catch_warnings(action="always", record=True) as heard:
+        table, notes = pyogrio.read_dataframe(source, layer=layer, encoding=encoding), list[str]()
+    if has_geometry(table) and source.lower().endswith("json"):
+        table, notes = _checked_geojson(table, Path(source), [str(own.message) for own in heard])
     table.attrs[KEY] = Provenance(rows=np.arange(1, len(table) + 1), notes=tuple(notes))
     return table
 

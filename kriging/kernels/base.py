@@ -119,10 +119,10 @@ class Kernel(ABC):
         a, b = sets[0], sets[-1]
         if len(a) != len(b):
             raise KrigingError(f"X has {len(a)} coordinates and Y has {len(b)}; they must match.")
-        for points in sets:
-            require_finite(points, "The points")
         n, m = a.shape[1], b.shape[1]
         require_memory(8 * n * m, f"A {n:,} × {m:,} covariance matrix", "Use fewer points.")
+        for points in sets if n * m else ():
+            require_finite(points, "The points")
         if n * m == 0:
             return np.empty((n, m))
         domain, rows = self.featured(Domain.around(a, len(a), tolerance_of(np.hstack(sets))), a)

@@ -125,12 +125,13 @@ class WindowSolver(LocalSolver):
         for targets, part in request.scattered(self._batch, request.targets.cells()):
             self._predict(targets, part)
 
+    @property
+    def _unlimited(self) -> bool:
+        """Whether a radius alone limits the window, and could let in too many."""
+        return self.window.max is None and max(self.quotas) > MOST_NEIGHBORS // len(self.quotas)
+
     def _require_room(self, full: object) -> None:
-        if (
-            full
-            and self.window.max is None
-            and max(self.quotas) > MOST_NEIGHBORS // len(self.quotas)
-        ):
+        if full and self._unlimited:
             raise KrigingError(
                 f"radius={self.window.radius:g} holds more than {MOST_NEIGHBORS:,} samples for "
                 "some targets. Give the Neighborhood a max too, or use neighbors='auto'."
@@ -169,6 +170,7 @@ class WindowSolver(LocalSolver):
             mean=part.mean[:, 0],
             variance=part.variance[0],
             chosen=self._of_each_variable(each, tree, part.threads) if each else None,
+            unlimited=self._unlimited,
             **options,
         )
         self._require_room(run(job, part.threads).full)

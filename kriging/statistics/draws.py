@@ -259,8 +259,9 @@ def sample_prior(
 ) -> Floats:
     if any(isinstance(term, Power) for term in kernel.terms):
         raise KrigingError("Power has no sill, and so no prior to draw from. Use Stable.")
-    require_finite(points, "The points")
     count, total = positive_integer("n", count), points.shape[1]
+    require_memory(600.0 * total, f"Drawing at {total:,} points", "Use fewer.")
+    require_finite(points, "The points")
     if total == 0:
         return np.empty((count, 0))
     domain = Domain.around(points, len(points), tolerance_of(points))

@@ -78,7 +78,7 @@ class Parameters:
         self.scalable = bool(scaling)  # the free sills can multiply the whole by any number
         self._sills = np.array([slot.aspect == Aspect.LOG_SILL for slot in self.slots])
         self.amplitudes = self._sills & [not scaling or s.term in scaling for s in self.slots]
-        self._limits = np.array([(slot.lower, slot.upper) for slot in self.slots]).T
+        self._limits = np.array([(slot.lower, slot.upper) for slot in self.slots], float).T
         self._units = np.array([slot.unit for slot in self.slots])
 
     def own(self, index: int, name: str) -> list[int]:

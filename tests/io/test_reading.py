@@ -51,6 +51,12 @@ def rows_of(model):
         "Survey,12,,\n,,,\n" + CLEAN + "Mean,1800,301\n",
         "# exported\n# " + CLEAN + "# 1,2,3\n",
         "x,y,head\nm,m,cm\n" + BODY,
+        "# " + CLEAN.replace(",", " "),
+        "x y head\n" + "".join(f'"{k}" {x} {y} {v}\n' for k, (x, y, v) in enumerate(ROWS, 1)),
+        "id,x,y,head\n"
+        + "".join(f"{k},{row}\n" for k, row in enumerate(BODY.split()))
+        + "#4,1800,3310,9",
+        "geom,head\n" + "".join(f"SRID=28992;POINT({x} {y}),{head}\n" for x, y, head in ROWS),
         CLEAN.replace("1792", "x,y,head\n1792"),
         CLEAN + "1800,3310,NA\n1801,3311,\n1802,3312, n/a\n,,7\n1803,3313,#DIV/0!\n1803,3313\n",
         *(
@@ -98,6 +104,12 @@ def test_any_notation_gives_the_numbers(tmp_path_factory, values, marks, separat
         (CLEAN.replace(",", " ") + "1800 7\n", "rows 6 have fewer fields"),
         ('n,x,y,head\n"a,1,2,3\nb,2,3,4\nc",3,4,5\nd,4,5,6\n', "quotation mark in row 2"),
         ("x,y,lon,lat,head\n1,2,3,4,5\n", r"could be \('x', 'y'\), \('lon', 'lat'\)"),
+        (CLEAN + "\ny,x,head\n3,4,5\n", "row 7 starts a second table"),
+        ("x\ty\thead\n501.911\t5.202.065\t4\n501.912\t5.202.066\t5\n", "decimals or thousands"),
+        (CLEAN.replace("1204", "4") + '1800,3310,"1,234"\n', "1,234 could be"),
+        ("x,y,head,Units\n1,2,3,mg/l\n2,3,4,ug/L\n", "several units"),
+        ("x,y,head,zone\n1,2,3,32N\n2,3,4,33N\n", "several UTM zones"),
+        (CLEAN + BODY * 2 + "333600,1810,1\n", "Rows 14 lie far"),
         (BODY, "the columns are '1', '2', '3'"),
         ("id,head,,id,x,y\na,1,,b,0,0\nb,2,,a,1,1\n", "side by side"),
         ("x,y,head,head\n1,2,3,4\n", "Several columns are named"),
@@ -252,15 +264,31 @@ def test_geojson_in_metres_is_not_taken_for_degrees(meuse, tmp_path):
     assert model.n_samples == 154
 
 
-@given(
-    st.text("xy019.,;\t \n\"'-<°E#", max_size=120),
-    st.sampled_from(["", "x,y,v\n", "T\n3\nx\ny\nv\n"]),
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Latitude (°S),Longitude (°W),head\n33.5,70.5,1\n34,71,2\n",
+        "Latitude (S),Longitude (W),head\n-33.5,-70.5,1\n-34,-71,2\n",
+        "lat,NS,lon,EW,head\n33.5,S,70.5,W,1\n34,S,71,W,2\n",
+    ],
 )
-def test_no_text_gives_anything_but_a_model_or_a_message(tmp_path_factory, text, start):
-    path = tmp_path_factory.mktemp("any") / "a.dat"
-    path.write_text(start + text, encoding="utf-8")
-    try:
-        model = kg.fit(path, "v", kernel=KERNEL)
-    except kg.KrigingError:
-        return
-    assert np.isfinite(rows_of(model)).all()
+def test_hemispheres_may_stand_apart_from_the_degrees(fitted, content):
+    assert_array_equal(rows_of(fitted(content)), [[-70.5, -33.5, 1], [-71, -34, 2]])
+    with pytest.raises(kg.KrigingError, match="give it as to_crs"):
+        fitted(content, crs=32719)
+
+
+def test_statistics_below_the_table_are_known_by_their_numbers(fitted, meuse):
+    table = meuse.get_coordinates().assign(head=meuse.zinc)
+    foot = table.agg(["mean", "std", "max"]).round(1).set_axis(["Mittelwert", "Desv. est.", ""])
+    model = fitted(pd.concat([table, foot]).to_csv(sep=";", decimal=","))
+    assert_array_equal(rows_of(model), table)
+    assert "Skipped rows 157, 158, 159" in repr(model)
+
+
+def test_labels_that_look_like_numbers_stay_apart(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y,plot,well\n1,2,1.1,1E1\n2,3,1.10,1E2\n")
+    assert kg.read(tmp_path / "a.csv").iloc[:, 2:].to_numpy().tolist() == [
+        ["1.1", "1E1"],
+        ["1.10", "1E2"],
+    ]

@@ -148,3 +148,10 @@ def test_a_full_disk_leaves_the_old_file_whole(zinc, meuse, tmp_path, suffix):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_geojson_has_longitudes_within_180(tmp_path):
+    shapes = gpd.GeoSeries.from_wkt(["POINT (240.5 35)", "LINESTRING (170 0, 190 0)"], crs=4326)
+    kg.write(gpd.GeoDataFrame(geometry=shapes), tmp_path / "a.geojson")
+    found = gpd.read_file(tmp_path / "a.geojson").explode()
+    assert_allclose(found.bounds[["minx", "maxx"]], [[-119.5, -119.5], [170, 180], [-180, -170]])
