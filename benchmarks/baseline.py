@@ -1,6 +1,7 @@
 """What an expert would write by hand with SciPy."""
 
 import time
+from functools import cache
 
 import numpy as np
 import scipy.linalg
@@ -10,21 +11,37 @@ from scipy.special import gamma, kv
 CHUNK = 4096
 
 
-def _positions(problem, points):
-    """Coordinates in which the distance is in ranges."""
-    if problem.lonlat:
-        from pyproj import Transformer
+@cache
+def _to_chords():
+    from pyproj import Transformer
 
-        to_chords = Transformer.from_crs(4326, 4978, always_xy=True)
-        points = np.transpose(to_chords.transform(*points.T, np.zeros(len(points))))
+    return Transformer.from_crs(4326, 4978, always_xy=True)
+
+
+def in_metres(problem, points):
+    if not problem.lonlat:
+        return points
+    return np.transpose(_to_chords().transform(*points.T, np.zeros(len(points))))
+
+
+def _positions(problem, points):
+    """Coordinates in which the distance is in ranges; and after them, any nested structure's."""
+    given = points = in_metres(problem, points)
     if problem.anisotropy:
         angle, ratio = np.radians(problem.anisotropy[0]), problem.anisotropy[1]
         sine, cosine = np.sin(angle), np.cos(angle)
         points = points @ [[sine, cosine / ratio], [cosine, -sine / ratio]]
-    return points / problem.range
+    return (
+        np.c_[points / problem.range, given / problem.nested]
+        if problem.nested
+        else points / problem.range
+    )
 
 
 def _covariance(problem, a, b):
+    if problem.nested:
+        smooth = np.exp(-cdist(a[:, 2:], b[:, 2:], "sqeuclidean"))
+        return np.exp(-cdist(a[:, :2], b[:, :2])) + 0.5 * smooth
     u = cdist(a, b)
     if problem.family == "Exponential":
         return np.exp(np.negative(u, out=u), out=u)
@@ -37,7 +54,7 @@ def _covariance(problem, a, b):
     return 2 ** (1 - problem.nu) / gamma(problem.nu) * u**problem.nu * kv(problem.nu, u)
 
 
-def _with_nugget(problem, points):
+def with_nugget(problem, points):
     matrix = _covariance(problem, points, points)
     matrix.flat[:: len(points) + 1] += problem.nugget
     return matrix
@@ -45,7 +62,7 @@ def _with_nugget(problem, points):
 
 def assembly(problem):
     points = _positions(problem, problem.points)
-    return lambda: _with_nugget(problem, points), lambda matrix: matrix[::37, ::41]
+    return lambda: with_nugget(problem, points), lambda matrix: matrix[::37, ::41]
 
 
 def cholesky(problem):
@@ -53,29 +70,53 @@ def cholesky(problem):
     return lambda: scipy.linalg.cholesky(matrix, lower=True), lambda factor: factor[::37, ::41]
 
 
+class System:
+    """Generalised least squares on a Cholesky factor. By default the drift is a constant."""
+
+    def __init__(self, problem, drift=None):
+        self.problem, self.samples = problem, _positions(problem, problem.points)
+        matrix = with_nugget(problem, self.samples)
+        self.factor = scipy.linalg.cholesky(
+            matrix.T, lower=True, check_finite=False, overwrite_a=True
+        )
+        self.drift = self.solve(np.ones((len(matrix), 1)) if drift is None else drift)
+        self.spread, whitened = (
+            np.linalg.inv(self.drift.T @ self.drift),
+            self.solve(problem.values.copy()),
+        )
+        self.coefficients = self.spread @ (whitened @ self.drift)
+        self.residuals = whitened - self.drift @ self.coefficients
+
+    def solve(self, right):
+        return scipy.linalg.solve_triangular(
+            self.factor, right, lower=True, check_finite=False, overwrite_b=True
+        )
+
+    def _whitened(self, positions, drift):
+        w = self.solve(_covariance(self.problem, positions, self.samples).T)
+        return w, drift - np.einsum("ik,ij->jk", self.drift, w)
+
+    def predict(self, targets, drift=1.0):
+        w, gaps = self._whitened(_positions(self.problem, targets), drift)
+        prior = 1 + self.problem.nugget + 0.5 * bool(self.problem.nested)
+        variance = prior - np.einsum("ij,ij->j", w, w) + np.sum(gaps @ self.spread * gaps, axis=1)
+        return np.c_[
+            np.dot(drift, self.coefficients) + np.einsum("i,ij->j", self.residuals, w), variance
+        ]
+
+    def covariance(self, targets):
+        w, gaps = self._whitened(positions := _positions(self.problem, targets), 1.0)
+        return with_nugget(self.problem, positions) - w.T @ w + gaps @ self.spread @ gaps.T
+
+
 def prediction(problem):
     """Ordinary kriging at the compared targets. The time for the others is added in proportion."""
-    samples = _positions(problem, problem.points)
-    targets, values = _positions(problem, problem.targets(problem.compared)), problem.values
+    targets, _ = problem.targets(problem.compared), problem.values
 
     def call():
-        def solve(right):
-            return scipy.linalg.solve_triangular(
-                factor, right, lower=True, check_finite=False, overwrite_b=True
-            )
-
-        matrix = _with_nugget(problem, samples)
-        factor = scipy.linalg.cholesky(matrix.T, lower=True, check_finite=False, overwrite_a=True)
-        ones, whitened = solve(np.ones(len(samples))), solve(values.copy())
-        mean = ones @ whitened / (ones @ ones)
-        results, start = np.empty((len(targets), 2)), time.perf_counter()
-        for first in range(0, len(targets), CHUNK):
-            w = solve(_covariance(problem, targets[first : first + CHUNK], samples).T)
-            gap = 1 - np.einsum("i,ij->j", ones, w)
-            variance = 1 + problem.nugget - np.einsum("ij,ij->j", w, w) + gap**2 / (ones @ ones)
-            shift = np.einsum("i,ij->j", whitened - mean * ones, w)
-            results[first : first + CHUNK] = np.c_[mean + shift, variance]
+        system, start = System(problem), time.perf_counter()
+        results = [system.predict(targets[k : k + CHUNK]) for k in range(0, len(targets), CHUNK)]
         call.unspent = (time.perf_counter() - start) * (problem.count / len(targets) - 1)
         return results
 
-    return call, lambda results: results
+    return call, np.vstack

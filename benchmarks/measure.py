@@ -5,11 +5,12 @@ import resource
 import sys
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
+
+import kriging
 
 PATIENCE = 2.0  # seconds for which a call is repeated; the best time counts
 
@@ -22,12 +23,15 @@ class Measurement:
     scaled: bool  # timed on a part of the targets
 
 
-def _measure(contender, problem):
+def _measure(contender, problem, patience):
     warnings.simplefilter("ignore")
     module, name = contender.split(".")
+    if problem.samples <= 300_000:  # so that making the values is never timed
+        _ = problem.values
+    _ = kriging.krige if module in ("ours", "features") else None  # nor its import
     call, extract = getattr(import_module(f"benchmarks.{module}"), name)(problem)
     times, began = [], time.perf_counter()
-    while not times or time.perf_counter() - began < PATIENCE:
+    while not times or time.perf_counter() - began < patience:
         result, start = None, time.perf_counter()
         result = call()
         seconds = getattr(call, "seconds", time.perf_counter() - start)
@@ -38,6 +42,10 @@ def _measure(contender, problem):
     return Measurement(min(times), peak / 1e6, answer, getattr(call, "unspent", 0) > 0)
 
 
-def measure(contender, problem):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_measure, contender, problem).result()
+def measure(contender, problem, patience=PATIENCE, limit=None):
+    """None if the contender is not done within `limit` seconds."""
+    with multiprocessing.get_context("spawn").Pool(1) as process:
+        try:
+            return process.apply_async(_measure, (contender, problem, patience)).get(limit)
+        except multiprocessing.TimeoutError:
+            return None

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from .baseline import in_metres
+
 
 def _samples(problem):
     if problem.layers:
         return problem.profiles[:, :3].copy(), problem.profiles[:, 3].copy()
-    return problem.points, problem.values
+    return in_metres(problem, problem.points), problem.values
 
 
 def _timed(problem, predict):
@@ -19,7 +21,9 @@ def _timed(problem, predict):
         cells, _ = problem.stacked_targets, problem.profiles
         return lambda: predict(cells), _pairs
     targets, _ = problem.targets(), problem.values
-    return lambda: predict(targets), lambda pair: np.transpose(pair)[problem.compared]
+    return lambda: predict(in_metres(problem, targets)), lambda pair: np.transpose(pair)[
+        problem.compared
+    ]
 
 
 def _practical_range(problem):
@@ -71,19 +75,37 @@ def gstools(problem):
     )
 
 
-def boitata(problem):
+def boitata_model(problem):
     import boitata as bt
 
     structure = bt.Structure(problem.family.lower(), 1, _practical_range(problem))
-    model = bt.Variogram([structure], nugget=problem.nugget)
-    search = bt.Search(1e6, max_samples=_most(problem))
+    model, _ = bt.Variogram([structure], nugget=problem.nugget), problem.values
+    return bt.OrdinaryKriging(model, bt.Search(1e7, max_samples=_most(problem)))
+
+
+def boitata(problem):
+    model = boitata_model(problem)
     return _timed(
         problem,
-        lambda targets: (
-            bt.OrdinaryKriging(model, search)
-            .fit(*_samples(problem))
-            .predict(targets, return_variance=True)
-        ),
+        lambda targets: model.fit(*_samples(problem)).predict(targets, return_variance=True),
+    )
+
+
+def krigekit_cokriging(problem):
+    from krigekit import cokriging
+
+    rows, targets = problem.cokriging, problem.targets()
+    known, sills = rows[::3], {(1, 1): (1, 0.1), (1, 2): (0.6, 0.06), (2, 2): (0.5, 0.2)}
+    models = {
+        pair: {"vtype": "exp", "sill": sill, "nugget": nugget, "a_major": 3 * problem.range}
+        for pair, (sill, nugget) in sills.items()
+    }
+    samples = [known[:, :2], rows[:, :2]], [known[:, 2], rows[:, 3]]
+    return (
+        lambda: cokriging(*samples, targets, models, nmax=problem.neighbors, std_ck=True),
+        lambda found: np.c_[
+            found[0].reshape(len(targets), -1)[:, 0], found[1].reshape(len(targets), -1)[:, 0]
+        ],
     )
 
 

@@ -21,6 +21,7 @@ class Problem:
     nugget: float = 0.1
     nu: float = 1.5
     anisotropy: tuple[float, float] | None = None
+    nested: float = 0.0  # the range of a further, isotropic Gaussian of sill 0.5
     lonlat: bool = False
     neighbors: int | str = "all"
     cutoff: float = 470.0  # of a variogram
@@ -131,6 +132,7 @@ class Problem:
     def kernel_text(self):
         shape = f", nu={self.nu}" if self.family == "Matern" else ""
         field = f"{self.family}(1, {self.range}{shape}, anisotropy={self.anisotropy})"
+        field += f" + Gaussian(0.5, {self.nested})" if self.nested else ""
         return f"{field} + Nugget({self.nugget})" if self.nugget else field
 
     @cached_property

@@ -1,14 +1,16 @@
 """The joint posterior of the field at several targets."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.polynomial import hermite_e
 from scipy.special import factorial
 
+from . import core
 from .arrays import Booleans, Floats, Integers
 from .core.memory import require_memory
+from .core.threads import Calls, run
 from .errors import KrigingError
 from .kernels import Kernel
 from .kernels.description import covariance_matrix, with_power_constant
@@ -20,6 +22,8 @@ from .solvers.system import System
 from .transforms import Transform
 from .trends import Columns
 
+_BAND = 192
+_FEW = 3000  # sites, whose whole covariance is worth having
 _ENTRIES = 1 << 22  # of the covariances to the samples that are held at one time
 _SPREAD = 500  # samples from all over, which fix the trend
 _HERMITE_TERMS = 30
@@ -73,54 +77,93 @@ class Joint:
         return _system_near(self.predictor, self._positions(self.sites))
 
     def _to_samples(self, sites: Sites, tag: float) -> tuple[Floats, Floats]:
-        """The covariances (m, n) and the drift (m, terms)."""
+        """The covariances k and the drift f, in a column for each site."""
         samples, positions = self.system.samples, self._positions(sites)
         covariances = covariance_matrix(
             self.system.description,
-            positions,
             samples.positions,
-            (tag, samples.tags),
+            positions,
+            (samples.tags, tag),
             self.predictor.threads,
-            (samples.domain.features_at(sites.coordinates), samples.features),
+            (samples.features, samples.domain.features_at(sites.coordinates)),
         )
-        return covariances, self.predictor.trend.matrix(positions, sites.columns).T
+        return covariances, self.predictor.trend.matrix(positions, sites.columns)
+
+    def _whitened(self, sites: Sites, tag: float) -> tuple[Floats, Floats]:
+        """v = L⁻¹ k and e = R⁻ᵀ f − Q' v."""
+        system, (columns, drift) = self.system, self._to_samples(sites, tag)
+        run(core.native.Substitution(system.factor, columns, False), self.predictor.threads)
+        return columns, -system.coupling[len(system.residuals) :] @ drift - system.q @ columns
+
+    def _prior(self, others: Sites, tag: float) -> Floats:
+        size = len(self.sites) * len(others) + 2 * len(others) * len(self.system.samples)
+        what = f"The covariances of {len(self.sites):,} with {len(others):,} targets"
+        require_memory(16 * size, what, "Use fewer targets.")
+        domain, rows = self.kernel.featured(self.system.samples.domain, others.coordinates)
+        return covariance_matrix(
+            with_power_constant(self.kernel.describe(domain), domain),
+            self._positions(self.sites),
+            self._positions(others),
+            (0.0, tag),
+            self.predictor.threads,
+            (domain.features_at(self.sites.coordinates), rows),
+        )
 
     def with_(self, others: Sites, apart: bool = False) -> Floats:
         """Between the sites and some others, which share no nugget with anything if `apart`.
 
-        With v = L⁻¹ k and e = R⁻ᵀ f − Q' v, it is k(a, b) − v_a' v_b + e_a' e_b.
+        It is k(a, b) − v_a' v_b + e_a' e_b.
         """
-        system, threads, tag = self.system, self.predictor.threads, -1e30 * apart
-        size = len(self.sites) * len(others) + 3 * len(others) * len(system.samples)
-        what = f"The covariances of {len(self.sites):,} with {len(others):,} targets"
-        require_memory(16 * size, what, "Use fewer targets.")
-        covariances, drift = self._to_samples(others, tag)
-        whitened = system.solve(covariances)
-        inverse = -system.coupling[len(system.residuals) :].T  # of R
-        errors = drift @ inverse - whitened @ system.q.T
-        weights = system.solve(whitened + errors @ system.q, transposed=True)
-
-        domain, rows = self.kernel.featured(system.samples.domain, others.coordinates)
-        prior, ends = (
-            with_power_constant(self.kernel.describe(domain), domain),
-            self._positions(others),
+        out = self._prior(others, tag := -1e30 * apart)
+        whitened, errors = self._whitened(others, tag)
+        system = self.system
+        # The sites may be many, so their k and f meet weights of the others' as they are.
+        weights = system.solve(whitened.T + errors.T @ system.q, transposed=True).T
+        pulls, step = (
+            -system.coupling[len(system.residuals) :].T @ errors,
+            _ENTRIES // len(weights) + 1,
         )
-        out, step = np.empty((len(self.sites), len(others))), _ENTRIES // len(system.samples) + 1
         for start in range(0, len(self.sites), step):
-            part = self.sites[start : start + step]
-            covariances, drift = self._to_samples(part, 0.0)
-            features = domain.features_at(part.coordinates), rows
-            block = covariance_matrix(
-                prior, self._positions(part), ends, (0.0, tag), threads, features
-            )
-            out[start : start + step] = block - covariances @ weights.T + drift @ inverse @ errors.T
+            part = np.s_[start : start + step]
+            self._update(out[part], self._to_samples(self.sites[part], 0.0), (weights, pulls))
         return out
 
+    def with_site(self, number: int) -> Floats:
+        """Between the sites and one of them."""
+        if len(self.sites) <= _FEW:
+            return self.covariance[number]
+        return self.with_(self.sites[number : number + 1])[:, 0]
+
+    def _update(
+        self, out: Floats, left: tuple[Floats, Floats], right: tuple[Floats, Floats]
+    ) -> None:
+        """In bands, on all the cores. Of a symmetric matrix, one half is computed."""
+
+        def band(start: int) -> None:
+            rows, end = np.s_[start : start + _BAND], start + _BAND if left is right else None
+            block = out[rows, :end]
+            block -= left[0][:, rows].T @ right[0][:, :end]
+            block += np.dot(left[1][:, rows].T, right[1][:, :end])
+            if left is right:
+                corner = block[:, start:]
+                corner[:] = (corner + corner.T) / 2
+                out[:start, rows] = block[:, :start].T
+
+        calls = [partial(band, start) for start in range(0, len(out), _BAND)]
+        run(Calls(calls[::-1], float(out.size) * len(left[0])), self.predictor.threads)
+
+    @cached_property
     def covariance(self) -> Floats:
-        matrix = self.with_(self.sites)
-        matrix = (matrix + matrix.T) / 2
+        matrix, own = self._prior(self.sites, 0.0), self._whitened(self.sites, 0.0)
+        self._update(matrix, own, own)
         np.fill_diagonal(matrix, np.maximum(matrix.diagonal(), 0))
         return matrix
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """The mean and variance at the sites."""
+        exact, few = self.predictor.exactly(self.system), len(self.sites) <= _FEW
+        mean, variance = exact.field_at(self.sites.coordinates, self.sites.columns, not few)
+        return mean, self.covariance.diagonal().copy() if few else variance
 
 
 def _in_data_units(
@@ -152,9 +195,9 @@ def covariance_among(
     """In the data's units, with NaN for the targets that are not `complete`."""
     matrix = np.empty((0, 0))
     if len(sites):
-        matrix = (joint := Joint(predictor, kernel, sites)).covariance()
+        matrix = (joint := Joint(predictor, kernel, sites)).covariance
         if predictor.transform.text:
-            mean = predictor.exactly(joint.system).field_at(sites.coordinates, sites.columns)[0]
+            mean = joint.moments()[0]
             matrix = _in_data_units(predictor.transform, mean, matrix, predictor.threads)
     if complete.all():
         return matrix

@@ -118,7 +118,7 @@ def _draws(
     if len(sites) == 0:
         return np.empty((count, 0))
     if len(sites) <= FEW_TARGETS and isinstance(predictor.solver, ExactSolver):
-        covariance = Joint(predictor, kernel, sites).covariance()
+        covariance = Joint(predictor, kernel, sites).covariance
         draws = krige(predictor) + correlated(covariance, count, rng, predictor.threads).T
     else:
         draws = _conditioned(predictor, kernel, known, sites, count, rng, krige)

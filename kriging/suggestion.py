@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import dger
 from scipy.special import erfcx, ndtr
 
 from .arrays import Floats, Integers
@@ -59,12 +58,14 @@ def _shared_with(joint: Joint, area: Sites) -> Floats:
     by its own deviation in the data's units over that in the transform's.
     """
     most = int(np.clip(MOST_ENTRIES // len(joint.sites), LEAST_AREA, MOST_AREA))
-    points = area[np.random.default_rng(0).permutation(np.lexsort(area.coordinates))[:most]]
-    shared, predictor = joint.with_(points, apart=len(area) > most), joint.predictor
+    points, predictor = area, joint.predictor
+    if len(area) > most:
+        points = area[np.random.default_rng(0).permutation(np.lexsort(area.coordinates))[:most]]
+    shared = joint.covariance if points is joint.sites else joint.with_(points, len(area) > most)
     if predictor.transform.text:
         mean, variance = predictor.field_at(points.coordinates, points.columns)
         spread = Forecast(predictor.transform, mean, variance, mean).moments()[1]
-        shared *= np.sqrt(np.nan_to_num(spread / np.maximum(variance, 1e-300)))
+        shared = shared * np.sqrt(np.nan_to_num(spread / np.maximum(variance, 1e-300)))
     return shared
 
 
@@ -75,22 +76,21 @@ def suggest(
     sites, samples = joint.sites, joint.predictor.samples
     what = f"Picking {count:,} of {len(sites):,} candidates"
     require_memory(8.0 * count * len(sites), what, "Pick fewer, or use fewer candidates.")
-    mean, variance = joint.predictor.exactly(joint.system).field_at(
-        sites.coordinates, sites.columns
-    )
+    mean, variance = joint.moments()
     noise = float(np.median(samples.noise[samples.variables == 0])) + joint.system.jitter
     # Below this, a variance is round-off, and a sample there would tell nothing.
     floor = 1e-11 * max(variance.max(), samples.spreads[0] ** 2 * 1e-3)
     if goal.sign:
         mean, best = goal.sign * mean, _best_so_far(joint, goal.sign, known_mean)
     else:
-        shared = _shared_with(joint, area)
+        shared, moves = _shared_with(joint, area), list[Floats]()
+        squares = np.einsum("ij,ij->i", shared, shared)
 
     picks, scores, factor = np.zeros(count, np.intp), np.zeros(count), np.zeros((count, len(sites)))
     for k in range(count):
         spreads = np.where(variance > floor, variance + noise, np.inf)
         if not goal.sign:
-            merits = np.einsum("ij,ij->i", shared, shared) / shared.shape[1] / spreads
+            merits = np.maximum(squares, 0) / shared.shape[1] / spreads
         elif goal.improves:
             merits = _log_improvement(mean - best, np.sqrt(variance))
         else:
@@ -100,14 +100,19 @@ def suggest(
         picks[k] = pick = np.argmax(useful)
         scores[k] = merits[pick]
 
-        column = joint.with_(sites[picks[k : k + 1]])[:, 0] - factor[:k, pick] @ factor[:k]
+        column = joint.with_site(int(pick)) - factor[:k, pick] @ factor[:k]
         factor[k] = column / np.sqrt(spreads[pick])
         variance = np.maximum(variance - factor[k] ** 2, 0)
         if goal.sign:  # the sample is believed to come out as predicted
             best = max(best, mean[pick])
         else:
-            moved = shared[pick] / np.sqrt(spreads[pick])
-            shared = dger(-1.0, moved, factor[k], a=shared.T, overwrite_a=True).T
+            # The covariances S lose f m' with each pick. Only their rows' squares are kept up.
+            before = np.reshape(moves, (k, shared.shape[1]))
+            moves.append(
+                moved := (shared[pick] - factor[:k, pick] @ before) / np.sqrt(spreads[pick])
+            )
+            along = shared @ moved - before @ moved @ factor[:k]
+            squares += factor[k] * (factor[k] * (moved @ moved) - 2 * along)
     if goal.sign:
         scores = np.exp(scores) if goal.improves else goal.sign * scores
     return picks, scores

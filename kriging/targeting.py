@@ -243,7 +243,12 @@ class Targeting:
             limits.append(Mask(read_table(mask, None, POLYGONS), grid))
         if max_distance is not None:
             limits.append(
-                Reach(coordinates, self.crs, positive_number("max_distance", max_distance))
+                Reach(
+                    coordinates,
+                    self.crs,
+                    positive_number("max_distance", max_distance),
+                    self.threads,
+                )
             )
         return Cover(tuple(limits))
 

@@ -7,13 +7,14 @@ import shapely
 from pyproj import CRS
 
 from ..arrays import Booleans, Floats
+from ..core.threads import count_threads
 from ..errors import KrigingError
 from .crs import radians_per_unit, reproject
 from .grid import Grid
 from .mask import Mask
 from .space import Space
 
-_STRIDE = 8  # cells on the side of a square that is judged as a whole first
+_STRIDE = 4  # cells on the side of a square that is judged as a whole first
 
 
 def _moved(coordinates: Floats, source: CRS | None, target: CRS | None) -> Floats:
@@ -36,10 +37,13 @@ def hull_of(coordinates: Floats, crs: CRS | None, grid: Grid) -> shapely.Geometr
 class Reach:
     """The cells within a distance of some sample, on the ground."""
 
-    def __init__(self, coordinates: Floats, crs: CRS | None, distance: float) -> None:
+    def __init__(
+        self, coordinates: Floats, crs: CRS | None, distance: float, threads: int | None
+    ) -> None:
         from scipy.spatial import KDTree
 
         self.space, self.distance = Space.around(coordinates[:2], crs), distance
+        self.threads = count_threads(threads)
         self.tree = KDTree(self.space.scatter(coordinates[:2], 1).positions.T, balanced_tree=False)
 
     def _positions(self, grid: Grid) -> Floats:
@@ -49,14 +53,25 @@ class Reach:
         positions = self.space.scatter(np.where(placed, cells, 0), 1).positions
         return np.where(placed, positions, 1e30).reshape(-1, *grid.shape)
 
+    def _gaps(self, positions: Floats, beyond: float) -> Floats:
+        """To the nearest sample; infinite if that is further than matters."""
+        limit, workers = (
+            (self.distance + beyond) * (1 + 1e-9),
+            self.threads if positions.size > 20_000 else 1,
+        )
+        return self.tree.query(np.moveaxis(positions, 0, -1), 1, 0, 2, limit, workers)[0]
+
     def inside(self, grid: Grid) -> Booleans:
         positions = self._positions(grid)
         rows, columns = (np.arange(side) // _STRIDE for side in grid.shape)
         corners = positions[:, ::_STRIDE, ::_STRIDE]
-        gaps = self.tree.query(np.moveaxis(corners, 0, -1))[0][rows][:, columns]
         away = np.sqrt(np.sum((positions - corners[:, rows][:, :, columns]) ** 2, axis=0))
-        inside, doubtful = gaps <= self.distance, np.abs(gaps - self.distance) <= away
-        inside[doubtful] = self.tree.query(positions[:, doubtful].T)[0] <= self.distance
+        gaps = self._gaps(corners, away[away < 1e29].max(initial=0))[rows][:, columns]
+        inside, doubtful = (
+            gaps <= self.distance,
+            (np.abs(gaps - self.distance) <= away) | (away > 1e29),
+        )
+        inside[doubtful] = self._gaps(positions[:, doubtful], 0) <= self.distance
         return inside
 
 

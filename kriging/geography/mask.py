@@ -1,6 +1,5 @@
 """Which cells of a grid lie within polygons."""
 
-import threading
 from typing import Any
 
 import geopandas as gpd
@@ -14,7 +13,7 @@ from .crs import radians_per_unit, reproject, same_crs
 from .grid import Grid, grid_over
 from .locations import has_geometry
 
-_RASTERISING = threading.Lock()  # rasterio changes the warning filters of the whole process
+_CROSSINGS = 1 << 21  # of edges and rows that are held at one time
 
 
 class Mask:
@@ -30,7 +29,9 @@ class Mask:
                 "mask must be polygons: a GeoDataFrame, a shapely geometry or a file's path, "
                 f"not a {type(polygons).__name__}."
             )
-        parts = shapely.get_parts(shapely.get_parts(shapes.ravel()))
+        parts = shapes.ravel()
+        while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():
+            parts = shapely.get_parts(parts)
         self.polygons = parts[shapely.area(parts) > 0]
         if len(self.polygons) == 0:
             raise KrigingError("The mask holds no polygon. For points or lines, use .buffer().")
@@ -50,8 +51,8 @@ class Mask:
                 for t in (-turn, turn)
             ]
             self.polygons = np.concatenate([self.polygons, *turned])
-        self.tree = shapely.STRtree(self.polygons)
-        if len(self.tree.query(self._box(grid), predicate="intersects")) == 0:
+        self.starts, self.ends, self.turns = _edges(self.polygons)
+        if not shapely.intersects(shapely.envelope(self.polygons), self._box(grid)).any():
             raise KrigingError(
                 f"The mask does not overlap the grid, whose bounds are {self._box(grid).bounds}. "
                 "Check its CRS: a bare geometry must be in the output's."
@@ -83,16 +84,35 @@ class Mask:
         return shapely.box(left, top, left + dx * len(grid.x), top + dy * len(grid.y))
 
     def inside(self, grid: Grid) -> Booleans:
-        """Whether each cell's centre is within a polygon."""
-        from rasterio.features import geometry_mask
-        from rasterio.transform import Affine
+        """Whether each cell's centre is within a polygon: the edges that cross its row before it
+        must not cancel. GDAL's rasteriser would spend far longer on taking in the vertices.
+        """
+        (left, dx, _, top, _, dy), (rows, columns) = grid.geotransform, grid.shape
+        first, last = ((own[:, 1] - top) / dy - 0.5 for own in (self.starts, self.ends))
+        low, high = (np.clip(np.ceil(own), 0, rows).astype(np.intp) for own in (first, last))
+        crossing = np.flatnonzero((low != high) & (self.turns != 0))
+        windings, counts = np.zeros(rows * (columns + 1)), np.abs(high - low)[crossing]
+        batches = np.flatnonzero(np.diff(np.cumsum(counts) // _CROSSINGS)) + 1
+        for some, spans in zip(np.split(crossing, batches), np.split(counts, batches), strict=True):
+            edges = np.repeat(some, spans)
+            row = np.arange(len(edges)) + np.repeat(
+                np.minimum(low, high)[some] - np.cumsum(spans) + spans, spans
+            )
+            share = (row - first[edges]) / (last - first)[edges]
+            x = self.starts[edges, 0] + share * (self.ends[edges, 0] - self.starts[edges, 0])
+            column = np.clip(np.ceil((x - left) / dx - 0.5), 0, columns).astype(np.intp)
+            signs = self.turns[edges] * np.sign(high - low)[edges]
+            windings += np.bincount(row * (columns + 1) + column, signs, len(windings))
+        return np.cumsum(windings.reshape(rows, -1)[:, :-1], axis=1) != 0
 
-        nearby = self.polygons[self.tree.query(self._box(grid))]
-        if len(nearby) == 0:
-            return np.zeros(grid.shape, bool)
-        transform = Affine.from_gdal(*grid.geotransform)
-        with _RASTERISING:
-            return geometry_mask(nearby, grid.shape, transform, invert=True)
+
+def _edges(polygons: Any) -> tuple[Floats, Floats, Floats]:
+    """Their ends, and the signs under which all shells turn one way and all holes the other."""
+    rings, owners = shapely.get_rings(polygons, return_index=True)
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    shells = np.diff(owners, prepend=-1) > 0
+    turns = np.where(shells == shapely.is_ccw(rings), 1.0, -1.0)[ring[1:]] * (np.diff(ring) == 0)
+    return points[:-1], points[1:], turns
 
 
 def points_within(given: Any, crs: CRS | None) -> Floats | None:

@@ -10,7 +10,7 @@ from ..errors import KrigingError
 from ..geography.notation import NO_NUMBER, Notation, read_numbers
 
 _FOOT_ROWS = 8
-_MOST_SUMMED = 100_000  # rows; nobody types totals below more
+_MOST_SUMMED = 20_000  # rows; nobody types totals below more
 _NUMBER = re.compile(
     r"(?:[<>≤≥NSEW]|ND<)?\s*[-+−]?[.,]?[0-9]|(?:SRID=\d+;)?(?:MULTI)?PO[A-Z]+\s*Z?\s*\("
 )
@@ -24,16 +24,27 @@ def is_word(cell: str) -> bool:
     return cell.lower() not in NO_NUMBER and not _NUMBER.match(cell)
 
 
-def _is_statistic(above: Floats, row: Floats, extremes: bool) -> bool:
-    """Whether three or more entries, and all but one, are one statistic of the rows above."""
-    used = np.isfinite(row) & (np.isfinite(above).sum(axis=0) > 1)
-    above, row = above[:, used], row[used]
-    mean, deviation = np.nanmean(above, axis=0), np.nanstd(above, axis=0, ddof=1)
-    statistics = [mean, np.nansum(above, axis=0), deviation, np.nanstd(above, axis=0)]
-    if extremes:
-        statistics += [own(above, axis=0) for own in (np.nanmin, np.nanmax, np.nanmedian)]
-    matches = max(np.sum(np.abs(own - row) < 0.004 * deviation) for own in statistics)
-    return bool(matches >= max(3, len(row) - 1))
+def _are_statistics(above: Floats, below: Floats) -> bool:
+    """Whether in each row below, three or more entries, and all but one, are one statistic of the
+    rows above. One must be a mean, a sum or a deviation, as a sample could hold the extremes.
+    """
+    known = np.isfinite(above)
+    counts, totals = np.maximum(known.sum(axis=0), 2), np.sum(above, axis=0, where=known)
+    squares = np.sum((above - totals / counts) ** 2, axis=0, where=known)
+    deviation, needed = (
+        np.sqrt(squares / (counts - 1)),
+        np.maximum(np.isfinite(below).sum(axis=1) - 1, 3),
+    )
+
+    def matched(*statistics: Floats) -> Booleans:
+        near = np.abs(np.array(statistics)[:, None] - below) < 0.004 * deviation
+        return (near.sum(axis=2) >= needed).any(axis=0)
+
+    found = matched(totals / counts, totals, deviation, np.sqrt(squares / counts))
+    return bool(
+        found.any()
+        and (found | matched(*pd.DataFrame(above).quantile([0, 0.5, 1]).to_numpy())).all()
+    )
 
 
 def _statistics(cells: pd.DataFrame, rows: Integers) -> Integers:
@@ -44,10 +55,7 @@ def _statistics(cells: pd.DataFrame, rows: Integers) -> Integers:
     table = np.array([read_numbers(own, Notation())[0] for own in columns]).reshape(-1, len(rows)).T
     table[~(np.abs(table) < 1e100)] = np.nan
     for count in range(min(_FOOT_ROWS, len(rows) - _FOOT_ROWS), 0, -1):
-        above, below = table[:-count], table[-count:]
-        if all(_is_statistic(above, own, True) for own in below) and any(
-            _is_statistic(above, own, False) for own in below
-        ):
+        if _are_statistics(table[:-count], table[-count:]):
             return rows[-count:]
     return rows[:0]
 

@@ -69,7 +69,7 @@ def blocks(surface: xr.Dataset, names: Sequence[Hashable], y: str, x: str) -> It
         windows = _windows(
             *(np.diff(np.r_[: surface.sizes[d] : SIDE, surface.sizes[d]]).tolist() for d in (y, x))
         )
-        values = ([surface[name][window].to_numpy() for name in names] for window in windows)
+        values = ([surface[name][window].values for name in names] for window in windows)
     with progress("Kriging" if surface.chunks else "Writing", len(windows)) as stage:
         for window in windows:
             with stage.part(1):

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,15 @@ from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from ..errors import KrigingError, listing
-from .sheets import Sheet
+from ..geography.notation import Notation
+from ..geography.provenance import KEY, provenance_of
+from ..geography.rules import Rules
+from .sheets import Sheet, table_of
 
 _SEPARATORS = ",;\t| "
 _ENCODINGS = "utf_8", "utf_16", "utf_32", "cp1252"
 _HEAD_LINES, _HEAD_LETTERS = 120, 1 << 14
+_LONG, _ENDS = 1 << 20, 1 << 14  # letters
 MOST_COLUMNS = 16_384
 _TEXT = pd.StringDtype("pyarrow")
 
@@ -47,21 +52,30 @@ def _separator(head: list[str]) -> str:
     return getattr(Sniffer().sniff(sample, delimiters=present), "delimiter", None) or present[0]
 
 
-def _regular(text: str, separator: str, width: int) -> pd.DataFrame | None:
-    """Quickly, if every line has so many fields."""
-    names = list(map(str, range(width)))
+def _parsed(
+    text: str, separator: str, types: list[pa.DataType], skipped: int = 0
+) -> pa.Table | None:
+    """Quickly, if every line has these fields."""
+    names = list(map(str, range(len(types))))
     try:
-        table = arrow_csv.read_csv(
+        return arrow_csv.read_csv(
             pa.py_buffer(text.encode()),
-            arrow_csv.ReadOptions(column_names=names),
+            arrow_csv.ReadOptions(column_names=names, skip_rows=skipped),
             arrow_csv.ParseOptions(
                 delimiter=separator, newlines_in_values='"' in text, ignore_empty_lines=False
             ),
             arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+                column_types=dict(zip(names, types, strict=True)),
+                check_utf8=False,
+                null_values=["", "NA"],
             ),
         )
     except pa.ArrowInvalid:
+        return None
+
+
+def _regular(text: str, separator: str, width: int) -> pd.DataFrame | None:
+    if (table := _parsed(text, separator, [pa.large_string()] * width)) is None:
         return None
     return table.to_pandas(types_mapper=lambda _: _TEXT).set_axis(range(width), axis=1)
 
@@ -142,7 +156,7 @@ def _geo_eas(text: str, head: list[str]) -> Sheet | None:
     return Sheet(cells, count + 2, separator, header=0, aliases=aliases)
 
 
-def sheet_of_text(text: str) -> Sheet:
+def _sheet_of(text: str) -> Sheet:
     if "\n" not in text[:_HEAD_LETTERS]:
         text = text.replace("\r", "\n")
     start = text[: 16 * _HEAD_LETTERS]
@@ -159,3 +173,42 @@ def sheet_of_text(text: str) -> Sheet:
         return _geo_eas(text, head) or _sheet(text, head, _separator(head), 1)
     except csv.Error as error:
         raise KrigingError(f"{error}. Check for a quotation mark that is not closed") from None
+
+
+def _like_its_ends(text: str, rules: Rules) -> pd.DataFrame | None:
+    """A long table straight into numbers, if its first and last rows hold nothing out of the way,
+    and the rest is like them.
+    """
+    head, foot = text[:_ENDS].rpartition("\n")[0], text[-_ENDS:].partition("\n")[2]
+    try:
+        sample = table_of(sheet := _sheet_of(f"{head}\n{foot}"), rules)
+    except KrigingError:
+        return None
+    known = provenance_of(sample)
+    assert known.rows is not None
+    plain = known.notation == Notation(None, sheet.separator) and sheet.separator in ",\t|"
+    whole = sheet.cells.shape == (len(sample) + known.rows[:1].sum() - 1, sample.shape[1])
+    if not (plain and whole and sheet.header is None):
+        return None
+    types = [
+        pa.large_string() if own.kind == "O" else pa.from_numpy_dtype(own) for own in sample.dtypes
+    ]
+    if (found := _parsed(text, sheet.separator, types, int(known.rows[0]) - 1)) is None:
+        return None
+    table = found.to_pandas(split_blocks=True)
+    for name, own in zip(table.columns, sample.dtypes, strict=True):
+        if own.kind == "O":
+            cells = table[name].str.strip()
+            if cells.str.startswith("#").any() or (
+                '"' in text and cells.str.contains("\n", regex=False).any()
+            ):
+                return None
+            table[name] = cells.mask(cells == "")
+    table.columns = sample.columns
+    table.attrs[KEY] = replace(known, rows=known.rows[0] + np.arange(len(table)))
+    return table
+
+
+def table_of_text(text: str, rules: Rules) -> pd.DataFrame:
+    quick = _like_its_ends(text, rules) if len(text) > _LONG else None
+    return table_of(_sheet_of(text), rules) if quick is None else quick

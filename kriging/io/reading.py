@@ -18,7 +18,7 @@ from ..geography.columns import names_for
 from ..geography.names import pairs_among
 from ..geography.provenance import KEY, provenance_of
 from ..geography.rules import Rules
-from .delimited import decoded, sheet_of_text
+from .delimited import decoded, table_of_text
 from .paths import is_path, split_layer, stamp_of
 from .sheets import table_of
 
@@ -70,7 +70,7 @@ def _from_text(stream: Any, rules: Rules) -> pd.DataFrame:
                     f"it has over {most / 1e9:.2g} GB of text, too much for the memory. Save the "
                     "columns that are needed as GeoParquet"
                 )
-    return table_of(sheet_of_text(decoded(b"".join(pieces), rules.encoding)), rules)
+    return table_of_text(decoded(b"".join(pieces), rules.encoding), rules)
 
 
 def _from_workbook(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:

@@ -1,5 +1,6 @@
 """Finds the table among the cells of a sheet, below any title and above any totals."""
 
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
@@ -81,12 +82,13 @@ def _require_one_table(names: list[str], filled: Booleans) -> None:
 
 def _is_code(text: pd.Series, values: Floats) -> bool:
     """Whether numbers would lose what tells the entries apart, as in 007, 1E1, or 1.1 and 1.10."""
-    if (
-        text.str.match("0[0-9]+$|[0-9]{16,}$").any()
-        or text.iloc[:_HEAD_ROWS].str.fullmatch("[0-9]+[ED][0-9]+").all()
-    ):
+    sizes, start = np.abs(values), text.iloc[:_HEAD_ROWS].tolist()
+    padded = text.str.startswith("0").to_numpy(bool) & (sizes >= 1)
+    if (padded | (sizes >= 1e15)).any() and text.str.fullmatch("0[0-9]+|[0-9]{16,}").any():
         return True
-    if text.iloc[:_HEAD_ROWS].nunique() > _HEAD_ROWS // 2:
+    if all(re.fullmatch("[0-9]+[ED][0-9]+", own) for own in start):
+        return True
+    if len(set(start)) > _HEAD_ROWS // 2:
         return False
     rows = np.abs(values) > 0
     return bool(text[rows].nunique() > len(np.unique(values[rows])))
@@ -94,24 +96,24 @@ def _is_code(text: pd.Series, values: Floats) -> bool:
 
 def _typed(text: pd.Series, notation: Notation, verbatim: bool) -> pd.Series:
     """Numbers, if nothing is lost or in doubt."""
-    start = text.iloc[:_HEAD_ROWS]
+    start = text.iloc[:_HEAD_ROWS].tolist()
     if not (any(map(is_word, start)) or (verbatim and "," not in notation.marks)):
         values, wrong, doubtful = read_numbers(text, notation)
         if not (wrong.any() or doubtful.any() or _is_code(text, values)):
-            whole = not start.str.contains("[.,eE]").any() and (np.abs(values) < 1e15).all()
+            whole = not re.search("[.,eE]", "".join(start)) and (np.abs(values) < 1e15).all()
             return pd.Series(
-                values.astype(np.int64) if whole and not (values % 1).any() else values
+                values.astype(np.int64) if whole and (values == np.rint(values)).all() else values
             )
     return text.mask(text == "").astype(pd.Series([""]).dtype)
 
 
 def _notation(columns: list[pd.Series], separator: str, decimal: str | None) -> Notation:
-    """A search of every column is needed only where one is not plainly written."""
+    """Every column is searched only if one does not start plainly."""
+    starts = ("\n".join(own.iloc[:_HEAD_ROWS].tolist()) for own in columns)
     odd = [
         own
-        for own in columns
-        if own.str.contains(",", regex=False).any()
-        or own.iloc[:5000].str.contains(r"\.[0-9]{3}\.").any()
+        for own, start in zip(columns, starts, strict=True)
+        if re.search(r",|\.[0-9]{3}\.", start)
     ]
     if separator != ";" and not any(own.str.fullmatch("[-+0-9., ]+").any() for own in odd):
         return Notation(decimal, separator)
@@ -120,7 +122,7 @@ def _notation(columns: list[pd.Series], separator: str, decimal: str | None) -> 
 
 def table_of(sheet: Sheet, rules: Rules) -> pd.DataFrame:
     cells = pd.DataFrame({k: own.str.strip() for k, own in sheet.cells.items()})
-    filled = (cells != "").to_numpy(bool)
+    filled = np.array([(own != "").to_numpy(bool) for _, own in cells.items()], bool, ndmin=2).T
     if not filled.any():
         raise KrigingError("it is empty")
     rows = np.flatnonzero(filled.any(axis=1))[:_HEAD_ROWS]
@@ -140,7 +142,7 @@ def table_of(sheet: Sheet, rules: Rules) -> pd.DataFrame:
     if found is not None:
         _require_aligned(sheet, header, filled, data)
         _require_one_table(names, filled[data])
-    kept = [k for k, used in enumerate(filled[data].any(axis=0)) if used or names[k]]
+    kept = [k for k, used in enumerate(np.any(filled[data], axis=0).tolist()) if used or names[k]]
     rows = np.flatnonzero(data)
     unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1
     cells = cells.iloc[np.s_[rows[0] : rows[-1] + 1] if unbroken else rows].reset_index(drop=True)

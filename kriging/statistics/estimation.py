@@ -116,9 +116,11 @@ def _search(
             metric = leading_metric(parameters.setting(theta).description, samples.domain.dims)
         return Conditioning.build(Index(samples, metric), threads)
 
-    def climb(terms: Conditioning | None, theta: Floats, tolerance: float) -> Optimum:
+    def climb(
+        terms: Conditioning | None, theta: Floats, tolerance: float, *known: Optimum
+    ) -> Optimum:
         objective = objective_of(terms or samples, threads, restricted)
-        optimum = maximise(objective, parameters, theta, profile, tolerance)
+        optimum = maximise(objective, parameters, theta, profile, tolerance, None, known)
         stage.done += 1 / (len(starts) + 3)
         return optimum
 
@@ -131,12 +133,13 @@ def _search(
         optima.append(climb(cheap, starts[np.argmax(values)], 1e-2 if cheap else 1e-8))
         hopeful = values > optima[0].value - HOPELESS * min(len(samples), TERMS_FOR_STARTS) - 10
         starts = starts[hopeful & (values < values.max())]
-        if cheap is None and len(starts) == 0:
-            return optima[0]
-    optima += [climb(cheap, theta, 1e-2) for theta in starts]
+    known = tuple(optima)  # a simple kernel has no other maximum close by
+    optima += [climb(cheap, theta, 1e-2, *known) for theta in starts]
     if rigid:  # a vast sill would turn the likelihood's jitter into the nugget that was left out
         optima = [o for o in optima if (o.theta[parameters.amplitudes] < 10).all()] or optima
     best = max(optima, key=lambda optimum: optimum.value)
+    if terms is None and known and best is known[0]:
+        return best
     if terms is None or len(samples) <= MOST_FOR_EXACT:
         return climb(None, best.theta, 1e-8 if len(samples) <= 1000 else 1e-4)
 

@@ -4,6 +4,7 @@ Each step costs a factorisation, and the information comes almost free with the 
 scoring needs a third of the steps of a quasi-Newton method that starts from nothing.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ from .priors import Prior
 
 MOST_STEPS = 100
 LONGEST_STEP = 3.0
+NEAR = 0.3  # in every parameter
 
 
 @dataclass(frozen=True)
@@ -99,8 +101,11 @@ def maximise(
     profile: bool,
     tolerance: float,
     prior: Prior | None = None,
+    known: Sequence[Optimum] = (),
 ) -> Optimum:
-    """Climbs from `start` until a step promises less than `tolerance` in log-likelihood."""
+    """Climbs from `start` until a step promises less than `tolerance` in log-likelihood, or leads
+    to a `known` maximum.
+    """
     current = _Trial(objective, parameters, start, profile, prior)
     if not np.isfinite(current.value):
         return Optimum(start, -np.inf)
@@ -113,6 +118,11 @@ def maximise(
         step = _best_step(slopes.gradient, curvature, *box)
         promise = slopes.gradient @ step - step @ curvature @ step / 2
         if not promise > tolerance:
+            break
+        if any(
+            own.value > current.value and np.abs(current.theta + step - own.theta).max() < NEAR
+            for own in known
+        ):
             break
         trial = _Trial(objective, parameters, current.theta + step, profile, prior)
         gain = trial.value - current.value

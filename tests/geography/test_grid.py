@@ -3,10 +3,14 @@ import numpy as np
 import pytest
 import rioxarray  # noqa: F401  (registers .rio)
 import shapely
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
 from kriging import predictor
+from kriging.geography.grid import grid_over
+from kriging.geography.mask import Mask
 
 
 def centres(surface):
@@ -115,3 +119,14 @@ def test_a_mask_may_be_far_larger_than_the_projection(zinc):
     assert_array_equal(
         surface.variance.notnull().values.ravel(), centres(surface).to_crs(4326).x < 5.74
     )
+
+
+@given(st.integers(0, 999))
+def test_a_mask_holds_the_cells_that_shapely_finds_in_its_polygons(seed):
+    rng = np.random.default_rng(seed)
+    discs = shapely.buffer(shapely.points(rng.random((6, 2)) * 1.4 - 0.2), rng.random(6) * 0.4, 2)
+    shapes = [discs[0] - discs[1].buffer(-0.1), discs[2].reverse(), discs[3] ^ discs[4], discs[5]]
+    grid = grid_over(np.empty((2, 0)), None, (0.031, 0.017), (0, 0, 1, 1))
+    expected = shapely.contains_xy(shapely.union_all(shapes), *grid.coordinates())
+    found = Mask([*shapes, shapely.box(0, 0, 1e-3, 1e-3)], grid).inside(grid[3:, 2:])
+    assert np.array_equal(found, expected.reshape(grid.shape)[3:, 2:])

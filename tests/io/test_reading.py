@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
+from kriging.geography.provenance import row_labels
+from kriging.io import delimited
 
 KERNEL = kg.Exponential(1, 5000)
 ROWS = [(1810.5, 3336, 1.5), (1804, 3331.25, 2.5), (1792, 3306, 1204.75), (1795, 3300, -4)]
@@ -292,3 +294,15 @@ def test_labels_that_look_like_numbers_stay_apart(tmp_path):
         ["1.1", "1E1"],
         ["1.10", "1E2"],
     ]
+
+
+@pytest.mark.parametrize(
+    "odd", ["a,1,2,3", "b,1,2.5,NA", " ,1,2,", "#c,1,2,3", "n,x,y,head", 'd,1,2,"1,5"', "e,1,2,<1"]
+)
+def test_a_long_file_reads_as_a_short_one_does(tmp_path, monkeypatch, odd):
+    rows = [f"w{k},{k},{k % 17},{k / 8}" for k in range(4000)]
+    (tmp_path / "a.csv").write_text("\n".join(["Wells", "n,x,y,head", *rows, odd, *rows]))
+    expected = kg.read(tmp_path / "a.csv")
+    monkeypatch.setattr(delimited, "_LONG", 1000)
+    pd.testing.assert_frame_equal(found := kg.read(tmp_path / "a.csv"), expected)
+    assert row_labels(found).equals(row_labels(expected))
