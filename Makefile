@@ -59,4 +59,4 @@ benchmark: build .venv/peers
 	$(BIN)/python -m benchmarks $(ONLY)
 
 clean:
-	rm -rf .venv build *.egg-info kriging/core/*.so
+	rm -rf .venv build *.egg-info kriging/core/*.so kriging/core/variants/*.so

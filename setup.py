@@ -29,7 +29,7 @@ elif sysconfig.get_platform().endswith("x86_64"):
 
 extensions = [
     Extension(
-        f"kriging.core.{name}",
+        f"kriging.core.{name}" if name == "baseline" else f"kriging.core.variants.{name}",
         [f"src_ext/{name}.pyx"],
         include_dirs=["src_ext"],
         depends=glob("src_ext/*.pxi") + glob("src_ext/*.h"),

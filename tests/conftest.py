@@ -1,5 +1,4 @@
 import signal
-from importlib import import_module
 from pathlib import Path
 
 import geopandas as gpd
@@ -26,7 +25,7 @@ settings.load_profile("seeded")
 @pytest.fixture(params=core.INSTRUCTION_SETS)
 def every_variant(request, monkeypatch):
     """Runs a test on each build of the core that this processor can run."""
-    monkeypatch.setattr(core, "native", import_module(f"kriging.core.{request.param}"))
+    monkeypatch.setattr(core, "native", core.variant(request.param))
 
 
 @pytest.fixture(scope="session")

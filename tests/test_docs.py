@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if "```python" in page.read_text(encoding="utf-8")
+    if re.search("^(```python|kriging )", page.read_text(encoding="utf-8"), re.MULTILINE)
 ]
 
 
@@ -23,6 +23,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     text = page.read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
-    assert all((tmp_path / name).exists() for name in re.findall(r'"([\w-]+\.(?:tif|png))"', text))
+    assert all(
+        (tmp_path / name).exists() for name in re.findall(r'"([\w-]+\.(?:tif|png|nc|html))"', text)
+    )
     for command in re.findall(r"^kriging (.*)", text, re.MULTILINE):
         assert main(shlex.split(command)) == 0

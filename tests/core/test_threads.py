@@ -101,3 +101,9 @@ def test_an_unbuilt_checkout_says_how_to_build(tmp_path):
         [sys.executable, "-S", "-c", "import kriging"], cwd=package.parent, capture_output=True
     )
     assert b"make build" in result.stderr
+
+
+def test_importing_every_module_does_not_crash():
+    code = "import kriging as k, pkgutil\n"
+    code += "for own in pkgutil.walk_packages(k.__path__, 'kriging.'): __import__(own.name)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

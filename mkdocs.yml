@@ -1,0 +1,48 @@
+site_name: kriging
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+
+nav:
+  - Home: index.md
+  - Installing: installing.md
+  - The command: command.md
+  - Files: files.md
+  - Fitting and mapping: guide.md
+  - The automatic model: automatic.md
+  - Variograms and cross-validation: checking.md
+  - Several variables: variables.md
+  - Volumes and time: volumes-and-time.md
+  - Simulation: simulation.md
+  - Large data: large-data.md
+  - Gaussian processes: gaussian-processes.md
+  - Coming from another tool: other-tools.md
+  - Kernels and conventions: conventions.md
+  - Limits: limits.md
+  - API reference: reference.md
+  - Performance: performance.md
+  - Variance maps: variance-maps.md
+  - Architecture: architecture.md
+
+validation:
+  anchors: warn
+  omitted_files: warn
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            allow_inspection: false
+            docstring_style: numpy
+            docstring_options:
+              warnings: false
+            docstring_section_style: list
+            heading_level: 3
+            members_order: source
+            filters: ["!^_"]
+            show_root_heading: true
+            show_source: false
+            show_bases: false
