@@ -11,7 +11,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Booleans = NDArray[np.bool_]
 
-LARGEST_COORDINATE = 1e25
+LARGEST_COORDINATE, LARGEST_VALUE = 1e25, 1e60
 
 
 def as_floats(values: Any, name: str) -> Floats:

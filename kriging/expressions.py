@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -19,7 +20,9 @@ def reading(text: str, what: str, example: str) -> Iterator[ast.expr]:
     if len(text) > LONGEST_TEXT:
         raise KrigingError(f"A {what}'s text may be {LONGEST_TEXT} characters, not {len(text)}.")
     try:
-        yield ast.parse(text.strip(), mode="eval").body
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            tree = ast.parse(text.strip(), mode="eval")
+        yield tree.body
     except KrigingError:
         raise
     except (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError):

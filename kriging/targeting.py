@@ -14,7 +14,7 @@ from pyproj import CRS
 from .areas import Areas
 from .arrays import Booleans, Floats, require_finite
 from .errors import KrigingError, positive_number
-from .geography.columns import covariate
+from .geography.columns import covariate, spelt_like
 from .geography.cover import Cover, Reach, hull_of
 from .geography.crs import crs_label, parse_crs, reproject
 from .geography.dataset import filled_cells, grid_of
@@ -66,7 +66,7 @@ class Targeting:
                 columns[name] = predictor.sampled(name, coordinates, self.threads)
             else:
                 column = covariate(frame, name, self.observed.rules, known.dtype == object)[0]
-                columns[name] = column[where.present]
+                columns[name] = spelt_like(column[where.present], known)
         sites = Sites(coordinates, columns)
         if columns and (gaps := np.any([pd.isna(own) for own in columns.values()], axis=0)).any():
             complete[where.present], sites = ~gaps, sites[np.flatnonzero(~gaps)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Floats, Integers, as_floats
+from .arrays import LARGEST_VALUE, Floats, Integers, as_floats
 from .errors import KrigingError, finite_number, listing
 
 TrendArgument = str | float | Callable[[Floats], ArrayLike]
@@ -86,6 +86,10 @@ class Trend:
             degree = -1
         elif isinstance(given, Real):
             given, degree = finite_number("trend", given), -1
+            if abs(given) > LARGEST_VALUE:
+                raise KrigingError(
+                    f"trend={given:g} is too large. Rescale the values to another unit."
+                )
         else:
             raise KrigingError(
                 "trend must be 'constant', 'linear', 'quadratic', a number or a function of the "

@@ -52,6 +52,7 @@ cdef class LagSums(Job):
         cdef vec y = vmax(vmin(nearest_whole(self.lag(1, i, j) * scale), edge), -edge)
         return (y + edge) * (edge + edge + 1.0) + x + edge
 
+    @cython.boundscheck(False)
     cdef inline vec directed(self, Py_ssize_t i, Py_ssize_t j, vec ring) noexcept nogil:
         cdef vec along, best = splat(-1), length = splat(0), cell = ring
         cdef Py_ssize_t axis, k

@@ -41,10 +41,12 @@ cdef class Curve:
             y = vlog(vmax(1.0 + self.power * y, splat(DBL_MIN))) * (1 / self.power)
         return self.scale * vexp(vmin(y, splat(300))) - self.shift
 
+    @cython.boundscheck(False)
     cdef inline vec line(self, Py_ssize_t piece, vec y) noexcept nogil:
         cdef Py_ssize_t knot = max(piece - 1, 0)
         return self.zs[knot] + self.slopes[piece] * (y - self.ys[knot])
 
+    @cython.boundscheck(False)
     cdef inline vec at(self, vec y) noexcept nogil:
         cdef vec z = self.line(0, y), own
         cdef Py_ssize_t knot
@@ -55,6 +57,7 @@ cdef class Curve:
             z = if_less(splat(self.ys[knot]), y, own, z)
         return z
 
+    @cython.boundscheck(False)
     cdef inline vec below(self, vec x, vec height) noexcept nogil:
         """The normal distribution function, given the density."""
         cdef vec size = vmax(x, -x), t = (size - 3.0) / (size + 3.0), tail = splat(0)

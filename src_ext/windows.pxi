@@ -122,7 +122,7 @@ cdef class WindowPrediction(Neighbourhoods):
             self.solve(groups + i, min(<Py_ssize_t>LANES, used - i), found, labels, following,
                        scratch)
 
-    @cython.boundscheck(False)  # Cython cannot return a vector from a failed check
+    @cython.boundscheck(False)
     cdef inline vec monomial(
         self, Py_ssize_t term, const double* points, Py_ssize_t stride, const vec* frame,
     ) noexcept nogil:

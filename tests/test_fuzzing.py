@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import kriging as kg
@@ -118,6 +118,8 @@ def test_written_angles_come_back(angle, form):
 
 
 @given(st.lists(spelt(*"01239-/.: TZ+", "2020", "Jan", "12", most=9), min_size=1, max_size=3))
+@example(["", "0"])
+@example([" ", "1 "])
 def test_dates(entries):
     with suppress(kg.KrigingError):
         assert len(as_times(pd.Series(entries), "the column")[0]) == len(entries)
@@ -167,3 +169,8 @@ def test_saved_models(folder, name, data):
         model = kg.load(folder / "a.kriging")
         assert repr(model)
         assert len(model.predict(pd.read_csv(STORED / "targets.csv", dtype={"soil": str}))) == 10
+
+
+def test_a_vast_known_mean_is_refused():
+    with pytest.raises(kg.KrigingError, match="too large"):
+        kg.fit([0, 1], [1, 2], kernel="Gaussian(1, 1)", trend=1e300)

@@ -279,8 +279,20 @@ def run_benchmark(job: Job) -> None:
     job.summary["results"] = measure(job.show, **job.given("samples threads"))
 
 
+COMMANDS = {
+    "grid": run_grid,
+    "predict": run_predict,
+    "fit": run_fit,
+    "variogram": run_variogram,
+    "validate": run_validate,
+    "simulate": run_simulate,
+    "suggest": run_suggest,
+    "benchmark": run_benchmark,
+}
+
+
 def run(options: Namespace) -> None:
     job = Job(options)
     job.promise(list(job.given("report").values()), (".html", ".htm"))
-    globals()[f"run_{options.command}"](job)
+    COMMANDS[options.command](job)
     job.finish()

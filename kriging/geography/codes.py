@@ -46,7 +46,8 @@ def suspect(values: Floats) -> float | None:
         if len(rest) < 3:
             continue
         gap, spread = np.abs(rest - end).min(), np.ptp(rest)
-        if gap > _RARE.get(end, 2) * spread or (gap >= -end > 0 and gap > 10 * spread / len(rest)):
+        apart = gap > max(_RARE.get(end, 2) * spread, 0.2 * abs(end))
+        if apart or (gap >= -end > 0 and gap > 10 * spread / len(rest)):
             return float(end)
     return None
 

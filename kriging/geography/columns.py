@@ -183,3 +183,13 @@ def covariate(
     if _holds_categories(column(frame, name, role), rules) if categorical is None else categorical:
         return labels_in(frame, name, role, rules).to_numpy(dtype=object, na_value=None), []
     return measurements(frame, name, role, rules)
+
+
+def spelt_like(entries: NDArray[Any], known: NDArray[Any]) -> NDArray[Any]:
+    """Classes as the samples have them, where one table has 1 and the other "1"."""
+    if known.dtype != object:
+        return entries
+    classes = {str(own).removesuffix(".0"): own for own in pd.unique(known)}
+    numbers, distinct = pd.factorize(entries)
+    spelt = [classes.get(str(own).removesuffix(".0"), own) for own in distinct]
+    return pd.Series([*spelt, None], dtype=object).to_numpy()[numbers]

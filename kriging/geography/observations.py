@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..arrays import Booleans, Floats, as_floats, require_finite
+from ..arrays import LARGEST_VALUE, Booleans, Floats, as_floats, require_finite
 from ..errors import KrigingError, finite_number, listing
 from ..trends import Columns
 from .codes import screened
@@ -17,8 +17,6 @@ from .doubts import require_one_unit
 from .locations import Locations
 from .provenance import row_labels
 from .rules import Rules
-
-LARGEST_VALUE = 1e60
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,7 +64,7 @@ def _from_numbers(text: pd.Series, name: str) -> pd.Series | None:
     ):
         dates = _parsed(text, "%Y%m%d%H%M%S"[: len(text[0]) - 2])
         return dates if dates.notna().all() else None
-    days = pd.to_numeric(text)
+    days = pd.to_numeric(text, errors="coerce")
     if len(text) and re.search("dat(e|um)", name.lower()) and days.between(25_000, 60_000).all():
         return pd.Timestamp("1899-12-30") + pd.to_timedelta(days, "D").dt.round("s")  # Excel's
     return None

@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,10 @@ def _sheet(text: str, head: list[str], separator: str, first: int) -> Sheet:
             raise KrigingError(
                 f"line {first + lengths.argmax()} has {lengths.max():,} fields: too many"
             )
-        sheet = Sheet(pd.DataFrame(rows, dtype=_TEXT).fillna(""), first, separator, lengths)
+        columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+        sheet = Sheet(
+            pd.DataFrame(columns, range(len(rows)), dtype=_TEXT), first, separator, lengths
+        )
     if '"' in text:
         _require_closed_quotes(sheet)
     return sheet

@@ -36,14 +36,12 @@ def _chosen(
     """The layer or sheet that was named, or the only one that suits; and a note on that."""
     names = list(names)
     if given is not None:
-        if not (
-            named := [own for own in names if own == given]
-            or [own for own in names if own.lower() == str(given).lower()]
-        ):
+        alike = [own for own in names if own.lower() == str(given).lower()]
+        if not alike:
             raise KrigingError(
                 f"it has no {what} {given!r}, only {listing(names, 30)}.{suggestion(given, names)}"
             )
-        return named[0], []
+        return given if given in alike else alike[0], []
     if len(names) < 2:
         if not names:
             raise KrigingError(f"it holds no {what} of a kind that can be read")
@@ -76,25 +74,17 @@ def _from_text(stream: Any, rules: Rules) -> pd.DataFrame:
 def _from_workbook(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
     from .workbooks import Workbook
 
-    book, tables = Workbook(path), {}
-
-    def suits(name: str) -> bool:
+    book, tables, faults = Workbook(path), {}, []
+    for name in book.names if rules.layer is None else ():
         try:
-            tables[name] = table_of(book.sheet(name), rules)
+            if (sheet := book.sheet(name)).cells.size:
+                tables[name] = table_of(sheet, rules)
         except KrigingError:
-            return False
-        return len(tables[name]) > 0 and _has(tables[name], wanted)
-
-    def placed(name: str) -> bool:
-        return (
-            name in tables
-            and _has(tables[name], wanted)
-            and bool(pairs_among(tables[name].columns))
-        )
-
-    suited = [name for name in book.names if rules.layer is None and suits(name)]
-    suited = list(filter(placed, suited)) or suited or list(tables)
-    name, notes = _chosen(book.names, "sheet", rules.layer, suited.__contains__)
+            faults.append(name)
+    suited = [name for name, table in tables.items() if len(table) and _has(table, wanted)]
+    placed = [name for name in suited if pairs_among(tables[name].columns)]
+    choices = placed or suited or list(faults or tables)
+    name, notes = _chosen(book.names, "sheet", rules.layer, choices.__contains__)
     return tables[name] if name in tables else table_of(book.sheet(name), rules), notes
 
 

@@ -306,3 +306,9 @@ def test_a_long_file_reads_as_a_short_one_does(tmp_path, monkeypatch, odd):
     monkeypatch.setattr(delimited, "_LONG", 1000)
     pd.testing.assert_frame_equal(found := kg.read(tmp_path / "a.csv"), expected)
     assert row_labels(found).equals(row_labels(expected))
+
+
+def test_a_class_is_the_same_as_text_and_as_a_number(meuse, tmp_path):
+    model = kg.fit(meuse, "zinc", kernel=KERNEL, covariates="soil")
+    meuse.get_coordinates().assign(soil=meuse.soil.drop(0)).to_csv(tmp_path / "a.csv")
+    assert_allclose(model.predict(tmp_path / "a.csv").prediction, [np.nan, *meuse.zinc[1:]])
