@@ -118,8 +118,7 @@ def test_written_angles_come_back(angle, form):
 
 
 @given(st.lists(spelt(*"01239-/.: TZ+", "2020", "Jan", "12", most=9), min_size=1, max_size=3))
-@example(["", "0"])
-@example([" ", "1 "])
+@example(["+.0"])
 def test_dates(entries):
     with suppress(kg.KrigingError):
         assert len(as_times(pd.Series(entries), "the column")[0]) == len(entries)
