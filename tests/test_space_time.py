@@ -63,7 +63,7 @@ def test_a_cube_is_its_cells(options, chunks, tmp_path):
     cells = cube.to_dataframe().reset_index().rename(columns={"time": "date"})
     assert_allclose(cells[["prediction", "variance"]], model.predict(cells), atol=1e-9)
     assert model.grid(200 * unit).sizes["time"] == 8
-    assert model.grid(like=cube).time.equals(cube.time.drop_encoding())
+    assert_array_equal(model.grid(like=cube).time, cube.time)
 
 
 @pytest.mark.parametrize("name", KERNELS)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from pyproj import CRS
+from xarray.indexes import PandasIndex
 
 from ..arrays import Booleans, Floats
 from ..errors import KrigingError
@@ -47,7 +48,7 @@ def to_dataset(
     axes = [(name, own, _OUTER.get(name, {})) for name, own in (outer or {}).items()]
     axes += [("y", grid.y, y | {"axis": "Y"}), ("x", grid.x, x | {"axis": "X"})]
     for name, centres, attributes in axes:
-        indexes[name] = xr.indexes.PandasIndex(pd.Index(centres), name)
+        indexes[name] = PandasIndex(pd.Index(centres), name)
         variables |= indexes[name].create_variables()
         variables[name].attrs = dict(attributes)
     mapping = mapping | {"GeoTransform": geotransform}

@@ -87,9 +87,8 @@ def test_esri_ascii_has_a_file_for_each_variable(zinc, tmp_path, shift):
 def test_a_stack_of_maps_goes_to_zarr_and_to_bands(meuse, zinc, tmp_path, chunks):
     maps = kg.krige(meuse, ["zinc", "lead"], kernel=zinc.kernel, resolution=200, chunks=chunks)
     kg.write(maps, tmp_path / "a.zarr")
-    xr.testing.assert_equal(
-        xr.open_zarr(tmp_path / "a.zarr").to_array("kind").variable, maps.to_array("kind").variable
-    )
+    for name, layer in xr.open_zarr(tmp_path / "a.zarr")[list(maps)].items():
+        xr.testing.assert_equal(layer.variable, maps[name].variable)
     kg.write(maps, tmp_path / "a.tif")
     with rasterio.open(tmp_path / "a.tif") as raster:
         assert raster.descriptions[1] == "prediction variable_lead"
