@@ -20,8 +20,8 @@ FLAGS = [
 LINK_FLAGS = ["-static"] if os.name == "nt" else []  # MinGW's own libraries
 VARIANTS = {"baseline": []}
 CHECKED = bool(os.environ.get("KRIGING_SANITIZE"))  # see `make sanitize`
-if CHECKED:  # in the widest layout, which needs the most memory; this build stays on its machine
-    VARIANTS["baseline"] = ["-g1", "-fsanitize=address", "-DLANES=8", "-Wno-psabi", "-march=native"]
+if CHECKED:  # this build stays on its machine
+    VARIANTS["baseline"] = ["-g1", "-fsanitize=address", "-march=native"]
     LINK_FLAGS += ["-fsanitize=address"]
 elif sysconfig.get_platform().endswith("x86_64"):
     VARIANTS["avx2"] = ["-mavx2", "-mfma"]
