@@ -89,4 +89,6 @@ def test_draws_of_a_volume_have_its_moments(neighbors):
     volume, draws = model.grid(3, **options), model.simulate(3, 300, 0, **options)
     assert draws.dims == ("realization", "z", "y", "x")
     assert_allclose(draws.mean("realization"), volume.prediction, atol=0.2)
-    assert (draws.var("realization") / volume.variance).mean() == pytest.approx(1, abs=0.06)
+    assert (draws.var("realization", skipna=False) / volume.variance).mean() == pytest.approx(
+        1, abs=0.06
+    )
