@@ -354,7 +354,7 @@ def writing(problem):
 def rioxarray_writing(problem):
     import rioxarray  # noqa: F401
 
-    bands = _fit(problem, crs=32631).grid(**_grid(problem)).to_array().rio.write_crs(32631)
+    bands = _fit(problem, crs=32631).grid(**_grid(problem)).to_dataarray().rio.write_crs(32631)
     options = {
         "driver": "COG",
         "compress": "deflate",

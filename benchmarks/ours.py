@@ -111,7 +111,7 @@ def series(problem):
     options = {"kernel": problem.kernel_text, "resolution": SIDE / problem.side}
     return (
         lambda: kg.krige(table, "value", by="day", bounds=problem.bounds, **options),
-        lambda cube: cube.isel(day=2).to_array().values.reshape(2, -1),
+        lambda cube: cube.isel(day=2).to_dataarray().values.reshape(2, -1),
     )
 
 

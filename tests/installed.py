@@ -24,7 +24,7 @@ def main():
         check=True,
     )
     with rasterio.open("zinc.tif") as raster:
-        assert (raster.read() == kg.krige(points, "zinc", resolution=40).to_array()).all()
+        assert (raster.read() == kg.krige(points, "zinc", resolution=40).to_dataarray()).all()
 
 
 if __name__ == "__main__":

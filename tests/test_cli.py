@@ -23,7 +23,7 @@ def test_the_main_job_equals_the_python_call(data, meuse, tmp_path):
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "transform='boxcox(power=0.0)'" in result.stderr
     with rasterio.open(tmp_path / "zinc.tif") as raster:
-        assert_array_equal(raster.read(), kg.krige(meuse, "zinc", resolution=40).to_array())
+        assert_array_equal(raster.read(), kg.krige(meuse, "zinc", resolution=40).to_dataarray())
 
 
 def test_predict_keeps_the_targets_columns(data, tmp_path):
@@ -52,7 +52,7 @@ def test_quantiles_and_chances_become_bands_and_columns(data, meuse, tmp_path):
     expected = kg.krige(meuse, "zinc", transform="log", resolution=200, quantiles=0.05, exceeds=500)
     with rasterio.open(tmp_path / "a.tif") as raster:
         assert raster.descriptions == ("prediction", "variance", "q0.05", "p_above_500")
-        assert_array_equal(raster.read(), expected.to_array())
+        assert_array_equal(raster.read(), expected.to_dataarray())
     assert_array_equal(pd.read_csv(tmp_path / "a.csv").p_above_500, meuse.zinc > 500)
 
 
@@ -120,7 +120,7 @@ def test_a_saved_model_serves_every_command(run, meuse):
     assert (fitted["kernel"], fitted["n_samples"]) == (repr(model.kernel), 155)
     grid = run("grid --model a.kriging --resolution 200 --max-distance 150 -o a.tif")["grid"]
     with rasterio.open("a.tif") as raster:
-        assert_array_equal(raster.read(), model.grid(200, max_distance=150).to_array())
+        assert_array_equal(raster.read(), model.grid(200, max_distance=150).to_dataarray())
         assert grid["geotransform"] == list(raster.get_transform())
     scores = run("validate --model a.kriging --keep-secondary -o e.gpkg -o e.png")["scores"]
     assert scores == model.cross_validate(keep_secondary=True).scores.to_dict()

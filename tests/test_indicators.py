@@ -33,7 +33,7 @@ def test_chances_fall_with_the_threshold(meuse, chunks):
     model = kg.fit_indicators(meuse, "zinc", thresholds=[500, 200, 450, 1000])
     grid = model.grid(60, chunks=chunks)
     assert list(grid) == ["p_above_200", "p_above_450", "p_above_500", "p_above_1000"]
-    chances = grid.to_array().to_numpy()
+    chances = grid.to_dataarray().to_numpy()
     assert 0 <= chances.min() < chances.max() <= 1
     assert (np.diff(chances, axis=0) <= 0).all()
     assert_allclose(model.predict(meuse).p_above_450, meuse.zinc > 450, atol=1e-8)

@@ -56,7 +56,7 @@ def test_a_hundred_billion_cells_are_refused_eagerly_and_cost_nothing_lazily():
     with pytest.raises(kg.KrigingError, match="more than 1,000,000 chunks"):
         model.grid(chunks=10, **options)
     corner = model.grid(chunks=1000, **options).isel(x=-1, y=0).compute()
-    assert_allclose(corner.to_array(), model.predict([[corner.x, corner.y]]).iloc[0], atol=1e-7)
+    assert_allclose(corner.to_dataarray(), model.predict([[corner.x, corner.y]]).iloc[0], atol=1e-7)
 
 
 def test_chunks_that_run_side_by_side_take_one_thread_each(monkeypatch):
@@ -156,7 +156,7 @@ def test_a_cluster_writes_the_same_map_and_gets_the_model_once(cluster, slow_mea
     with Client(cluster) as client:
         kg.write(model.grid(1, chunks=20), tmp_path / "map.tif")
         workers = client.run(os.getpid).values()
-    assert_allclose(read(tmp_path / "map.tif"), model.grid(1).to_array(), atol=1e-7)
+    assert_allclose(read(tmp_path / "map.tif"), model.grid(1).to_dataarray(), atol=1e-7)
     assert [(tmp_path / f"arrivals-{pid}").read_text() for pid in workers] == [".", "."]
 
 
@@ -198,6 +198,6 @@ def test_a_worker_may_die_mid_run(cluster, slow_mean, tmp_path, streamed):
         surface = model.grid(1, chunks=15)
         if streamed:
             kg.write(surface, tmp_path / "map.tif")
-        found = read(tmp_path / "map.tif") if streamed else surface.compute().to_array()
+        found = read(tmp_path / "map.tif") if streamed else surface.compute().to_dataarray()
         assert killed.is_set()
-    assert_allclose(found, model.grid(1).to_array(), atol=1e-7)
+    assert_allclose(found, model.grid(1).to_dataarray(), atol=1e-7)

@@ -92,7 +92,7 @@ def test_a_raster_as_drift_has_its_effect():
 def test_rain_is_never_negative_and_its_variance_is_in_its_unit():
     rain = 50 * np.maximum(FIELD - FIELD.mean(), 0) ** 2
     model = kg.fit(POINTS, rain)
-    assert (model.grid(20, quantiles=0.05).to_array() >= 0).all()
+    assert (model.grid(20, quantiles=0.05).to_dataarray() >= 0).all()
     assert model.cross_validate().scores.coverage95 > 0.9
     logs = kg.fit(POINTS, FIELD, kernel=KERNEL).predict(TARGETS)
     found = kg.fit(POINTS, np.exp(FIELD), kernel=KERNEL, transform="log").predict(TARGETS)

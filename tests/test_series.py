@@ -38,7 +38,7 @@ def test_each_date_is_its_own_map(model, layers):
     assert cube.indexes["date"].equals(DAYS)
     for day, rows in GAPPY.groupby("date"):
         expected = kg.krige(rows, "rain", like=cube, **model, **layers)
-        assert_allclose(cube.sel(date=day).to_array(), expected.to_array(), atol=1e-9)
+        assert_allclose(cube.sel(date=day).to_dataarray(), expected.to_dataarray(), atol=1e-9)
         assert expected.attrs["kernel"] in cube.model.sel(date=day).item()
 
 
@@ -60,7 +60,7 @@ def test_each_column_gets_a_model_of_its_own_and_its_gaps_are_noted(meuse):
     both = kg.krige(meuse, ["zinc", "om"], resolution=200)
     for name in "zinc", "om":
         assert_allclose(
-            both.sel(variable=name).to_array(), kg.krige(meuse, name, like=both).to_array()
+            both.sel(variable=name).to_dataarray(), kg.krige(meuse, name, like=both).to_dataarray()
         )
     assert "Left out 2 rows" in both.notes.sel(variable="om").item()
 
@@ -84,5 +84,5 @@ def test_an_error_names_its_date():
 def test_a_dry_day_is_a_flat_map():
     dry = TABLE.assign(rain=TABLE.rain.where(TABLE.date != DAYS[0], 0))
     maps = kg.krige(dry, "rain", by="date", kernel="Exponential()", resolution=10)
-    assert abs(maps.isel(date=0).to_array()).max() < 1e-12 < maps.variance[1].min()
+    assert abs(maps.isel(date=0).to_dataarray()).max() < 1e-12 < maps.variance[1].min()
     assert "all the same" in maps.notes[0].item()

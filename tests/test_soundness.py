@@ -150,7 +150,7 @@ def test_the_core_checks_the_arrays_that_it_is_given():
 
 
 def results_of(fitted):
-    surface = fitted.grid(60, quantiles=0.9).to_array().values.ravel()
+    surface = fitted.grid(60, quantiles=0.9).to_dataarray().values.ravel()
     return np.r_[
         surface, fitted.cross_validate().table.z, fitted.simulate(POINTS + 9, 2, 0).ravel()
     ]
@@ -176,7 +176,7 @@ def test_a_model_serves_other_processes(method):
     with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
         jobs = [pool.submit(used.grid, 60, quantiles=0.9) for _ in range(2)]
         for job in jobs:
-            found = job.result(60).to_array().values.ravel()
+            found = job.result(60).to_dataarray().values.ravel()
             assert_array_equal(found, expected[: len(found)])
 
 

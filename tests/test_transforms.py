@@ -106,8 +106,8 @@ def test_a_sample_comes_back_and_a_grid_is_its_points(transform):
     layers = {"quantiles": [0.2], "exceeds": [1.5]}
     grid = model.grid(100, **layers)
     centres = np.reshape(np.meshgrid(grid.x, grid.y), (2, -1)).T
-    assert_allclose(grid.to_array().values.reshape(4, -1).T, model.predict(centres, **layers))
-    assert_allclose(model.grid(100, chunks=4, **layers).to_array(), grid.to_array())
+    assert_allclose(grid.to_dataarray().values.reshape(4, -1).T, model.predict(centres, **layers))
+    assert_allclose(model.grid(100, chunks=4, **layers).to_dataarray(), grid.to_dataarray())
 
 
 @pytest.mark.parametrize("power", [0, 0.5, 1])
@@ -133,7 +133,7 @@ def test_nothing_explodes_far_from_the_samples(transform, model):
 def test_cells_without_a_result_stay_empty(meuse, data):
     model = kg.fit(meuse, "zinc", kernel=KERNEL, transform="boxcox(0.1)")
     grid = model.grid(100, mask=data / "meuse_outline.gpkg", quantiles=0.5, exceeds=300)
-    gaps = grid.to_array().isnull()
+    gaps = grid.to_dataarray().isnull()
     assert 0.2 < gaps.mean() < 0.8
     assert (gaps == gaps[0]).all()
 

@@ -30,7 +30,7 @@ def test_a_volume_is_its_cells(chunks, block):
     expected = oracle.krige(KERNEL, POINTS, HOLES.v.to_numpy(), cells_of(volume), "linear")
     if block:
         expected = model.predict(cells_of(volume), block=block)
-    assert_allclose(volume.to_array().values.reshape(2, -1).T, expected, atol=1e-7)
+    assert_allclose(volume.to_dataarray().values.reshape(2, -1).T, expected, atol=1e-7)
 
 
 def test_chosen_levels_with_a_mask_in_another_crs():

@@ -96,7 +96,7 @@ def measure(
         grid: dict[str, Any] = {"resolution": 1 / SIDE, "bounds": (0, 0, 1, 1), "threads": threads}
         seconds, surface = _best(lambda: krige(points, values, kernel=kernel, **grid))
         cells = np.c_[surface["x"].values[chosen[1]], surface["y"].values[chosen[0]]]
-        found = surface.to_array().values[:, chosen[0], chosen[1]]
+        found = surface.to_dataarray().values[:, chosen[0], chosen[1]]
         compare(
             f"Map of {SIDE} × {SIDE} cells *", (seconds, found), _by_hand(points, values, cells)
         )

@@ -1,6 +1,7 @@
 """Reads the text that a kernel's `repr` writes."""
 
 import ast
+from functools import lru_cache
 
 from ..errors import KrigingError, suggestion
 from ..expressions import construct, reading
@@ -20,6 +21,7 @@ _FAMILIES: dict[str, type[Term]] = {
 }
 
 
+@lru_cache(maxsize=64)
 def parse_kernel(text: str) -> Kernel:
     """The kernel that `text` spells.
 

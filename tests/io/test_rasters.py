@@ -65,7 +65,7 @@ def test_a_map_is_external_drift_kriging_from_a_raster_in_another_crs(
     points = meuse.get_coordinates().to_numpy()
     drift = [np.c_[np.ones(len(p)), saddle(*TO_LONLAT.transform(*p.T))] for p in (points, cells)]
     expected = oracle.krige(KERNEL, points, meuse.zinc.to_numpy(), cells, drift=drift)
-    assert_allclose(grid.to_array().values.reshape(2, -1).T, expected, rtol=1e-6)
+    assert_allclose(grid.to_dataarray().values.reshape(2, -1).T, expected, rtol=1e-6)
     assert_allclose(model.predict(cells), expected, rtol=1e-6)
 
 
@@ -88,8 +88,10 @@ def test_classes_no_data_and_unseen_classes(meuse, classes, neighbors):
         meuse[~north].assign(c=stripe(meuse.geometry.x)), "zinc", covariates="c", **options
     )
     expected = table.predict(pd.DataFrame({"x": x[filled], "y": y[filled], "c": stripe(x[filled])}))
-    assert_allclose(grid.to_array().values[:, filled].T, expected)
-    assert_allclose(table.grid(like=grid, covariates={"c": classes}).to_array(), grid.to_array())
+    assert_allclose(grid.to_dataarray().values[:, filled].T, expected)
+    assert_allclose(
+        table.grid(like=grid, covariates={"c": classes}).to_dataarray(), grid.to_dataarray()
+    )
     assert_array_equal(
         model.simulate(100, 2, 0, bounds=(178000, 330000, 182000, 334000))[1].notnull(), filled
     )
@@ -115,7 +117,7 @@ def test_the_distance_to_the_river_lowers_the_error(meuse, data, tmp_path):
     job = f"grid {data}/meuse.gpkg --value zinc --covariates river={path} --resolution 40"
     assert main([*job.split(), "-o", f"{tmp_path}/a.tif"]) == 0
     with rasterio.open(tmp_path / "a.tif") as file:
-        assert_array_equal(file.read(), river.grid(40).to_array())
+        assert_array_equal(file.read(), river.grid(40).to_dataarray())
     assert river.suggest(data / "meuse_outline.gpkg", 2).prediction.notna().all()
 
 

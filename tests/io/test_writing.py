@@ -19,7 +19,7 @@ def test_a_geotiff_has_named_bands_in_the_right_place(zinc, data, tmp_path, monk
         assert raster.descriptions == ("prediction", "variance")
         assert raster.tags()["kernel"] == repr(zinc.kernel)
         assert np.isnan(raster.nodata)
-        assert_array_equal(raster.read(), surface.to_array())
+        assert_array_equal(raster.read(), surface.to_dataarray())
         point = [(179_900, 331_020)]
         assert_allclose(next(raster.sample(point)), zinc.predict(point).iloc[0])
 

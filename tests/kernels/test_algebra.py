@@ -56,7 +56,7 @@ def test_a_grid_of_a_kernel_with_features_is_its_points():
     grid = kg.krige(samples, samples[:, 0], kernel=kernel, resolution=9)
     cells = np.reshape(np.meshgrid(grid.x, grid.y), (2, -1)).T
     expected = oracle.krige(kernel, samples, samples[:, 0], cells)
-    assert_allclose(grid.to_array().values.reshape(2, -1).T, expected, atol=1e-9)
+    assert_allclose(grid.to_dataarray().values.reshape(2, -1).T, expected, atol=1e-9)
 
 
 FREE = [

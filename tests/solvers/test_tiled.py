@@ -32,7 +32,7 @@ def model_of(count=400, kind="uniform", kernel=KERNEL, roughness=0.3, **options)
 def as_array(result):
     if isinstance(result, pd.DataFrame):
         return result[["prediction", "variance"]].to_numpy().T
-    return result.to_array().to_numpy().reshape(2, -1)
+    return result.to_dataarray().to_numpy().reshape(2, -1)
 
 
 def compare(model, ask, eager=True):

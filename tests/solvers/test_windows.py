@@ -85,7 +85,7 @@ def test_a_fine_grid_shares_factors_and_changes_nothing():
     part = surface.isel(x=np.s_[::41], y=np.s_[::41])
     cells = np.reshape(np.meshgrid(part.x, part.y), (2, -1)).T
     expected = by_hand(KERNEL, SAMPLES, VALUES, cells, kg.Neighborhood(12), "linear")
-    assert_allclose(part.to_array().values.reshape(2, -1).T, expected, atol=1e-9)
+    assert_allclose(part.to_dataarray().values.reshape(2, -1).T, expected, atol=1e-9)
 
 
 def test_a_radius_alone_and_the_kernels_metric():
