@@ -120,3 +120,30 @@ def prediction(problem):
         return results
 
     return call, np.vstack
+
+
+def window(problem):
+    """Ordinary kriging from the nearest samples, for an exponential kernel, scaled likewise."""
+    from scipy.spatial import KDTree
+
+    targets, count = _positions(problem, problem.targets(problem.compared)), problem.neighbors
+
+    def call():
+        samples = _positions(problem, problem.points)
+        tree, start = KDTree(samples), time.perf_counter()
+        gaps, nearest = tree.query(targets, count, workers=-1)
+        near, matrices = samples[nearest], np.ones((len(targets), count + 1, count + 1))
+        apart = np.sqrt(
+            sum((own[:, None] - own[..., None]) ** 2 for own in near.transpose(2, 0, 1))
+        )
+        matrices[:, :-1, :-1], matrices[:, -1, -1] = (
+            np.exp(-apart) + problem.nugget * np.eye(count),
+            0,
+        )
+        sides = np.c_[np.exp(-gaps), np.ones(len(targets))]
+        weights = np.linalg.solve(matrices, sides[..., None])[..., 0]
+        mean = np.sum(weights[:, :-1] * problem.values[nearest], axis=1)
+        call.unspent = (time.perf_counter() - start) * (problem.count / len(targets) - 1)
+        return np.c_[mean, 1 + problem.nugget - np.sum(weights * sides, axis=1)]
+
+    return call, np.array

@@ -10,7 +10,7 @@ from .problems import Problem
 
 LEAST_SPEEDUP = 2
 PATIENCE = 1.0
-LIMIT = 60  # seconds, after which a peer is given up
+LIMIT = 120  # seconds, after which a peer is given up
 
 
 def _sizes(**columns):
@@ -21,7 +21,7 @@ EXACT = _sizes(samples=(100, 600, 6000), side=(50, 300, 950))
 LOCAL = _sizes(samples=(1000, 30_000, 300_000), side=(60, 300, 950))
 JOINT = _sizes(samples=(100, 500, 5000), scattered=(150, 900, 2900))
 TABLES = _sizes(samples=(1000, 100_000, 1_000_000))
-WINDOWS = "peers.boitata", "peers.krigekit"
+WINDOWS = "peers.boitata", "peers.krigekit", "baseline.window"
 
 
 def _feature(name, *peers):

@@ -39,7 +39,7 @@ cdef class Terms(Job):
         self.covariance, self.points, self.extra = covariance, points, extra
         self.lists, self.subjects = lists, subjects
         require(points.count == extra.shape[0] and points.dims == covariance.dims, "like points")
-        require(lists.shape[0] == subjects.shape[0], "neighbours for each subject")
+        require(lists.shape[0] == subjects.shape[0] and lists.shape[1] > 0, "each one's neighbours")
         self.prior, self.size = prior, round_up(lists.shape[1] + 1, 4)
         self.tasks = ceil_div(subjects.shape[0], TERMS_IN_A_TASK)
         return 0

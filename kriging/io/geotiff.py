@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from shutil import disk_usage
 
 import numpy as np
 import rasterio
@@ -21,7 +22,6 @@ from ..geography.dataset import axis_names, grid_of
 from .blocks import blocks, layer_names
 
 BLOCK = 256
-_LARGEST_UNCOMPRESSED = 1 << 30  # bytes of a draft
 _NO_DATA = -9999.0
 
 
@@ -41,7 +41,7 @@ def _drafted(surface: xr.Dataset, beside: Path) -> Iterator[rasterio.DatasetRead
     surface = surface.isel({x: np.s_[:: 1 if dx > 0 else -1], y: np.s_[:: 1 if dy < 0 else -1]})
     grid, names = grid_of(surface), layer_names(surface, y, x)
     (rows, columns), (left, dx, _, top, _, dy) = grid.shape, grid.geotransform
-    large = 8 * rows * columns * len(names) > _LARGEST_UNCOMPRESSED
+    cramped = 4 * 8 * rows * columns * len(names) > disk_usage(beside.parent).free
     path = beside.with_name(f"draft-{beside.suffix}.tif")
     with _gdal():
         with rasterio.open(
@@ -60,7 +60,7 @@ def _drafted(surface: xr.Dataset, beside: Path) -> Iterator[rasterio.DatasetRead
             blockysize=BLOCK,
             interleave="band",
             bigtiff="if_safer",
-            **({"compress": "zstd", "zstd_level": 1, "predictor": 3} if large else {}),
+            **({"compress": "zstd", "zstd_level": 1, "predictor": 3} if cramped else {}),
             num_threads=count_threads(None),
         ) as raster:
             raster.descriptions = tuple(map(str, names))
@@ -101,7 +101,7 @@ def write_geotiff(surface: xr.Dataset, path: Path) -> None:
             level=1,
             predictor="floating_point",
             blocksize=2 * BLOCK if max(draft.shape) > BLOCK else BLOCK,
-            resampling="nearest" if "most_likely" in surface else "average",
+            resampling="nearest",
             bigtiff="if_safer",
             num_threads=count_threads(None),
         )

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -61,7 +63,9 @@ def test_a_bad_path_is_named(zinc, tmp_path, name, message):
         kg.write(zinc.grid(500), tmp_path / name)
 
 
-def test_a_geotiff_is_cloud_optimised(zinc, tmp_path):
+@pytest.mark.parametrize("free", [0, 1e15])
+def test_a_geotiff_is_cloud_optimised(zinc, tmp_path, monkeypatch, free):
+    monkeypatch.setattr("kriging.io.geotiff.disk_usage", lambda _: SimpleNamespace(free=free))
     kg.write(zinc.grid(4), tmp_path / "zinc.tif")
     with rasterio.open(tmp_path / "zinc.tif") as raster:
         assert raster.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
