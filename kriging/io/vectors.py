@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import geopandas as gpd
@@ -29,10 +30,9 @@ def _checked_geojson(
 ) -> tuple[pd.DataFrame, list[str]]:
     """GDAL passes over what it cannot read, and declares degrees wherever no CRS is named."""
     if path.is_file():
-        features = len(
-            re.findall(rb'"type"\s*:\s*"\s*\W*feature\W?\s*"', path.read_bytes(), re.IGNORECASE)
-        )
-        if features > len(table) and "type" not in table.columns:
+        keys = Counter(re.findall(rb'"(geometry|properties|crs)"\s*:', path.read_bytes()))
+        features = min(keys[b"geometry"], keys[b"properties"] - keys[b"crs"])
+        if features > len(table):
             raise KrigingError(
                 f"only {len(table):,} of its {features:,} features are valid GeoJSON. Each needs "
                 '"type": "Feature", spelt just so'

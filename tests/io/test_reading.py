@@ -312,3 +312,9 @@ def test_a_class_is_the_same_as_text_and_as_a_number(meuse, tmp_path):
     model = kg.fit(meuse, "zinc", kernel=KERNEL, covariates="soil")
     meuse.get_coordinates().assign(soil=meuse.soil.drop(0)).to_csv(tmp_path / "a.csv")
     assert_allclose(model.predict(tmp_path / "a.csv").prediction, [np.nan, *meuse.zinc[1:]])
+
+
+def test_a_feature_that_gdal_passes_over_is_noticed(meuse, tmp_path):
+    (tmp_path / "a.geojson").write_text(meuse.to_json().replace('"Feature"', '"feature"', 1))
+    with pytest.raises(kg.KrigingError, match="only 154 of its 155 features"):
+        kg.read(tmp_path / "a.geojson")
