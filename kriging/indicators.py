@@ -150,7 +150,7 @@ def fit_indicators(data: Any, value: Any, *, thresholds: Any = None, **options: 
     each. The options are those of `fit`, but for `transform`.
     """
     rules, notes = Rules.among(options), list[str]()
-    table = read_table(data, rules, value if isinstance(value, str) else None)
+    table = read_table(data, rules, value)
     if not isinstance(table, pd.DataFrame):
         raise KrigingError("Indicator kriging needs a table with named columns.")
     if options.pop("transform", None) not in (None, "auto"):

@@ -193,7 +193,7 @@ def take_in(
     secondary: Any = None,
 ) -> Intake:
     locations = locate(
-        read_table(data, rules, value if isinstance(value, str) else None),
+        read_table(data, rules, value),
         layout,
         crs,
         "the samples",

@@ -58,7 +58,7 @@ def _fit_member(rows: pd.DataFrame, name: Any, options: dict[str, Any]) -> Model
 
 def _table(data: Any, value: Any, options: dict[str, Any]) -> Any:
     wanted = value[0] if isinstance(value, list) and value else value
-    return read_table(data, Rules.among(options), wanted if isinstance(wanted, str) else None)
+    return read_table(data, Rules.among(options), wanted)
 
 
 def fit_each(data: Any, value: Any, *, by: Hashable = None, **options: Any) -> dict[Any, Model]:

@@ -57,31 +57,6 @@ def _coregional_prior(
     return total
 
 
-def _conditioned(
-    predictor: Predictor,
-    kernel: Kernel,
-    known: Floats,
-    sites: Sites,
-    count: int,
-    rng: np.random.Generator,
-    krige: Callable[[Predictor], Floats],
-) -> Floats:
-    """`known` are the samples' coordinates, and `krige` gives a predictor's means at the sites."""
-    samples, threads, size = predictor.samples, predictor.threads, len(predictor.samples)
-    draw = _coregional_prior if samples.domain.scales else _prior
-    positions = np.hstack(
-        [samples.positions, predictor.space.scatter(sites.coordinates, threads).positions]
-    )
-    coordinates = np.hstack([known, sites.coordinates])
-    prior = draw(kernel, samples, positions, coordinates, count, rng, threads)
-    noise = np.sqrt(samples.noise) * rng.standard_normal((count, size))
-    misses, draws = samples.values - prior[:, :size] - noise, prior[:, size:]
-    for start in range(0, count, _BATCH):
-        rows = np.s_[start : start + _BATCH]
-        draws[rows] += krige(predictor.of_values(misses[rows]))
-    return draws
-
-
 def _restrain(predictor: Predictor, sites: Sites, draws: Floats) -> None:
     """Where predictions are held back, gives the draws the same mean and variance."""
     before = predictor.field_at(sites.coordinates, sites.columns)
@@ -91,40 +66,6 @@ def _restrain(predictor: Predictor, sites: Sites, draws: Floats) -> None:
             np.divide(after[1], before[1], out=np.ones(len(sites)), where=before[1] > 0)
         )
         draws += after[0]
-
-
-def _draws(
-    predictor: Predictor,
-    kernel: Kernel,
-    known: Floats,
-    sites: Sites,
-    count: int,
-    rng: np.random.Generator,
-    cells: tuple[list[Grid], Booleans] | None = None,
-) -> Floats:
-    """Draws (count, sites) in the data's units. The sites may be chosen `cells` of grids."""
-
-    def krige(by: Predictor) -> Floats:
-        if cells is None:
-            return by.field_at(sites.coordinates, sites.columns, variance=False)[:-1]
-        grids, chosen = cells
-        whole = chosen.all()
-        maps = [by.field_on(grid, None if whole else chosen, variance=False)[:-1] for grid in grids]
-        means = [own.reshape(len(own), -1) if whole else own[:, chosen] for own in maps]
-        return np.hstack(means) if len(means) > 1 else means[0]
-
-    what = f"{count:,} draws at {len(sites):,} targets"
-    require_memory(32 * count * len(sites), what, "Make fewer at a time, with different seeds.")
-    if len(sites) == 0:
-        return np.empty((count, 0))
-    if len(sites) <= FEW_TARGETS and isinstance(predictor.solver, ExactSolver):
-        covariance = Joint(predictor, kernel, sites).covariance
-        draws = krige(predictor) + correlated(covariance, count, rng, predictor.threads).T
-    else:
-        draws = _conditioned(predictor, kernel, known, sites, count, rng, krige)
-    if predictor.transform.text:
-        _restrain(predictor, sites, draws)
-    return predictor.transform.inverse(draws, predictor.threads)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +81,7 @@ class Drawing:
     ) -> Floats:
         """With NaN for the targets that are not `complete`."""
         with single_threaded_blas():
-            found = _draws(
-                self.predictor, self.kernel, self.known, sites, self.count, self.rng, cells
-            )
+            found = self._draws(sites, cells)
         self.predictor.warn_if_unreliable()
         if complete.all():
             return found
@@ -163,3 +102,48 @@ class Drawing:
         chosen, sites = sites_in(self.predictor, grid, layers.levels(), inside)
         complete = np.tile(chosen.ravel(), len(layers))
         return self.at(sites, complete, (list(layers.grids(grid)), chosen)).reshape(shape)
+
+    def _draws(self, sites: Sites, cells: tuple[list[Grid], Booleans] | None) -> Floats:
+        """Draws (count, sites) in the data's units. The sites may be chosen `cells` of grids."""
+        predictor, count = self.predictor, self.count
+
+        def krige(by: Predictor) -> Floats:
+            if cells is None:
+                return by.field_at(sites.coordinates, sites.columns, variance=False)[:-1]
+            grids, chosen = cells
+            whole = chosen.all()
+            maps = [
+                by.field_on(grid, None if whole else chosen, variance=False)[:-1] for grid in grids
+            ]
+            means = [own.reshape(len(own), -1) if whole else own[:, chosen] for own in maps]
+            return np.hstack(means) if len(means) > 1 else means[0]
+
+        what = f"{count:,} draws at {len(sites):,} targets"
+        require_memory(32 * count * len(sites), what, "Make fewer at a time, with different seeds.")
+        if len(sites) == 0:
+            return np.empty((count, 0))
+        if len(sites) <= FEW_TARGETS and isinstance(predictor.solver, ExactSolver):
+            covariance = Joint(predictor, self.kernel, sites).covariance
+            draws = krige(predictor) + correlated(covariance, count, self.rng, predictor.threads).T
+        else:
+            draws = self._conditioned(sites, krige)
+        if predictor.transform.text:
+            _restrain(predictor, sites, draws)
+        return predictor.transform.inverse(draws, predictor.threads)
+
+    def _conditioned(self, sites: Sites, krige: Callable[[Predictor], Floats]) -> Floats:
+        """`krige` gives a predictor's means at the sites."""
+        predictor, count, rng = self.predictor, self.count, self.rng
+        samples, threads, size = predictor.samples, predictor.threads, len(predictor.samples)
+        draw = _coregional_prior if samples.domain.scales else _prior
+        positions = np.hstack(
+            [samples.positions, predictor.space.scatter(sites.coordinates, threads).positions]
+        )
+        coordinates = np.hstack([self.known, sites.coordinates])
+        prior = draw(self.kernel, samples, positions, coordinates, count, rng, threads)
+        noise = np.sqrt(samples.noise) * rng.standard_normal((count, size))
+        misses, draws = samples.values - prior[:, :size] - noise, prior[:, size:]
+        for start in range(0, count, _BATCH):
+            rows = np.s_[start : start + _BATCH]
+            draws[rows] += krige(predictor.of_values(misses[rows]))
+        return draws

@@ -304,7 +304,7 @@ def variogram(
     """
     count_threads(threads)
     wish, rules = wish_of(transform), Rules.of(missing, censored, decimal, layer, encoding)
-    table = read_table(data, rules, value if isinstance(value, str) else None)
+    table = read_table(data, rules, value)
     options = {"crs": crs, "covariates": covariates, "rules": rules, "threads": threads}
     with single_threaded_blas():
         names = [value] if cross is None else [value, cross]

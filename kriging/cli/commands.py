@@ -25,6 +25,11 @@ MOST_LISTED = 12  # models of a series, in the summary
 MOST_IN_MEMORY = 1 << 22  # cells; a larger map is streamed
 
 
+def _one_of(model: Any) -> Model:
+    """The model, or the first of a set of indicator models, which share their samples."""
+    return model if isinstance(model, Model) else next(iter(model.models.values()))
+
+
 def _is_picture(path: str) -> bool:
     return Path(path).suffix.lower() in PICTURE_SUFFIXES
 
@@ -104,9 +109,7 @@ def _surface(job: Job) -> Any:
         return maps
     job.introduce()
     model, place = job.models[None], job.given(_PLACE, **_LAYERS)
-    cells = (model if isinstance(model, Model) else next(iter(model.models.values()))).count_cells(
-        **place
-    )
+    cells = _one_of(model).count_cells(**place)
     if "scheduler" in job.options or cells > MOST_IN_MEMORY:
         options.setdefault("chunks", "auto")
     return model.grid(**place, **options, **job.rasters)
@@ -215,7 +218,7 @@ def run_variogram(job: Job) -> None:
 
 def _validated(model: Any, table: pd.DataFrame) -> pd.DataFrame:
     """With each sample's place, and its row in the file."""
-    own = model if isinstance(model, Model) else next(iter(model.models.values()))
+    own = _one_of(model)
     table = table if has_geometry(table) else table.set_geometry(own.samples.geometry.array)
     source = own._intake.source
     return table.set_axis(row_labels(source.frame)[source.kept]).reset_index(names="row")

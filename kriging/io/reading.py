@@ -2,7 +2,7 @@
 
 import os
 import zipfile
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -160,14 +160,15 @@ def _read(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str
     return _from_layers(os.fspath(path), rules, wanted)
 
 
-def read_table(data: Any, rules: Rules | None = None, wanted: Hashable = None) -> Any:
+def read_table(data: Any, rules: Rules | None = None, wanted: Any = None) -> Any:
     """The table in a file; anything but a path passes through. Among several layers or sheets,
-    it is the one that has the `wanted` column, or POLYGONS.
+    it is the one that has the `wanted` column, or POLYGONS; values in place of a name ask nothing.
     """
     if not is_path(data):
         return data
     path, layer = split_layer(data)
     rules = rules or Rules()
+    wanted = wanted if isinstance(wanted, str) or wanted is POLYGONS else None
     try:
         table, notes = _read(path, replace(rules, layer=layer or rules.layer), wanted)
         known, table = provenance_of(table), _with_shapes(table)

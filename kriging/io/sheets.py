@@ -90,7 +90,7 @@ def _is_code(text: pd.Series, values: Floats) -> bool:
         return True
     if len(set(start)) > _HEAD_ROWS // 2:
         return False
-    rows = np.abs(values) > 0
+    rows = sizes > 0
     return bool(text[rows].nunique() > len(np.unique(values[rows])))
 
 
