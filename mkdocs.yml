@@ -8,10 +8,13 @@ nav:
   - Home: index.md
   - Installing: installing.md
   - The command: command.md
-  - Files: files.md
+  - Reading files: files.md
+  - Writing files: writing.md
+  - Saved models: saved-models.md
   - Fitting and mapping: guide.md
   - The automatic model: automatic.md
   - Variograms and cross-validation: checking.md
+  - Covariate rasters: covariates.md
   - Several variables: variables.md
   - Volumes and time: volumes-and-time.md
   - Simulation: simulation.md

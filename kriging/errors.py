@@ -1,9 +1,15 @@
 """What the package raises and warns with."""
 
-from collections.abc import Iterable
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from math import isfinite
 from numbers import Integral, Real
+from typing import Any
+
+_WARNINGS_LOCK = threading.RLock()
 
 
 class KrigingError(ValueError):
@@ -16,6 +22,29 @@ class ConstantValuesError(KrigingError):
 
 class KrigingWarning(UserWarning):
     """A result that is right for the model given, but that its user should look at."""
+
+
+@contextmanager
+def captured_warnings(category: type[Warning] = Warning) -> Iterator[list[str]]:
+    """Collects the text of this thread's warnings of a category, in place of showing them.
+
+    `warnings.catch_warnings` changes the whole process, and two threads that overlap in it leave
+    the wrong state behind. So the package enters it only here, one thread at a time, and other
+    threads' warnings are shown as usual meanwhile.
+    """
+    texts: list[str] = []
+    thread = threading.get_ident()
+    with _WARNINGS_LOCK, warnings.catch_warnings(action="always", category=category):
+        show = warnings.showwarning
+
+        def collect(message: Warning | str, category_shown: type[Warning], *place: Any) -> None:
+            if threading.get_ident() == thread and issubclass(category_shown, category):
+                texts.append(str(message))
+            else:
+                show(message, category_shown, *place)
+
+        warnings.showwarning = collect  # type: ignore[assignment]
+        yield texts
 
 
 def finite_number(name: str, value: object) -> float:

@@ -6,9 +6,9 @@ import pandas as pd
 import xarray as xr
 
 from .errors import KrigingError
-from .geography.provenance import INPUTS, stamps_of
 from .io import tables
 from .io.drafts import checked_output, replacing
+from .io.inputs import inputs_of
 from .io.writing import RASTER_SUFFIXES, write_grid
 
 PICTURE_SUFFIXES = ".png", ".pdf", ".svg"
@@ -25,13 +25,13 @@ def write(result: xr.Dataset | xr.DataArray | pd.DataFrame, path: str | os.PathL
     A lazy grid is computed and written a chunk at a time, on the Dask cluster if one is active.
     """
     if isinstance(result, pd.DataFrame):
-        inputs = [*result.attrs.get(INPUTS, ()), *stamps_of(result)]
-        with replacing(output := checked_output(path, TABLE_SUFFIXES, inputs)) as draft:
+        output = checked_output(path, TABLE_SUFFIXES, inputs_of(result))
+        with replacing(output) as draft:
             tables.write_table(result, draft, output)
         return
     if not isinstance(result, xr.Dataset | xr.DataArray):
         raise KrigingError(f"write takes a grid or a table, not a {type(result).__name__}.")
-    output = checked_output(path, GRID_SUFFIXES, result.encoding.get(INPUTS, ()))
+    output = checked_output(path, GRID_SUFFIXES, inputs_of(result))
     if output.suffix.lower() in PICTURE_SUFFIXES:
         from . import plots
 

@@ -2,12 +2,11 @@
 
 import ast
 import inspect
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from .errors import KrigingError, suggestion
+from .errors import KrigingError, captured_warnings, suggestion
 
 LONGEST_TEXT = 10_000
 
@@ -20,7 +19,7 @@ def reading(text: str, what: str, example: str) -> Iterator[ast.expr]:
     if len(text) > LONGEST_TEXT:
         raise KrigingError(f"A {what}'s text may be {LONGEST_TEXT} characters, not {len(text)}.")
     try:
-        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        with captured_warnings(SyntaxWarning):
             tree = ast.parse(text.strip(), mode="eval")
         yield tree.body
     except KrigingError:

@@ -22,11 +22,11 @@ from .errors import KrigingError, positive_integer
 from .geography.dataset import to_dataset, to_realizations
 from .geography.nodes import Block, are_polygons
 from .geography.observations import Observations
-from .geography.provenance import INPUTS, Stamp, stamps_of
+from .geography.provenance import Stamp
 from .geography.source import sites_table, table_on, with_points
 from .intake import Intake
 from .io.drafts import checked_output, replacing
-from .io.paths import stamps_at
+from .io.inputs import inputs_of, with_inputs
 from .io.rasters import Raster, split_covariates
 from .io.reading import read_table
 from .joint import Joint, covariance_among
@@ -162,10 +162,8 @@ class Model:
     @property
     def _inputs(self) -> list[Stamp]:
         """The files that a result must not replace."""
-        return [
-            *stamps_of(self._intake.source.frame),
-            *stamps_at(*(own.source for own in self.rasters.values())),
-        ]
+        rasters = (raster.source for raster in self.rasters.values())
+        return inputs_of(self._intake.source.frame, *rasters)
 
     def __repr__(self) -> str:
         return summarise(self, self._predictor, self._intake.layout)
@@ -258,9 +256,7 @@ class Model:
         results[:, complete] = found
         self._predictor.warn_if_unreliable()
         table = table_on(frame, dict(zip(outputs.labels(""), results, strict=True)))
-        if inputs := [*self._inputs, *stamps_of(frame)]:
-            table.attrs[INPUTS] = inputs
-        return table
+        return with_inputs(table, [*self._inputs, *inputs_of(frame)])
 
     def annotate(self, targets: Any, **options: Any) -> gpd.GeoDataFrame:
         """The targets with all their own columns and a geometry, and then those of `predict`."""
@@ -480,8 +476,7 @@ class Model:
         attrs = self._metadata() | ({} if block is None else {"block": repr(block)})
         surface = to_dataset(grid, named, attrs, layers.axes)
         rasters = (own.source for own in mapper.predictor.rasters.values())
-        surface.encoding[INPUTS] = [*self._inputs, *stamps_at(like, *rasters)]
-        return surface
+        return with_inputs(surface, [*self._inputs, *inputs_of(like, mask, *rasters)])
 
     def _metadata(self) -> dict[str, Any]:
         attrs = {"value": self.name, "n_samples": self.n_samples, "method": self.method}

@@ -3,7 +3,6 @@
 import base64
 import io
 import re
-import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from . import plots
-from .errors import KrigingError, listing
+from .errors import KrigingError, captured_warnings, listing
 from .geography.crs import crs_label
 from .pages import render
 from .validation import Validation
@@ -116,7 +115,7 @@ def _validation_figure(found: Validation) -> Figure:
 
 
 def _encoded(figure: Figure) -> str:
-    with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
+    with captured_warnings():  # of letters that the font lacks
         figure.savefig(image := io.BytesIO(), format="png", dpi=110, bbox_inches="tight")
     return base64.b64encode(image.getvalue()).decode()
 

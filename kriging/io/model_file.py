@@ -1,4 +1,4 @@
-"""The file of a saved model: a checked header, and arrays. docs/files.md describes it."""
+"""The file of a saved model: a checked header, and arrays. See docs/saved-models.md."""
 
 import zipfile
 import zlib
