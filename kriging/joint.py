@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from numpy.polynomial import hermite_e
-from scipy.special import factorial
 
 from . import core
 from .arrays import Booleans, Floats, Integers
@@ -35,6 +33,15 @@ class Sites:
 
     coordinates: Floats
     columns: Columns
+
+    @classmethod
+    def joined(cls, parts: "list[Sites]") -> "Sites":
+        """Those of several lists, one list after the other."""
+        columns = {
+            name: np.concatenate([part.columns[name] for part in parts])
+            for name in parts[0].columns
+        }
+        return cls(np.hstack([part.coordinates for part in parts]), columns)
 
     def __len__(self) -> int:
         return self.coordinates.shape[1]
@@ -170,15 +177,8 @@ def _in_data_units(
     transform: Transform, mean: Floats, covariance: Floats, threads: int | None
 ) -> Floats:
     """By Mehler's formula, Σ a_k a_k' ρ^k, for the Hermite coefficients a of each way back."""
-    nodes, weights = hermite_e.hermegauss(150)
-    table = np.vstack([mean, covariance.diagonal(), np.empty((len(nodes), len(mean)))])
-    transform.restrain(table)
-    transform.back(table, nodes, threads)
-    degrees = np.arange(_HERMITE_TERMS + 1)
-    basis = hermite_e.hermevander(nodes, _HERMITE_TERMS) / np.sqrt(factorial(degrees))
-    coefficients = ((basis.T * weights / weights.sum()) @ (table[2:] - table[0]))[1:]
-    # The series is cut short, and is scaled to the variance that is known exactly.
-    coefficients *= np.sqrt(table[1] / np.maximum(np.sum(coefficients**2, axis=0), 1e-300))
+    field = np.stack([mean, covariance.diagonal()])
+    coefficients = transform.hermite_coefficients(field, _HERMITE_TERMS, threads)
     deviations = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
     correlation = np.clip(covariance / deviations / deviations[:, None], -1, 1)
     np.fill_diagonal(correlation, 1)

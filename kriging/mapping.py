@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .areas import over_cells
+from .areas.blocks import over_cells
 from .arrays import Booleans, Floats
 from .core.memory import require_memory
 from .core.progress import progress
 from .geography.cover import Cover
 from .geography.grid import Grid
 from .geography.layers import Layers
-from .geography.nodes import Block
+from .geography.quadrature import Block
 from .joint import Sites
 from .outputs import Outputs
 from .predictor import WINDOW, Effort, Predictor

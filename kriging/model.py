@@ -14,15 +14,16 @@ import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
-from .areas import over_areas
+from .areas.blocks import over_areas
+from .areas.draws import draw_means
 from .arrays import Floats
 from .core.memory import require_memory
 from .core.threads import single_threaded_blas
 from .errors import KrigingError, positive_integer
 from .geography.dataset import to_dataset, to_realizations
-from .geography.nodes import Block, are_polygons
 from .geography.observations import Observations
 from .geography.provenance import Stamp
+from .geography.quadrature import Block, are_polygons
 from .geography.source import sites_table, table_on, with_points
 from .intake import Intake
 from .io.drafts import checked_output, replacing
@@ -162,8 +163,14 @@ class Model:
     @property
     def _inputs(self) -> list[Stamp]:
         """The files that a result must not replace."""
-        rasters = (raster.source for raster in self.rasters.values())
-        return inputs_of(self._intake.source.frame, *rasters)
+        return self._inputs_with(self._predictor)
+
+    def _inputs_with(self, predictor: Predictor, *sources: Any) -> list[Stamp]:
+        """The same, with a predictor's rasters and with further paths, tables or grids."""
+        rasters = (
+            raster.source for raster in (*self.rasters.values(), *predictor.rasters.values())
+        )
+        return inputs_of(self._intake.source.frame, *rasters, *sources)
 
     def __repr__(self) -> str:
         return summarise(self, self._predictor, self._intake.layout)
@@ -248,7 +255,7 @@ class Model:
         require_memory(24.0 * len(outputs) * count, what, "Give fewer at a time.")
         if block is not None or are_polygons(targets):
             frame, complete, areas = self._targeting.areas(predictor, targets, block, x, y, crs)
-            found = over_areas(predictor, areas, outputs, predictor.threads)
+            found = over_areas(areas, outputs)
         else:
             frame, complete, sites = self._targeting.points(predictor, targets, x, y, crs)
             found = predictor.at_points(sites.coordinates, sites.columns, outputs)
@@ -320,14 +327,19 @@ class Model:
                 raise KrigingError(
                     "The options of simulate after seed go with a grid, not with points."
                 )
-            _, complete, sites = self._targeting.points(self._predictor, where)
-            return Drawing(self._predictor, self.kernel, self._known, count, rng).at(
-                sites, complete
-            )
+            drawing = Drawing(self._predictor, self.kernel, self._known, count, rng)
+            if are_polygons(targets := read_table(where)):
+                _, complete, areas = self._targeting.areas(self._predictor, targets)
+                draws = np.full((count, len(complete)), np.nan)
+                draws[:, complete] = draw_means(areas, drawing)
+                return draws
+            _, complete, sites = self._targeting.points(self._predictor, targets)
+            return drawing.at(sites, complete)
         grid, layers = self._targeting.volume(where, bounds, like, to_crs, z, time)
         drawing = Drawing(self._with_rasters(covariates), self.kernel, self._known, count, rng)
         draws = drawing.on(grid, layers, self._targeting.cover(grid, mask, max_distance), like)
-        return to_realizations(grid, layers.axes, draws, self.name, self._metadata())
+        maps = to_realizations(grid, layers.axes, draws, self.name, self._metadata())
+        return with_inputs(maps, self._inputs_with(drawing.predictor, like, mask))
 
     def suggest(
         self,
@@ -475,8 +487,7 @@ class Model:
         named = {key: (array, labels[key]) for key, array in zip(labels, arrays, strict=True)}
         attrs = self._metadata() | ({} if block is None else {"block": repr(block)})
         surface = to_dataset(grid, named, attrs, layers.axes)
-        rasters = (own.source for own in mapper.predictor.rasters.values())
-        return with_inputs(surface, [*self._inputs, *inputs_of(like, mask, *rasters)])
+        return with_inputs(surface, self._inputs_with(mapper.predictor, like, mask))
 
     def _metadata(self) -> dict[str, Any]:
         attrs = {"value": self.name, "n_samples": self.n_samples, "method": self.method}

@@ -42,8 +42,11 @@ class Outputs:
             | {f"p_above_{limit}": f"probability that {name} exceeds {limit}" for limit in limits}
         )
 
-    def fill(self, table: Floats, transform: Transform, spread: float, threads: int | None) -> None:
-        """Makes all the layers from the transformed field's mean and variance in the first two."""
+    def fill(self, table: Floats, transform: Transform, spread: float, threads: int | None) -> bool:
+        """Makes all the layers from the transformed field's mean and variance in the first two.
+
+        Returns whether any mean or variance had to be held back.
+        """
         ends = 2 + len(self.quantiles)
         for row, limit in zip(table[ends:], self.exceeds, strict=True):
             # A target on a sample has no variance, and does not exceed its own value.
@@ -51,4 +54,4 @@ class Outputs:
             with np.errstate(divide="ignore", invalid="ignore"):
                 ndtr(margin / np.sqrt(table[1]), out=row)
             row[(np.abs(margin) <= 1e-6 * spread) & (table[1] <= 1e-7 * spread**2)] = 0
-        transform.back(table[:ends], ndtri(np.array(self.quantiles, float)), threads)
+        return transform.summarise(table[:ends], ndtri(np.array(self.quantiles, float)), threads)

@@ -22,6 +22,7 @@ from .io.rasters import Raster, as_levels
 from .kernels.description import Description
 from .neighborhoods import Neighbors
 from .outputs import Outputs
+from .solvers.averages import Averager
 from .solvers.base import Solver
 from .solvers.choice import choose_solver
 from .solvers.exact import ExactSolver
@@ -55,6 +56,10 @@ class Predictor:
     @once
     def solver(self) -> Solver:
         return choose_solver(self.description, self.samples, self.neighbors, self.threads)
+
+    @once
+    def averager(self) -> Averager:
+        return Averager(self.solver)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -123,20 +128,14 @@ class Predictor:
                 )
             )
 
-    def restrain(self, table: Floats) -> bool:
-        """As the transform does, with a note."""
-        if held := self.transform.restrain(table):
-            self.solver.alterations.add(
-                "Far from the samples, where the transform's way back would explode, the field was "
-                f"held back, at about {CEILING:g} times the largest sample."
-            )
-        return held
-
     def finished(self, results: Floats, outputs: Outputs, threads: int | None) -> Floats:
         """Makes the outputs from the field's mean and variance, in the first two layers."""
         table = results.reshape(len(results), -1)
-        self.restrain(table)
-        outputs.fill(table, self.transform, self.samples.spreads[0], threads)
+        if outputs.fill(table, self.transform, self.samples.spreads[0], threads):
+            self.solver.alterations.add(
+                "Far from the samples, where the transform's way back would explode, the mean and "
+                f"the variance were held back, at about {CEILING:g} times the largest sample."
+            )
         return results
 
     def at_points(self, coordinates: Floats, columns: Columns, outputs: Outputs) -> Floats:
@@ -146,12 +145,17 @@ class Predictor:
         self._scattered(coordinates, columns, results[:2], effort)
         return self.finished(results, outputs, effort.threads)
 
-    def field_at(self, coordinates: Floats, columns: Columns, variance: bool = True) -> Floats:
+    def field_at(
+        self,
+        coordinates: Floats,
+        columns: Columns,
+        variance: bool = True,
+        threads: int | None = None,
+    ) -> Floats:
         """The mean of each set of values and then the variance, in transformed units."""
         results = np.empty((len(self.samples.values) + 1, coordinates.shape[1]))
-        self._scattered(
-            coordinates, columns, results, Effort(self.threads, coordinates.shape[1], variance)
-        )
+        effort = Effort(threads or self.threads, coordinates.shape[1], variance)
+        self._scattered(coordinates, columns, results, effort)
         return results
 
     def _scattered(

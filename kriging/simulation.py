@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,8 @@ from .geography.dataset import filled_cells
 from .geography.grid import Grid
 from .geography.layers import Layers
 from .joint import Joint, Sites
-from .kernels import Kernel
+from .kernels import Kernel, Nugget, Shared
+from .kernels.base import Term
 from .kernels.coregion import components
 from .mapping import sites_in
 from .predictor import Predictor
@@ -57,15 +60,21 @@ def _coregional_prior(
     return total
 
 
-def _restrain(predictor: Predictor, sites: Sites, draws: Floats) -> None:
-    """Where predictions are held back, gives the draws the same mean and variance."""
-    before = predictor.field_at(sites.coordinates, sites.columns)
-    if predictor.restrain(after := before.copy()):
-        draws -= before[0]
-        draws *= np.sqrt(
-            np.divide(after[1], before[1], out=np.ones(len(sites)), where=before[1] > 0)
-        )
-        draws += after[0]
+def _is_point_effect(term: Term) -> bool:
+    """Whether it is shared only at one place on the ground, and so averages out over an area."""
+    if isinstance(term, Shared):
+        return term.axes is None or 0 in term.axes
+    return isinstance(term, Nugget)
+
+
+def _without_point_effects(kernel: Kernel) -> Kernel:
+    terms = (term.with_amplitude(0.0) if _is_point_effect(term) else term for term in kernel.terms)
+    return kernel.with_terms(terms)
+
+
+def _point_effects(kernel: Kernel) -> list[Kernel]:
+    products = ([kernel.terms[number] for number in factors] for factors in kernel.products())
+    return [reduce(mul, terms) for terms in products if any(map(_is_point_effect, terms))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,14 +84,15 @@ class Drawing:
     known: Floats  # the samples' coordinates
     count: int
     rng: np.random.Generator
+    averaged: bool = False  # the sites are nodes of areas, which no nugget reaches
 
     def at(
         self, sites: Sites, complete: Booleans, cells: tuple[list[Grid], Booleans] | None = None
     ) -> Floats:
         """With NaN for the targets that are not `complete`."""
         with single_threaded_blas():
-            found = self._draws(sites, cells)
-        self.predictor.warn_if_unreliable()
+            field = self.field_at(sites, cells)
+            found = self.predictor.transform.inverse(field, self.predictor.threads)
         if complete.all():
             return found
         draws = np.full((self.count, len(complete)), np.nan)
@@ -103,8 +113,12 @@ class Drawing:
         complete = np.tile(chosen.ravel(), len(layers))
         return self.at(sites, complete, (list(layers.grids(grid)), chosen)).reshape(shape)
 
-    def _draws(self, sites: Sites, cells: tuple[list[Grid], Booleans] | None) -> Floats:
-        """Draws (count, sites) in the data's units. The sites may be chosen `cells` of grids."""
+    @property
+    def _kernel_at_sites(self) -> Kernel:
+        return _without_point_effects(self.kernel) if self.averaged else self.kernel
+
+    def field_at(self, sites: Sites, cells: tuple[list[Grid], Booleans] | None = None) -> Floats:
+        """Draws (count, sites) in transformed units. The sites may be chosen `cells` of grids."""
         predictor, count = self.predictor, self.count
 
         def krige(by: Predictor) -> Floats:
@@ -123,13 +137,12 @@ class Drawing:
         if len(sites) == 0:
             return np.empty((count, 0))
         if len(sites) <= FEW_TARGETS and isinstance(predictor.solver, ExactSolver):
-            covariance = Joint(predictor, self.kernel, sites).covariance
+            covariance = Joint(predictor, self._kernel_at_sites, sites).covariance
             draws = krige(predictor) + correlated(covariance, count, self.rng, predictor.threads).T
         else:
             draws = self._conditioned(sites, krige)
-        if predictor.transform.text:
-            _restrain(predictor, sites, draws)
-        return predictor.transform.inverse(draws, predictor.threads)
+        predictor.warn_if_unreliable()
+        return draws
 
     def _conditioned(self, sites: Sites, krige: Callable[[Predictor], Floats]) -> Floats:
         """`krige` gives a predictor's means at the sites."""
@@ -140,7 +153,11 @@ class Drawing:
             [samples.positions, predictor.space.scatter(sites.coordinates, threads).positions]
         )
         coordinates = np.hstack([self.known, sites.coordinates])
-        prior = draw(self.kernel, samples, positions, coordinates, count, rng, threads)
+        prior = draw(self._kernel_at_sites, samples, positions, coordinates, count, rng, threads)
+        for effect in _point_effects(self.kernel) if self.averaged else ():
+            prior[:, :size] += draw(
+                effect, samples, samples.positions, self.known, count, rng, threads
+            )
         noise = np.sqrt(samples.noise) * rng.standard_normal((count, size))
         misses, draws = samples.values - prior[:, :size] - noise, prior[:, size:]
         for start in range(0, count, _BATCH):

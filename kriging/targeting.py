@@ -1,8 +1,7 @@
 """From the targets and grids that users give to places in the samples' CRS."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import geopandas as gpd
@@ -11,7 +10,7 @@ import pandas as pd
 import xarray as xr
 from pyproj import CRS
 
-from .areas import Areas
+from .areas.targets import Areas
 from .arrays import Booleans, Floats, require_finite
 from .errors import KrigingError, positive_number
 from .geography.columns import covariate, spelt_like
@@ -22,9 +21,9 @@ from .geography.grid import Grid, grid_over
 from .geography.layers import Layers, levels_of, times_of
 from .geography.locations import Layout, Locations, has_geometry, locate_like
 from .geography.mask import Mask, points_within
-from .geography.nodes import POLYGON_NODES, Block, are_polygons, nodes_in
 from .geography.observations import Observations
 from .geography.provenance import row_labels
+from .geography.quadrature import Block, Blocks, Polygons, Shapes, are_polygons
 from .geography.source import with_points
 from .io.paths import is_path
 from .io.reading import POLYGONS, read_table
@@ -32,6 +31,7 @@ from .io.templates import read_grid
 from .joint import Sites
 from .mapping import sites_in
 from .predictor import Predictor
+from .trends import Columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,60 +50,77 @@ class Targeting:
         crs: Any = None,
     ) -> tuple[pd.DataFrame, Booleans, Sites]:
         """The targets' table, its rows that have a place and all their covariates, and those."""
-        where = locate_like(
-            read_table(targets),
-            self.layout,
-            self.crs,
-            Layout(x, y),
-            crs,
-            "the targets",
-            self.observed.rules,
-        )
-        frame, complete = where.frame, where.present.copy()
-        coordinates, columns = self._coordinates(where), {}
-        for name, known in self.observed.columns.items():
-            if name in predictor.rasters and name not in frame.columns:
-                columns[name] = predictor.sampled(name, coordinates, self.threads)
-            else:
-                column = covariate(frame, name, self.observed.rules, known.dtype == object)[0]
-                columns[name] = spelt_like(column[where.present], known)
-        sites = Sites(coordinates, columns)
-        if columns and (gaps := np.any([pd.isna(own) for own in columns.values()], axis=0)).any():
-            complete[where.present], sites = ~gaps, sites[np.flatnonzero(~gaps)]
-        return frame, complete, sites
+        where = self._located(targets, x, y, crs)
+        coordinates = self._coordinates(where)
+        sampled = {
+            name: predictor.sampled(name, coordinates, self.threads)
+            for name in self._rasters_for(predictor, where.frame)
+        }
+        return where.frame, *self._complete(where, coordinates, sampled)
 
     def areas(
-        self, predictor: Predictor, targets: Any, block: Any, *columns: Any
+        self,
+        predictor: Predictor,
+        targets: Any,
+        block: Any = None,
+        x: Hashable = None,
+        y: Hashable = None,
+        crs: Any = None,
     ) -> tuple[pd.DataFrame, Booleans, Areas]:
-        """As `points`, for polygons or for a block on each point. `columns` are x, y and crs."""
-        nodes: Callable[[slice], Floats]
-        if not are_polygons(targets):
-            frame, complete, sites = self.points(predictor, targets, *columns)
-            shape = Block.of(block, len(self.observed.coordinates), self.crs)
-            nodes, weights = (lambda part: shape.around(sites.coordinates[:, part])), shape.weights
-        elif block is not None:
+        """As `points`, for polygons or for a block on each point."""
+        is_polygons = are_polygons(targets)
+        if is_polygons and block is not None:
             raise KrigingError(
                 "The targets are polygons, which are their own blocks. Leave out block."
             )
+        if isinstance(targets, gpd.GeoSeries):
+            targets = gpd.GeoDataFrame(geometry=targets)
+        if is_polygons:
+            inner = targets.geometry.representative_point().rename(targets.geometry.name)
+            points = targets.set_geometry(inner)
+            points = points.drop(columns=[self.layout.x, self.layout.y], errors="ignore")
+            where, frame = self._located(points, None, None, crs), targets
         else:
-            frame = (
-                gpd.GeoDataFrame(geometry=targets)
-                if isinstance(targets, gpd.GeoSeries)
-                else targets
-            )
-            inner = frame.set_geometry(
-                frame.geometry.representative_point().rename(frame.geometry.name)
-            )
-            inner = inner.drop(columns=[self.layout.x, self.layout.y], errors="ignore")
-            _, complete, sites = self.points(predictor, inner, None, None, columns[-1])
-            shapes, crs = (
-                np.asarray(frame.geometry.array)[complete],
-                frame.crs or parse_crs(columns[-1]),
-            )
-            nodes = partial(self._polygon_nodes, shapes, crs or self.crs, sites.coordinates)
-            weights = np.full(POLYGON_NODES, 1 / POLYGON_NODES)
-        varying = tuple(name for name in predictor.rasters if name not in frame.columns)
-        return frame, complete, Areas(sites, nodes, weights, varying)
+            where = self._located(targets, x, y, crs)
+            frame = where.frame
+        rasters = self._rasters_for(predictor, frame)
+        coordinates = self._coordinates(where)
+        anywhere = dict.fromkeys(rasters, np.zeros(coordinates.shape[1]))
+        complete, sites = self._complete(where, coordinates, anywhere)
+        shapes: Shapes
+        if is_polygons:
+            geometries = np.asarray(frame.geometry.array)[complete]
+            shapes = Polygons.of(geometries, where.coordinates[:, complete], where.crs or self.crs)
+        else:
+            size = Block.of(block, len(self.observed.coordinates), self.crs)
+            shapes = Blocks(sites.coordinates, self.crs, size)
+        columns = {name: values for name, values in sites.columns.items() if name not in rasters}
+        return frame, complete, Areas(predictor, shapes, columns, rasters, self.threads)
+
+    def _located(self, targets: Any, x: Hashable, y: Hashable, crs: Any) -> Locations:
+        table, rules = read_table(targets), self.observed.rules
+        return locate_like(table, self.layout, self.crs, Layout(x, y), crs, "the targets", rules)
+
+    @staticmethod
+    def _rasters_for(predictor: Predictor, frame: pd.DataFrame) -> tuple[Hashable, ...]:
+        """The covariates that come from rasters, as the targets have no column of them."""
+        return tuple(name for name in predictor.rasters if name not in frame.columns)
+
+    def _complete(
+        self, where: Locations, coordinates: Floats, sampled: Columns
+    ) -> tuple[Booleans, Sites]:
+        """The rows that have a place and all their covariates, and those."""
+        complete, columns = where.present.copy(), {}
+        for name, known in self.observed.columns.items():
+            if name in sampled:
+                columns[name] = sampled[name]
+            else:
+                column = covariate(where.frame, name, self.observed.rules, known.dtype == object)[0]
+                columns[name] = spelt_like(column[where.present], known)
+        sites = Sites(coordinates, columns)
+        if columns and (gaps := np.any([pd.isna(row) for row in columns.values()], axis=0)).any():
+            complete[where.present], sites = ~gaps, sites[np.flatnonzero(~gaps)]
+        return complete, sites
 
     def sites(
         self, predictor: Predictor, given: Any, what: str
@@ -133,10 +150,7 @@ class Targeting:
             if are_polygons(targets):
                 targets = gpd.GeoDataFrame(geometry=targets)
             else:
-                given, crs = Layout(options.get("x"), options.get("y")), options.get("crs")
-                where = locate_like(
-                    targets, self.layout, self.crs, given, crs, "the targets", self.observed.rules
-                )
+                where = self._located(targets, *map(options.get, ("x", "y", "crs")))
                 coordinates = np.where(where.present, where.coordinates, np.nan)
                 frame = where.frame
                 targets = (
@@ -157,14 +171,6 @@ class Targeting:
         )
         table.attrs = dict(results.attrs)
         return table
-
-    def _polygon_nodes(self, shapes: Any, crs: CRS | None, centres: Floats, part: slice) -> Floats:
-        ground = np.stack([nodes_in(shape, crs) for shape in shapes[part]], axis=2)
-        if crs is not None and self.crs is not None:
-            ground = reproject(ground.reshape(2, -1), crs, self.crs, self.threads).reshape(
-                ground.shape
-            )
-        return np.vstack([ground, np.repeat(centres[2:, None, part], POLYGON_NODES, axis=1)])
 
     def _coordinates(self, where: Locations) -> Floats:
         """Those of the targets that are present, in the samples' CRS."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.polynomial import Chebyshev, Polynomial, legendre
-from scipy.special import boxcox, erfcx, ndtr, ndtri
+from numpy.polynomial import Chebyshev, Polynomial, hermite_e, legendre
+from scipy.special import boxcox, erfcx, factorial, ndtr, ndtri
 
 from . import core
 from .arrays import Floats
@@ -19,6 +19,7 @@ CEILING = 5.0  # times the largest sample: an extrapolation is held there
 SCORE_KNOTS = 48
 _NAMES = "auto", "log", "boxcox", "normal_score"
 _NEVER = 1e100
+_POINTS_EXPANDED = 1 << 14
 
 Bend = tuple[float, float, float, float]
 
@@ -28,6 +29,14 @@ def _quadrature() -> tuple[Floats, Floats]:
     """The normal tail over its density, as a polynomial in (x − 3) / (x + 3); and Gauss's rule."""
     ratio = Chebyshev.interpolate(lambda t: erfcx(3 * (1 + t) / (1 - t) / np.sqrt(2)), 16)
     return ratio.convert(kind=Polynomial).coef * np.sqrt(np.pi / 2), np.array(legendre.leggauss(24))
+
+
+@cache
+def _hermite_rule(terms: int) -> tuple[Floats, Floats]:
+    """Normal scores, and what takes a function's values there to its Hermite coefficients."""
+    scores, weights = hermite_e.hermegauss(5 * terms)
+    basis = hermite_e.hermevander(scores, terms) / np.sqrt(factorial(np.arange(terms + 1)))
+    return scores, (basis.T * weights / weights.sum())[1:]
 
 
 class Transform(ABC):
@@ -54,12 +63,59 @@ class Transform(ABC):
         """What the field must exceed for the data to exceed `value`."""
         return value
 
-    def inverse(self, field: Floats, threads: int | None) -> Floats:
+    def inverse(self, field: Floats, threads: int | None, nuggets: Floats | float = 0.0) -> Floats:
+        """The data's values; or their means, if the field has further noise of such variances."""
         return field
 
-    def restrain(self, table: Floats) -> bool:
-        """Holds back the means and variances that would explode. Returns whether there were any."""
+    def floored(self, values: Floats) -> Floats:
+        """Raises values in the data's units to the least that the way back can give."""
+        return values
+
+    def hold_back(self, field: Floats) -> bool:
+        """Lowers the field's means and variances, in two rows, where the data's would explode.
+
+        Returns whether there were any.
+        """
         return False
+
+    def summarise(self, table: Floats, scores: Floats, threads: int | None) -> bool:
+        """As `back`, with the means and variances held back. Returns whether any were.
+
+        Quantiles do not explode as moments do, and stay those of the field as it is.
+        """
+        if not self.may_explode(table[:2]):
+            self.back(table, scores, threads)
+            return False
+        held = table[:2].copy()
+        is_held = self.hold_back(held)
+        self.back(held, np.zeros(0), threads)
+        if len(scores):
+            self.back(table, scores, threads)
+        table[:2] = held
+        return is_held
+
+    def may_explode(self, field: Floats) -> bool:
+        """A quick test that is false only if `hold_back` would change nothing."""
+        return False
+
+    def hermite_coefficients(self, field: Floats, terms: int, threads: int | None) -> Floats:
+        """Of the way back as a function of each standardised error, from the first degree on.
+
+        `field` has the means and the variances. The result has shape (terms, points), and its
+        squares add up to the variances in the data's units.
+        """
+        scores, rule = _hermite_rule(terms)
+        coefficients = np.empty((terms, field.shape[1]))
+        for start in range(0, field.shape[1], _POINTS_EXPANDED):
+            part = field[:, start : start + _POINTS_EXPANDED]
+            table = np.vstack([part, np.empty((len(scores), part.shape[1]))])
+            self.hold_back(table[:2])
+            self.back(table, scores, threads)
+            found = rule @ (table[2:] - table[0])
+            # The series is cut short, and is scaled to the variance that is known exactly.
+            found *= np.sqrt(table[1] / np.maximum(np.sum(found**2, axis=0), 1e-300))
+            coefficients[:, start : start + _POINTS_EXPANDED] = found
+        return coefficients
 
     @abstractmethod
     def back(self, table: Floats, scores: Floats, threads: int | None) -> None:
@@ -102,21 +158,29 @@ class Curved(Transform):
         typical, ceiling = self.forward(np.array([self.typical, self.ceiling]))
         return (ceiling - typical) ** 2, ceiling, 0.0
 
-    def inverse(self, field: Floats, threads: int | None) -> Floats:
-        table = np.zeros((2, field.size))
-        table[0] = field.ravel()
-        self.back(table, np.zeros(0), threads)
-        return table[0].reshape(field.shape).copy()
+    def inverse(self, field: Floats, threads: int | None, nuggets: Floats | float = 0.0) -> Floats:
+        table = np.empty((2, *field.shape))
+        table[0], table[1] = field, nuggets
+        self.back(table.reshape(2, -1), np.zeros(0), threads)
+        return table[0].copy()
 
-    def restrain(self, table: Floats) -> bool:
+    def floored(self, values: Floats) -> Floats:
+        _, knots, slopes, _ = self._pieces()
+        return np.maximum(values, knots[0]) if slopes[0] == 0 else values
+
+    def may_explode(self, field: Floats) -> bool:
         widest, ceiling, share = self._limits()
-        mean, variance = np.fmax.reduce(table[:2], axis=1, initial=-np.inf)
-        if variance <= widest and mean + share * max(variance, 0) <= ceiling:
-            return False
-        held = variance > widest or bool((table[0] + share * table[1] > ceiling).any())
-        np.minimum(table[1], widest, out=table[1])
-        np.minimum(table[0], ceiling - share * table[1], out=table[0])
-        return held
+        mean, variance = np.fmax.reduce(field, axis=1, initial=-np.inf)
+        return bool(variance > widest or mean + share * max(variance, 0) > ceiling)
+
+    def hold_back(self, field: Floats) -> bool:
+        widest, ceiling, share = self._limits()
+        if share:  # a lognormal's variance may be of any size while its mean is below the ceiling
+            widest = np.maximum(widest, (ceiling - field[0]) / share)
+        is_held = (field[1] > widest) | (field[0] + share * field[1] > ceiling)
+        np.minimum(field[1], widest, out=field[1])
+        np.minimum(field[0], ceiling - share * field[1], out=field[0])
+        return bool(is_held.any())
 
     def back(self, table: Floats, scores: Floats, threads: int | None) -> None:
         curve = core.native.Curve(*self._pieces(), *_quadrature())

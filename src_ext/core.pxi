@@ -50,6 +50,7 @@ include "windows.pxi"
 include "vecchia.pxi"
 include "draws.pxi"
 include "patches.pxi"
+include "averages.pxi"
 
 include "lags.pxi"
 include "moments.pxi"

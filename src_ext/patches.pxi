@@ -94,6 +94,47 @@ cdef void pop(Opening* heap, Py_ssize_t last) noexcept nogil:
     push(heap, at, heap[last])
 
 
+cdef inline Py_ssize_t odd_in_cache_lines(Py_ssize_t order) noexcept nogil:
+    """A row length under which a strip does not crowd into a few cache sets."""
+    return round_up(order + 8, 16) - 8
+
+
+cdef inline void substitute_back(
+    double* x, Py_ssize_t x_step, const double* a, Py_ssize_t ld, Py_ssize_t order,
+) noexcept nogil:
+    """Back substitution on one strip, which is forward substitution from the last row."""
+    substitute(x + (order - 1) * x_step, -x_step, a + (order - 1) * (ld + 1), -ld, -1, order)
+
+
+cdef Py_ssize_t factor_stably(
+    Covariance covariance, const double* points, const double* extra, Py_ssize_t count,
+    double prior, bint distinct, double* a, Py_ssize_t ld,
+) noexcept nogil:
+    """Factors the points' covariances, with `extra` on the diagonal, padded to whole blocks.
+
+    Returns how often a stabilising term had to be added or raised.
+    """
+    cdef Py_ssize_t attempt, i, top, order = round_up(count, PAD)
+    cdef double jitter = 0, least
+    for attempt in range(8):
+        least = INFINITY
+        for i in range(order):
+            top = i - i % PAD
+            covariance.fill(points + i, ld, 1, points + top, ld, order - top, distinct,
+                            a + i * ld + top, ld)
+            if i < count:
+                a[i * ld + i] += extra[i] + jitter
+            else:
+                a[i * ld + i] = UNHEARD * prior
+        if factor_tile(a, ld, order) < 0:
+            for i in range(count):
+                least = min(least, a[i * ld + i])
+            if least * least >= SMALLEST_PIVOT * prior:
+                return attempt
+        jitter = max(10 * jitter, STABILISER * prior)
+    return 8
+
+
 @cython.final
 cdef class PatchPrediction(Job):
     """`points`, `extra` and the estimates' weights list the tree's samples and then a summary of
@@ -144,7 +185,7 @@ cdef class PatchPrediction(Job):
         self.cost = 1e5 * targets.count + 5e6 * min(2 * targets.count, samples.count // 10 + 1)
         self.scratch_size = (
             (targets.leaf_size + STRIP + 8) * (self.deepest // 2 + self.dims + sides + 10)
-            + size * (size + sides + STRIP + 16) + sides * STRIP + 256
+            + size * (size + sides + STRIP + 17) + sides * STRIP + 256
         )
 
     cdef Py_ssize_t count_near(self, Py_ssize_t node, const double* box, Py_ssize_t count
@@ -198,29 +239,6 @@ cdef class PatchPrediction(Job):
                     waiting += 1
         return count
 
-    cdef void factor(
-        self, const int* chosen, Py_ssize_t count, const double* points, double* a, Py_ssize_t ld,
-    ) noexcept nogil:
-        cdef Py_ssize_t i, top, order = round_up(count, PAD)
-        cdef double jitter = 0, least
-        for _ in range(8):
-            least = INFINITY
-            for i in range(order):
-                top = i - i % PAD
-                self.covariance.fill(points + i, ld, 1, points + top, ld, order - top, True,
-                                     a + i * ld + top, ld)
-                if i < count:
-                    a[i * ld + i] += self.extra[chosen[i]] + jitter
-                else:
-                    a[i * ld + i] = UNHEARD * self.prior
-            if factor_tile(a, ld, order) < 0:
-                for i in range(count):
-                    least = min(least, a[i * ld + i])
-                if least * least >= SMALLEST_PIVOT * self.prior:
-                    return
-            atomic_add(&self.stabilised, 1)
-            jitter = max(10 * jitter, STABILISER * self.prior)
-
     cdef double single_out(
         self, Py_ssize_t sample, const int* chosen, Py_ssize_t size, Py_ssize_t order, double* x,
     ) noexcept nogil:
@@ -252,7 +270,7 @@ cdef class PatchPrediction(Job):
     ) noexcept nogil:
         cdef int* chosen = <int*>take(&scratch, PATCH_CAPACITY)
         cdef Py_ssize_t size = self.select(box, halo, chosen, scratch), order = round_up(size, PAD)
-        cdef Py_ssize_t ld = round_up(order + 8, 16) - 8, dims = self.dims  # odd in cache lines
+        cdef Py_ssize_t ld = odd_in_cache_lines(order), dims = self.dims
         cdef Py_ssize_t functionals = self.estimates.functionals
         cdef Py_ssize_t axis, c, i, k, first, width = round_up(functionals, STRIP)
         cdef double* points = take(&scratch, (dims + 1) * ld)
@@ -261,6 +279,7 @@ cdef class PatchPrediction(Job):
         cdef double* x = take(&scratch, STRIP * order)
         cdef double* targets = take(&scratch, (dims + 1) * STRIP)
         cdef double* sums = take(&scratch, (width + 4) * STRIP)
+        cdef double* extra = take(&scratch, order)
         cdef double own[STRIP]
         cdef Py_ssize_t cells[LANES]
         cdef double weight
@@ -268,13 +287,19 @@ cdef class PatchPrediction(Job):
         clear(sides, width * order)
         for i in range(order):
             k = chosen[min(i, size - 1)]
+            extra[i] = self.extra[k]
             for axis in range(dims + 1):
                 points[axis * ld + i] = self.points.data[axis * self.points.stride + k]
             for c in range(functionals):
                 sides[i * width + c] = self.estimates.weights[c, k]
-        self.factor(chosen, size, points, a, ld)
+        if factor_stably(self.covariance, points, extra, size, self.prior, True, a, ld):
+            atomic_add(&self.stabilised, 1)
+        # For means alone, the sides become K^-1 y, and no target needs a solve of its own.
+        cdef bint solves_targets = self.estimates.with_variance or self.leave_out
         for c from 0 <= c < width by STRIP:
             substitute(sides + c, width, a, 1, ld, order)
+            if not solves_targets:
+                substitute_back(sides + c, width, a, ld, order)
 
         clear(targets, (dims + 1) * STRIP)
         for first from 0 <= first < count by STRIP:
@@ -292,7 +317,8 @@ cdef class PatchPrediction(Job):
             for i in range(min(<Py_ssize_t>STRIP, count - first) if self.leave_out else 0):
                 k = blend.labels[members[first + i]]
                 own[i] = self.single_out(k, chosen, size, order, x + i)
-            substitute(x, STRIP, a, 1, ld, order)
+            if solves_targets:
+                substitute(x, STRIP, a, 1, ld, order)
             product(round_up(functionals, 4), STRIP, order, sides, 1, width, x, STRIP,
                     sums + STRIP, STRIP, 0)
             for i from 0 <= i < STRIP by LANES:

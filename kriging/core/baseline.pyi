@@ -83,6 +83,28 @@ class SupportVariances(Job):
     out: Floats
     def __init__(self, supports: Supports) -> None: ...
 
+class WeightedCovariances(Job):
+    out: Floats
+    def __init__(
+        self,
+        covariance: Covariance,
+        points: Points,
+        nodes: Points,
+        weights: Floats,
+        ranges: Integers,
+    ) -> None: ...
+
+class SmallSystems(Job):
+    def __init__(
+        self,
+        covariance: Covariance,
+        points: Points,
+        noise: Floats,
+        bounds: Integers,
+        sides: Floats,
+        prior: float,
+    ) -> None: ...
+
 class Chart:
     def __init__(
         self, matrix: Floats, offset: Floats, ellipsoid: tuple[float, float] | None = None

@@ -61,6 +61,17 @@ def _transformer(source: str, target: str) -> Transformer:
     return Transformer.from_crs(source, target, always_xy=True)
 
 
+@lru_cache(maxsize=16)
+def _geographic_crs(srs: str) -> CRS | None:
+    base = CRS(srs).geodetic_crs
+    return base.to_2d() if base is not None and base.is_geographic else None
+
+
+def geographic_crs_of(crs: CRS) -> CRS | None:
+    """The longitude and latitude that a CRS is built on; None for one that is no map."""
+    return _geographic_crs(crs.srs)
+
+
 def reproject(coordinates: Floats, source: CRS, target: CRS, threads: int | None = 1) -> Floats:
     """Converts the first two rows. A point that has no image becomes infinite."""
     if same_crs(source, target):

@@ -23,6 +23,7 @@ class Space:
 
     crs: CRS | None
     origin: Floats  # in the samples' own coordinates
+    middle: Floats  # those of the sample nearest to the centre
     chart: Chart | None  # for longitude and latitude
     tolerance: float
     trend_axes: tuple[str, ...]  # the leading axes of a position, on which a trend depends
@@ -31,7 +32,7 @@ class Space:
     @classmethod
     def around(cls, coordinates: Floats, crs: CRS | None, timed: bool = False) -> "Space":
         origin = (coordinates.min(axis=1) + coordinates.max(axis=1)) / 2
-        dims = len(origin)
+        dims, middle = len(origin), origin.copy()
         if crs is not None and crs.is_geocentric and dims - timed != 3:
             raise KrigingError(
                 f"{crs_label(crs)} is Earth-centred, and needs all three coordinates. Convert the "
@@ -41,7 +42,13 @@ class Space:
             count = dims - timed
             names = "xyz"[:count] if count <= 3 else [f"x{axis}" for axis in range(count)]
             return cls(
-                crs, origin, None, tolerance_of(coordinates), (*names, *["time"] * timed), timed
+                crs,
+                origin,
+                middle,
+                None,
+                tolerance_of(coordinates),
+                (*names, *["time"] * timed),
+                timed,
             )
         if timed and dims != 3:
             raise KrigingError(
@@ -66,11 +73,12 @@ class Space:
         assert crs.ellipsoid is not None
         major, minor = crs.ellipsoid.semi_major_metre, crs.ellipsoid.semi_minor_metre
         ellipsoid = major, 1 - (minor / major) ** 2
-        middle = np.array([[0, tilt, 0][:dims]]).T
-        offset = -Chart(matrix, np.zeros(dims + 1), ellipsoid).place(middle)[:, 0]
+        above = np.array([[0, tilt, 0][:dims]]).T
+        middle[:2] = origin[0], tilt / unit
+        offset = -Chart(matrix, np.zeros(dims + 1), ellipsoid).place(above)[:, 0]
         axes = ("east", "north", "time" if timed else "z")[:dims] + (("up",) if wide else ())
         chart = Chart(matrix, offset, ellipsoid)
-        return cls(crs, origin, chart, tolerance_of(np.r_[major]), axes, timed)
+        return cls(crs, origin, middle, chart, tolerance_of(np.r_[major]), axes, timed)
 
     @property
     def dims(self) -> int:
@@ -92,6 +100,14 @@ class Space:
                     "and that the CRS is the right one."
                 )
         return (lon - self.origin[0]) * unit, lat * unit
+
+    def clipped(self, coordinates: Floats) -> Floats:
+        """With the middle for points that are not finite, and no latitude beyond a pole."""
+        coordinates = np.where(np.isfinite(coordinates), coordinates, self.middle[:, None])
+        if self.crs is not None and self.crs.is_geographic:
+            pole = np.pi / 2 / radians_per_unit(self.crs)
+            coordinates[1] = np.clip(coordinates[1], -pole, pole)
+        return coordinates
 
     def scatter(self, coordinates: Floats, threads: int | None) -> Scatter:
         inputs = np.subtract(coordinates, self.origin[:, None], order="C")

@@ -1,7 +1,7 @@
 """The flat description of a kernel that every part of the core evaluates."""
 
 import builtins
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -186,22 +186,29 @@ def prior_variance(description: Description) -> float:
     return sum(magnitude(own) for own in products_of(description) if own[0].family != Family.POWER)
 
 
-def split_nuggets(description: Description) -> tuple[Description, Description]:
-    """The products without a nugget in them, and those with one."""
+def _split(
+    description: Description, is_marked: Callable[[Structure], bool]
+) -> tuple[Description, Description]:
     parts: tuple[list[Structure], list[Structure]] = [], []
     for factors in products_of(description):
-        parts[any(part.family == Family.NUGGET for part in factors)].extend(factors)
+        parts[any(map(is_marked, factors))].extend(factors)
     return tuple(parts[0]), tuple(parts[1])
 
 
-def over_areas(description: Description) -> Description:
-    """Without what is shared only at one place on the ground, and so averages out."""
-    return tuple(
-        part
-        for factors in products_of(description)
-        if not any(own.family == Family.SHARED and 0 in own.axes for own in factors)
-        for part in factors
-    )
+def split_nuggets(description: Description) -> tuple[Description, Description]:
+    """The products without a nugget in them, and those with one."""
+    return _split(description, lambda part: part.family == Family.NUGGET)
+
+
+def _is_point_effect(part: Structure) -> bool:
+    return part.family == Family.NUGGET or (part.family == Family.SHARED and 0 in part.axes)
+
+
+def split_point_effects(description: Description) -> tuple[Description, Description]:
+    """The products that last in an area's mean, and those that average out, as they are shared
+    only at one place on the ground.
+    """
+    return _split(description, _is_point_effect)
 
 
 def nugget_of(description: Description) -> float:

@@ -114,7 +114,12 @@ class PatchSolver(LocalSolver):
             self.covariance,
             layout.points,
             core.native.Estimates(
-                layout.sides, layout.coupling, part.drift, priors, part.mean, part.variance
+                layout.sides,
+                layout.coupling,
+                part.drift,
+                priors,
+                part.mean,
+                part.variance if part.needs_variance else None,
             ),
             extra=layout.extra,
             root=layout.root,

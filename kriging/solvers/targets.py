@@ -1,7 +1,7 @@
 """The two layouts of targets that solvers serve, and where their results go."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.progress import progress
 from ..core.threads import run
-from ..kernels.description import Description, over_areas, stacked, variances_at
+from ..kernels.description import Description, split_point_effects, stacked, variances_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class Scatter:
         """The targets' own variances and, if they are areas, their supports."""
         if self.support is None:
             return variances_at(description, self.positions, self.features), None
-        averaged = core.native.Covariance(over_areas(description), covariance.dims)
+        averaged = core.native.Covariance(split_point_effects(description)[0], covariance.dims)
         supports = core.native.Supports(averaged, *self.support)
         variances = run(core.native.SupportVariances(supports), threads).out
         return np.asarray(variances)[: self.count], supports
@@ -203,4 +203,4 @@ class Request:
 
     def _part(self, targets: Scatter, drift: list[Floats]) -> "Request":
         results = np.empty((len(self.mean) + 1, *targets.shape))
-        return Request(targets, drift, results[:-1], results[-1], self.threads)
+        return replace(self, targets=targets, drift=drift, mean=results[:-1], variance=results[-1])

@@ -26,8 +26,7 @@ class Forecast:
     def _table(self, scores: Floats, rows: slice = np.s_[:]) -> Floats:
         table = np.empty((2 + len(scores), len(self.mean[rows])))
         table[0], table[1] = self.mean[rows], self.variance[rows]
-        self.transform.restrain(table)
-        self.transform.back(table, scores, self.threads)
+        self.transform.summarise(table, scores, self.threads)
         return table
 
     def moments(self) -> Floats:

@@ -1,0 +1,1 @@
+"""The means of blocks and polygons, with their variance, quantiles and draws."""

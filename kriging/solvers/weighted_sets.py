@@ -1,0 +1,92 @@
+"""Weighted sets of points, and the covariances of the field's weighted sums over them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .. import core
+from ..arrays import Floats, Integers
+from ..core.threads import run
+from ..kernels.description import Description, points_of
+from ..runs import bounds_of, members_of
+
+_POINTS_IN_A_TASK = 384
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSets:
+    """The points of `count` sets, one set after the other. No set is empty."""
+
+    positions: Floats  # (dims, points)
+    features: Floats | None
+    weights: Floats
+    owners: Integers  # the number of each point's set
+    count: int
+    tags: Floats | float = 0.0
+
+    @cached_property
+    def bounds(self) -> Integers:
+        """Where each set starts, and where the last one stops."""
+        return bounds_of(np.bincount(self.owners, minlength=self.count))
+
+    @cached_property
+    def points(self) -> "core.native.Points":
+        """As the core reads them."""
+        return points_of(self.positions, self.features, self.tags)
+
+    def sums(self, values: Floats) -> Floats:
+        """Each set's weighted sum of values, which have the points on their last axis."""
+        return np.add.reduceat(values * self.weights, self.bounds[:-1], axis=-1)
+
+    def regrouped(self, rows: Integers, owners: Integers) -> "WeightedSets":
+        """Some of the points, in sets with these ascending numbers."""
+        return replace(
+            self,
+            positions=self.positions[:, rows],
+            features=None if self.features is None else self.features[:, rows],
+            weights=self.weights[rows],
+            owners=owners,
+            count=int(owners[-1]) + 1,
+        )
+
+    def covariances_with(
+        self,
+        description: Description,
+        points: "core.native.Points",
+        ranges: Integers,
+        threads: int | None,
+    ) -> Floats:
+        """Of single points with weighted sums of this one's, as the core's `ranges` pair them."""
+        covariance = core.native.Covariance(description, points.dims)
+        job = core.native.WeightedCovariances(
+            covariance, points, self.points, self.weights, np.ascontiguousarray(ranges)
+        )
+        return np.asarray(run(job, threads).out)
+
+    def _between(self, description: Description, ranges: Integers, threads: int | None) -> Floats:
+        """The covariance of the weighted sums over two ranges of points, for each such row."""
+        task, place = members_of(ranges[:, 1] - ranges[:, 0])
+        found = self.covariances_with(description, self.points, ranges, threads)
+        return np.bincount(task, found * self.weights[ranges[task, 0] + place], len(ranges))
+
+    def covariances(
+        self, description: Description, first: Integers, second: Integers, threads: int | None
+    ) -> Floats:
+        """Between the weighted sums over pairs of sets."""
+        bounds = self.bounds
+        ranges = np.c_[bounds[first], bounds[first + 1], bounds[second], bounds[second + 1]]
+        return self._between(description, ranges, threads)
+
+    def variances(self, description: Description, threads: int | None) -> Floats:
+        """Of each set's weighted sum. A large set is many tasks, and each pair counts once."""
+        bounds = self.bounds
+        owner, step = members_of(-(-np.diff(bounds) // _POINTS_IN_A_TASK))
+        starts = bounds[owner] + step * _POINTS_IN_A_TASK
+        stops = np.minimum(starts + _POINTS_IN_A_TASK, bounds[owner + 1])
+        later = np.flatnonzero(step > 0)
+        within = self._between(description, np.c_[starts, stops, starts, stops], threads)
+        if len(later):
+            ranges = np.c_[starts, stops, bounds[owner], starts][later]
+            within[later] += 2 * self._between(description, ranges, threads)
+        return np.bincount(owner, within, self.count)
