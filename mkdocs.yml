@@ -12,6 +12,8 @@ nav:
   - Writing files: writing.md
   - Saved models: saved-models.md
   - Fitting and mapping: guide.md
+  - Blocks and polygons: areas.md
+  - Coordinate systems: coordinates.md
   - The automatic model: automatic.md
   - Variograms and cross-validation: checking.md
   - Covariate rasters: covariates.md

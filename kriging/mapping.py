@@ -1,6 +1,6 @@
 """The arrays of a map, or of a stack of maps, at once or lazily."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from .arrays import Booleans, Floats
 from .core.memory import require_memory
 from .core.progress import progress
 from .geography.cover import Cover
+from .geography.crs import same_crs
 from .geography.grid import Grid
 from .geography.layers import Layers
 from .geography.quadrature import Block
@@ -20,15 +21,27 @@ from .solvers.exact import ExactSolver
 
 
 def sites_in(
-    predictor: Predictor, grid: Grid, levels: list[tuple[float, ...]], inside: Booleans | None
+    predictor: Predictor, grid: Grid, levels: list[tuple[float, ...]], inside: Booleans
 ) -> tuple[Booleans, Sites]:
-    """The cells at which the model can predict, and those at each level in turn."""
-    chosen, ground, columns = predictor.cells_of(grid, inside, predictor.threads)
-    heights = np.repeat(np.transpose(levels), ground.shape[1], axis=1)
-    coordinates = np.vstack([np.tile(ground, len(levels)), heights])
-    return chosen, Sites(
-        coordinates, {key: np.tile(own, len(levels)) for key, own in columns.items()}
-    )
+    """The cells inside at which the model can predict, and those at each level in turn.
+
+    `inside` and the first result have shape (levels, rows, columns).
+    """
+    chosen, parts = np.empty(inside.shape, bool), []
+    # A conversion to another CRS may change the height, and with it the place.
+    varies = predictor.space.with_heights and not same_crs(grid.crs, predictor.space.crs)
+    for number, level in enumerate(levels):
+        if number == 0 or varies or not np.array_equal(inside[number], inside[number - 1]):
+            layer = replace(grid, level=level)
+            cells, coordinates, columns = predictor.cells_of(
+                layer, inside[number], predictor.threads
+            )
+        else:
+            coordinates = coordinates.copy()
+            coordinates[2:] = np.array(level)[:, None]
+        chosen[number] = cells
+        parts.append(Sites(coordinates, columns))
+    return chosen, parts[0] if len(parts) == 1 else Sites.joined(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +89,11 @@ class Mapper:
     def _together(
         self, grid: Grid, levels: list[tuple[float, ...]], step: int, out: Floats
     ) -> None:
-        out[:], inside = np.nan, self.cover.inside(grid)
+        out[:], inside = np.nan, self.cover.inside_at(grid, levels)
         with progress("Kriging", len(levels)) as stage:
             for start in range(0, len(levels), step):
                 part = levels[start : start + step]
-                chosen, sites = sites_in(self.predictor, grid, part, inside)
+                chosen, sites = sites_in(self.predictor, grid, part, inside[start : start + step])
                 with stage.part(len(part)):
                     found = self.predictor.at_points(sites.coordinates, sites.columns, self.outputs)
-                out[:, start : start + step, chosen] = found.reshape(len(out), len(part), -1)
+                out[:, start : start + step][:, chosen] = found

@@ -20,7 +20,10 @@ from .arrays import Floats
 from .core.memory import require_memory
 from .core.threads import single_threaded_blas
 from .errors import KrigingError, positive_integer
+from .geography.cover import Cover
 from .geography.dataset import to_dataset, to_realizations
+from .geography.grid import Grid
+from .geography.layers import Layers
 from .geography.observations import Observations
 from .geography.provenance import Stamp
 from .geography.quadrature import Block, are_polygons
@@ -41,7 +44,7 @@ from .statistics.draws import generator
 from .statistics.likelihood import log_likelihood
 from .suggestion import Goal, suggest
 from .summary import CANDIDATE_COLUMNS, arguments_of, summarise
-from .targeting import Targeting
+from .targeting import Targeting, outline_of
 from .trends import TrendArgument
 from .validation import Validation, cross_validate
 from .variography import Variogram, variogram_of
@@ -69,7 +72,9 @@ class Model:
 
     @property
     def _targeting(self) -> Targeting:
-        return Targeting(self._observed, self._intake.layout, self.crs, self._predictor.threads)
+        return Targeting(
+            self._observed, self._intake.layout, self._intake.space, self._predictor.threads
+        )
 
     @property
     def _known(self) -> Floats:
@@ -158,7 +163,7 @@ class Model:
         table = pd.DataFrame(
             {self.name + "_" * (self.name == "geometry"): self._observed.values}, rows
         )
-        return with_points(table, self._observed.coordinates, self.crs)
+        return with_inputs(with_points(table, self._observed.coordinates, self.crs), self._inputs)
 
     @property
     def _inputs(self) -> list[Stamp]:
@@ -311,9 +316,10 @@ class Model:
     ) -> Floats | xr.DataArray:
         """`n` draws of the field that honour the samples, in the data's units.
 
-        For m targets as `predict` takes them, the result has shape (n, m). For a grid it is a
-        DataArray on (realization, y, x). The grid is a Dataset or DataArray, whose NaN cells stay
-        empty; or else a `resolution`, with the other arguments of `grid`.
+        For m targets as `predict` takes them, the result has shape (n, m), and a polygon gets
+        its mean. For a grid it is a DataArray on (realization, y, x). The grid is a Dataset or
+        DataArray, whose NaN cells stay empty; or else a `resolution`, with the other arguments of
+        `grid`.
         """
         count, rng = positive_integer("n", n), generator(seed)
         if isinstance(where, xr.Dataset | xr.DataArray):
@@ -335,9 +341,9 @@ class Model:
                 return draws
             _, complete, sites = self._targeting.points(self._predictor, targets)
             return drawing.at(sites, complete)
-        grid, layers = self._targeting.volume(where, bounds, like, to_crs, z, time)
+        grid, layers, cover = self._plan(where, bounds, like, to_crs, z, time, mask, max_distance)
         drawing = Drawing(self._with_rasters(covariates), self.kernel, self._known, count, rng)
-        draws = drawing.on(grid, layers, self._targeting.cover(grid, mask, max_distance), like)
+        draws = drawing.on(grid, layers, cover, like)
         maps = to_realizations(grid, layers.axes, draws, self.name, self._metadata())
         return with_inputs(maps, self._inputs_with(drawing.predictor, like, mask))
 
@@ -382,9 +388,10 @@ class Model:
         table = sites_table(
             None if rows is None else rows.iloc[picks], picks, picked.coordinates, self.crs
         )
-        return table.assign(
+        table = table.assign(
             rank=np.arange(1, count + 1), prediction=mean, variance=variance, score=scores
         )
+        return with_inputs(table, self._inputs_with(predictor, candidates, area))
 
     def cross_validate(
         self,
@@ -418,6 +425,8 @@ class Model:
                 keep_secondary,
             )
         self._predictor.warn_if_unreliable()
+        for table in found.table, found.outliers:
+            with_inputs(table, self._inputs)
         return found
 
     def grid(
@@ -446,14 +455,15 @@ class Model:
             that gives some 500 cells on the longer side.
         bounds
             (west, south, east, north): the outer edges, in the output's CRS. By default the
-            grid covers the samples, snapped outwards to whole cells.
+            grid covers the samples and the mask, snapped outwards to whole cells.
         like
             A Dataset, DataArray or raster file whose cells and CRS to use.
         mask
             Polygons, a file of them, or "hull" for the samples' convex hull. Cells whose centres
             are outside are NaN.
         max_distance
-            So are cells farther than this from every sample, in the unit of the kernel's range.
+            Cells farther than this from every sample are NaN. It is in the unit of the kernel's
+            range, and in a volume it counts the height too.
         to_crs
             The output's CRS. By default the samples'.
         z
@@ -473,11 +483,13 @@ class Model:
             Makes the result lazy, in Dask chunks: the cells on a side, (rows, columns), a dict
             of x and y, or "auto". `write` streams such a result of any size to a file.
         """
-        grid, layers = self._targeting.volume(resolution, bounds, like, to_crs, z, time)
+        grid, layers, cover = self._plan(
+            resolution, bounds, like, to_crs, z, time, mask, max_distance
+        )
         outputs = Outputs.of(quantiles, exceeds)
         mapper = Mapper(
             self._with_rasters(covariates),
-            self._targeting.cover(grid, mask, max_distance),
+            cover,
             None if block is None else Block.of(block, 2 + len(layers.shape), grid.crs),
             outputs,
             len(grid.x) * len(grid.y) * len(layers),
@@ -489,6 +501,25 @@ class Model:
         surface = to_dataset(grid, named, attrs, layers.axes)
         return with_inputs(surface, self._inputs_with(mapper.predictor, like, mask))
 
+    def _plan(
+        self,
+        resolution: Any,
+        bounds: Any,
+        like: Any,
+        to_crs: Any,
+        z: Any,
+        time: Any,
+        mask: Any,
+        max_distance: Any,
+    ) -> tuple[Grid, Layers, Cover]:
+        """The cells of a map, and which of them it covers."""
+        targeting, mask = self._targeting, outline_of(mask) or mask
+        grid, layers = targeting.volume(resolution, bounds, like, to_crs, z, time, mask)
+        cover = targeting.cover(grid, mask, max_distance)
+        if bounds is None and like is None:
+            self._predictor.solver.alterations.update(targeting.notes_on_mask(grid, mask))
+        return grid, layers, cover
+
     def _metadata(self) -> dict[str, Any]:
         attrs = {"value": self.name, "n_samples": self.n_samples, "method": self.method}
         return attrs | arguments_of(self) | ({"notes": " ".join(self.notes)} if self.notes else {})
@@ -499,10 +530,11 @@ class Model:
         *,
         bounds: Any = None,
         like: Any = None,
+        mask: Any = None,
         to_crs: Any = None,
         z: Any = None,
         time: Any = None,
     ) -> int:
         """How many cells `grid` would make of these arguments."""
-        grid, layers = self._targeting.volume(resolution, bounds, like, to_crs, z, time)
+        grid, layers = self._targeting.volume(resolution, bounds, like, to_crs, z, time, mask)
         return len(grid.x) * len(grid.y) * len(layers)

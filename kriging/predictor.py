@@ -15,7 +15,7 @@ from .core.progress import progress
 from .core.threads import single_threaded_blas
 from .errors import KrigingError, KrigingWarning, listing
 from .geography.cover import Cover
-from .geography.crs import reproject, same_crs
+from .geography.crs import same_crs
 from .geography.grid import Grid, Window
 from .geography.space import Space
 from .io.rasters import Raster, as_levels
@@ -205,6 +205,7 @@ class Predictor:
         effort: Effort,
     ) -> None:
         aligned = self._shares_crs(grid) and self.samples.domain.features is None
+        aligned = aligned and self.space.serves_as_lattice(grid)
         plain = (
             aligned and self.trend.degree <= 0 and not (callable(self.trend.given) or self.rasters)
         )
@@ -244,8 +245,7 @@ class Predictor:
         """
         chosen = np.ones(grid.shape, bool) if inside is None else inside.copy()
         coordinates = grid.coordinates().compress(chosen.ravel(), axis=1)
-        if grid.crs and self.space.crs and not self._shares_crs(grid):
-            coordinates = reproject(coordinates, grid.crs, self.space.crs, threads)
+        coordinates = self.space.from_crs(coordinates, grid.crs, threads)
         columns = {name: self.sampled(name, coordinates, threads) for name in self.rasters}
         complete = np.isfinite(coordinates).all(axis=0)  # a world map's corner is off the Earth
         for values in columns.values():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Integers
+from .arrays import Floats, Integers
 
 
 def members_of(lengths: Integers) -> tuple[Integers, Integers]:
@@ -18,6 +18,11 @@ def members_of(lengths: Integers) -> tuple[Integers, Integers]:
 def bounds_of(lengths: Integers) -> Integers:
     """Where each run starts, and where the last one stops."""
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.intp)
+
+
+def sums_by(groups: Integers, values: Floats, count: int = 0) -> Floats:
+    """The sum of the values in each of at least `count` numbered groups."""
+    return np.asarray(np.bincount(groups, values, count), float)
 
 
 def batches_of(sizes: Integers, most: float) -> list[Integers]:

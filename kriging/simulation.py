@@ -13,9 +13,8 @@ from .arrays import Booleans, Floats
 from .core.memory import require_memory
 from .core.threads import single_threaded_blas
 from .geography.cover import Cover
-from .geography.dataset import filled_cells
 from .geography.grid import Grid
-from .geography.layers import Layers
+from .geography.layers import Layers, filled_cells
 from .joint import Joint, Sites
 from .kernels import Kernel, Nugget, Shared
 from .kernels.base import Term
@@ -25,6 +24,7 @@ from .predictor import Predictor
 from .solvers.exact import ExactSolver
 from .solvers.samples import Samples
 from .statistics.draws import correlated, draw_prior
+from .transforms import CEILING
 
 FEW_TARGETS = 1500
 _BATCH = 96  # draws that share a pass of the solver
@@ -103,15 +103,11 @@ class Drawing:
         """The cells that are empty in a map to be `like` stay so."""
         shape, remedy = (self.count, *layers.shape, *grid.shape), "Make fewer, or use larger cells."
         require_memory(8 * np.prod(shape, dtype=float), "So many draws of this grid", remedy)
-        inside = cover.inside(grid)
-        if (
-            isinstance(like, xr.Dataset | xr.DataArray)
-            and (filled := filled_cells(like)) is not None
-        ):
-            inside = filled if inside is None else inside & filled
+        inside = cover.inside_at(grid, layers.levels())
+        if isinstance(like, xr.Dataset | xr.DataArray):
+            inside &= filled_cells(like, layers.axes)
         chosen, sites = sites_in(self.predictor, grid, layers.levels(), inside)
-        complete = np.tile(chosen.ravel(), len(layers))
-        return self.at(sites, complete, (list(layers.grids(grid)), chosen)).reshape(shape)
+        return self.at(sites, chosen.ravel(), (list(layers.grids(grid)), chosen)).reshape(shape)
 
     @property
     def _kernel_at_sites(self) -> Kernel:
@@ -125,11 +121,11 @@ class Drawing:
             if cells is None:
                 return by.field_at(sites.coordinates, sites.columns, variance=False)[:-1]
             grids, chosen = cells
-            whole = chosen.all()
-            maps = [
-                by.field_on(grid, None if whole else chosen, variance=False)[:-1] for grid in grids
-            ]
-            means = [own.reshape(len(own), -1) if whole else own[:, chosen] for own in maps]
+            means = []
+            for grid, layer in zip(grids, chosen, strict=True):
+                whole = layer.all()
+                maps = by.field_on(grid, None if whole else layer, variance=False)[:-1]
+                means.append(maps.reshape(len(maps), -1) if whole else maps[:, layer])
             return np.hstack(means) if len(means) > 1 else means[0]
 
         what = f"{count:,} draws at {len(sites):,} targets"
@@ -141,6 +137,12 @@ class Drawing:
             draws = krige(predictor) + correlated(covariance, count, self.rng, predictor.threads).T
         else:
             draws = self._conditioned(sites, krige)
+        centres = draws.mean(axis=0) if predictor.transform.text else np.zeros(0)
+        if predictor.transform.hold_back(np.stack([centres, np.zeros_like(centres)])):
+            predictor.solver.alterations.add(
+                f"Some draws pass {CEILING:g} times the largest sample. A map's mean is held back "
+                "there, and draws are not."
+            )
         predictor.warn_if_unreliable()
         return draws
 

@@ -14,17 +14,18 @@ from .areas.targets import Areas
 from .arrays import Booleans, Floats, require_finite
 from .errors import KrigingError, positive_number
 from .geography.columns import covariate, spelt_like
-from .geography.cover import Cover, Reach, hull_of
-from .geography.crs import crs_label, parse_crs, reproject
-from .geography.dataset import filled_cells, grid_of
+from .geography.cover import Cover, Limit, OnEarth, Reach, hull_of
+from .geography.crs import crs_label, parse_crs
+from .geography.dataset import grid_of
 from .geography.grid import Grid, grid_over
-from .geography.layers import Layers, levels_of, times_of
+from .geography.layers import Layers, filled_cells, levels_of, times_of
 from .geography.locations import Layout, Locations, has_geometry, locate_like
-from .geography.mask import Mask, points_within
+from .geography.mask import Outline, points_within
 from .geography.observations import Observations
 from .geography.provenance import row_labels
 from .geography.quadrature import Block, Blocks, Polygons, Shapes, are_polygons
 from .geography.source import with_points
+from .geography.space import Space
 from .io.paths import is_path
 from .io.reading import POLYGONS, read_table
 from .io.templates import read_grid
@@ -34,12 +35,29 @@ from .predictor import Predictor
 from .trends import Columns
 
 
+def is_hull(mask: Any) -> bool:
+    """Whether the `mask` argument asks for the samples' convex hull."""
+    return isinstance(mask, str) and mask.lower() == "hull"
+
+
+def outline_of(mask: Any) -> Outline | None:
+    """The polygons of the `mask` argument, if it has any."""
+    if mask is None or is_hull(mask):
+        return None
+    return mask if isinstance(mask, Outline) else Outline.of(read_table(mask, None, POLYGONS))
+
+
 @dataclass(frozen=True, eq=False)
 class Targeting:
     observed: Observations
     layout: Layout
-    crs: CRS | None
+    space: Space
     threads: int | None
+
+    @property
+    def crs(self) -> CRS | None:
+        """That of the samples."""
+        return self.space.crs
 
     def points(
         self,
@@ -132,9 +150,9 @@ class Targeting:
             sites = self.points(predictor.with_rasters({}), coordinates.T)[2]
         elif isinstance(given, xr.Dataset | xr.DataArray):
             grid, layers = self.volume(None, None, given, None)
-            sites = sites_in(
-                predictor.with_rasters({}), grid, layers.levels(), filled_cells(given)
-            )[1]
+            inside = self.cover(grid, None, None).inside_at(grid, layers.levels())
+            inside &= filled_cells(given, layers.axes)
+            sites = sites_in(predictor.with_rasters({}), grid, layers.levels(), inside)[1]
         else:
             frame, complete, sites = self.points(predictor, given)
             rows = frame[complete]
@@ -187,7 +205,7 @@ class Targeting:
         if where.crs is None or self.crs is None:
             self._require_same_units(coordinates)
             return coordinates
-        coordinates = reproject(coordinates, where.crs, self.crs, self.threads)
+        coordinates = self.space.from_crs(coordinates, where.crs, self.threads)
         require_finite(coordinates, f"In {crs_label(self.crs)}, the targets", index)
         return coordinates
 
@@ -214,9 +232,19 @@ class Targeting:
             )
 
     def volume(
-        self, resolution: Any, bounds: Any, like: Any, to_crs: Any, z: Any = None, time: Any = None
+        self,
+        resolution: Any,
+        bounds: Any,
+        like: Any,
+        to_crs: Any,
+        z: Any = None,
+        time: Any = None,
+        mask: Any = None,
     ) -> tuple[Grid, Layers]:
-        """The grid, and the levels and times at which samples that have them are mapped."""
+        """The grid, and the levels and times at which samples that have them are mapped.
+
+        Without `bounds` or `like`, the grid covers the samples and any polygons of a `mask`.
+        """
         coordinates, timed = self.observed.coordinates, self.layout.time is not None
         if (dims := len(coordinates) - timed) not in (2, 3):
             raise KrigingError(
@@ -235,30 +263,37 @@ class Targeting:
         thickness = None
         if dims == 3 and np.shape(resolution) == (3,):
             *resolution, thickness = resolution
-        return self._ground(resolution, bounds, like, to_crs), Layers(
-            levels_of(z, thickness, coordinates[2]) if dims == 3 else None,
-            times_of(time, coordinates[-1], self.layout.dated) if timed else None,
-            self.layout.dated,
-        )
+        grid, levels, times = self._ground(resolution, bounds, like, to_crs, mask), None, None
+        if dims == 3:
+            levels = levels_of(z, thickness, self.space.to_crs(coordinates, grid.crs)[2])
+        if timed:
+            times = times_of(time, coordinates[-1], self.layout.dated)
+        return grid, Layers(levels, times, self.layout.dated)
 
     def cover(self, grid: Grid, mask: Any, max_distance: Any) -> Cover:
-        coordinates, limits = self.observed.coordinates, list[Mask | Reach]()
-        if isinstance(mask, str) and mask.lower() == "hull":
-            mask = hull_of(coordinates, self.crs, grid)
-        if mask is not None:
-            limits.append(Mask(read_table(mask, None, POLYGONS), grid))
+        """The limits of a map on this grid."""
+        coordinates, limits = self.observed.coordinates, list[Limit]()
+        if OnEarth.is_needed(grid, coordinates, self.crs):
+            limits.append(OnEarth())
+        if is_hull(mask):
+            limits.append(hull_of(coordinates, self.crs, grid).mask_on(grid))
+        elif (outline := outline_of(mask)) is not None:
+            limits.append(outline.mask_on(grid))
         if max_distance is not None:
-            limits.append(
-                Reach(
-                    coordinates,
-                    self.crs,
-                    positive_number("max_distance", max_distance),
-                    self.threads,
-                )
-            )
+            distance = positive_number("max_distance", max_distance)
+            limits.append(Reach(coordinates, self.space, distance, self.threads))
         return Cover(tuple(limits))
 
-    def _ground(self, resolution: Any, bounds: Any, like: Any, to_crs: Any) -> Grid:
+    def notes_on_mask(self, grid: Grid, mask: Any) -> list[str]:
+        """Says so if a grid without given bounds could not take in all of a mask."""
+        samples = self.space.to_crs(self.observed.coordinates, grid.crs)
+        if (outline := outline_of(mask)) is None or outline.points_to_cover(samples, grid.crs)[1]:
+            return []
+        return [
+            "The mask reaches far beyond the samples, and is cut off. Give bounds to map it all."
+        ]
+
+    def _ground(self, resolution: Any, bounds: Any, like: Any, to_crs: Any, mask: Any) -> Grid:
         if like is not None:
             if not (resolution is None and bounds is None and to_crs is None):
                 raise KrigingError("like sets the resolution, bounds and CRS. Leave those out.")
@@ -270,17 +305,17 @@ class Targeting:
             return Grid(grid.x, grid.y, grid.steps, grid.crs or self.crs)
 
         coordinates, crs = self.observed.coordinates, parse_crs(to_crs, "to_crs")
-        if crs is None:
-            grid = grid_over(coordinates, self.crs, resolution, bounds)
-            self._require_same_units(np.stack([grid.x[[0, -1]], grid.y[[0, -1]]]))
-            return grid
-        if self.crs is None:
+        if crs is not None and self.crs is None:
             raise KrigingError(f"to_crs={to_crs!r} needs the samples' CRS. Give crs to fit.")
-        projected = reproject(coordinates, self.crs, crs)
+        projected, to_cover = self.space.to_crs(coordinates, crs), None
         if bounds is None:
             require_finite(projected, f"In {crs_label(crs)}, the samples")
-        grid = grid_over(projected, crs, resolution, bounds)
-        if bounds is not None and grid.is_near(coordinates) and not grid.is_near(projected):
+            if (outline := outline_of(mask)) is not None:
+                to_cover = outline.points_to_cover(projected, crs or self.crs)[0]
+        grid = grid_over(projected, crs or self.crs, resolution, bounds, to_cover)
+        if crs is None:
+            self._require_same_units(np.stack([grid.x[[0, -1]], grid.y[[0, -1]]]))
+        elif bounds is not None and grid.is_near(coordinates) and not grid.is_near(projected):
             raise KrigingError(
                 f"bounds={bounds!r} fit the samples' own CRS, but must be in the output's, "
                 f"{crs_label(crs)}, where they are nowhere near the samples."

@@ -67,9 +67,9 @@ class Transform(ABC):
         """The data's values; or their means, if the field has further noise of such variances."""
         return field
 
-    def floored(self, values: Floats) -> Floats:
-        """Raises values in the data's units to the least that the way back can give."""
-        return values
+    def recentred(self, values: Floats, mean: Floats, new_mean: Floats) -> Floats:
+        """Values in the data's units, moved to a nearby mean without passing a floor."""
+        return values + (new_mean - mean)
 
     def hold_back(self, field: Floats) -> bool:
         """Lowers the field's means and variances, in two rows, where the data's would explode.
@@ -164,9 +164,13 @@ class Curved(Transform):
         self.back(table.reshape(2, -1), np.zeros(0), threads)
         return table[0].copy()
 
-    def floored(self, values: Floats) -> Floats:
+    def recentred(self, values: Floats, mean: Floats, new_mean: Floats) -> Floats:
         _, knots, slopes, _ = self._pieces()
-        return np.maximum(values, knots[0]) if slopes[0] == 0 else values
+        if slopes[0] > 0:
+            return super().recentred(values, mean, new_mean)
+        floor = knots[0]
+        ratios = np.divide(new_mean - floor, mean - floor, np.ones_like(mean), where=mean > floor)
+        return floor + (values - floor) * ratios
 
     def may_explode(self, field: Floats) -> bool:
         widest, ceiling, share = self._limits()

@@ -5,6 +5,7 @@ By Mehler's formula, two nodes whose errors have the correlation ρ have the cov
 Σ a_k a_k' ρ^k. The first term is a kriging variance, with each node weighted by its slope.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,6 @@ from ..arrays import Floats, Integers
 from ..kernels.description import split_point_effects, variances_at
 from ..outputs import Outputs
 from ..predictor import Predictor
-from ..solvers.averages import Pieces
 from ..statistics.draws import generator
 from .targets import Quadrature
 
@@ -110,19 +110,25 @@ class Expansion:
             low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
         return high
 
-    def expected(self, score: float, deviations: Floats, rows: Integers | slice) -> Floats:
-        """At some nodes, the mean value where a part of the error, of such deviations, is known."""
+    def expected(self, scores: Floats, deviations: Floats, rows: Integers | slice) -> Floats:
+        """The mean value at some nodes, given each score of a part of the error.
+
+        That part has these deviations. The result has shape (scores, nodes).
+        """
         mean, variance = self.quadrature.field[:, rows]
-        table = np.stack([mean + score * deviations, np.maximum(variance - deviations**2, 0)])
-        self.predictor.transform.back(table, np.zeros(0), self.threads)
-        return table[0]
+        rest = np.maximum(variance - deviations**2, 0)
+        field = mean + scores[:, None] * deviations
+        return self.predictor.transform.inverse(field, self.threads, rest)
 
 
 def from_one_error(
-    expansion: Expansion, variances: Floats, outputs: Outputs, shifts: Floats | float = 0.0
+    expansion: Expansion, variances: Floats, outputs: Outputs, means: Floats, settled: Floats
 ) -> Floats:
-    """All outputs but the mean, by the discrete Gaussian model: each node's error is one that the
-    whole area shares, and one of its own that averages out. `variances` are in the data's units.
+    """All outputs but the mean, by the discrete Gaussian model.
+
+    Each node's error is one that the whole area shares, and one of its own that averages out.
+    `variances` are in the data's units. The quantiles move from the nodes' own `means` to the
+    `settled` ones of a finer quadrature.
     """
     if len(outputs) == 2:
         return variances[None]
@@ -130,8 +136,10 @@ def from_one_error(
     deviations = np.sqrt(expansion.shared_error(variances))[nodes.owners] * expansion.deviations
 
     def at(scores: Floats) -> Floats:
-        values = [nodes.sums(expansion.expected(score, deviations, np.s_[:])) for score in scores]
-        return transform.floored(np.reshape(values, (len(scores), nodes.count)) + shifts)
+        values = [
+            nodes.sums(expansion.expected(one, deviations, np.s_[:])) for one in scores[:, None]
+        ]
+        return transform.recentred(np.reshape(values, (len(scores), nodes.count)), means, settled)
 
     quantiles = at(ndtri(np.array(outputs.quantiles, float)))
     if not outputs.exceeds:
@@ -146,76 +154,85 @@ def from_one_error(
     return np.vstack([variances, quantiles, *chances])
 
 
-def _correlations(expansion: Expansion, pieces: Pieces, piece: int) -> tuple[Integers, Floats]:
-    """The rows of a piece's nodes, and the correlations of their errors."""
-    rows = pieces.rows[pieces.nodes.bounds[piece] : pieces.nodes.bounds[piece + 1]]
-    covariance = expansion.predictor.averager.covariance_within(pieces, piece, expansion.threads)
-    # The rest of each node's variance is the trend's, which varies slowly.
-    trend = np.sqrt(np.maximum(expansion.deviations[rows] ** 2 - covariance.diagonal(), 0))
-    covariance += np.outer(trend, trend)
-    scales = np.sqrt(np.maximum(covariance.diagonal(), _TINY))
-    correlations = np.clip(covariance / scales / scales[:, None], -1, 1)
-    np.fill_diagonal(correlations, 1)
-    return rows, correlations
+def _correlated_pieces(expansion: Expansion, area: int) -> Iterator[tuple[Integers, Floats]]:
+    """For each piece of an area, the rows of its nodes and the correlations of their errors."""
+    nodes, averager = expansion.quadrature.nodes, expansion.predictor.averager
+    first, last = nodes.bounds[area : area + 2]
+    alone = nodes.regrouped(np.arange(first, last), np.zeros(last - first, np.intp))
+    pieces = averager.pieces(alone, expansion.threads)
+    for piece, rows in enumerate(np.split(first + pieces.rows, pieces.nodes.bounds[1:-1])):
+        covariance = averager.covariance_within(pieces, piece, expansion.threads)
+        # The rest of each node's variance is the trend's, which varies slowly.
+        trend = np.sqrt(np.maximum(expansion.deviations[rows] ** 2 - covariance.diagonal(), 0))
+        covariance += np.outer(trend, trend)
+        scales = np.sqrt(np.maximum(covariance.diagonal(), _TINY))
+        correlations = np.clip(covariance / scales / scales[:, None], -1, 1)
+        np.fill_diagonal(correlations, 1)
+        yield rows, correlations
 
 
-def _drawn(
-    expansion: Expansion, rows: Integers, correlations: Floats, rng: np.random.Generator
-) -> Floats:
-    """Draws of a piece's part of its area's mean, in pairs of opposite errors."""
-    strengths, axes = np.linalg.eigh(correlations)
-    # The symmetric root does not depend on the signs that the eigenvectors happen to have.
-    root = axes * np.sqrt(np.maximum(strengths, 0)) @ axes.T
-    scores = root @ rng.standard_normal((len(rows), DRAWS // 2))
-    deviations = expansion.deviations[rows]
-    ladder = np.transpose([expansion.expected(score, deviations, rows) for score in _FINE_SCORES])
-    places = (np.hstack([scores, -scores]) - _FINE_SCORES[0]) / (_FINE_SCORES[1] - _FINE_SCORES[0])
-    places = np.clip(places, 0, len(_FINE_SCORES) - 1.001)
-    below = places.astype(np.intp)
-    low, high = (np.take_along_axis(ladder, below + step, axis=1) for step in (0, 1))
-    return expansion.quadrature.nodes.weights[rows] @ (low + (places - below) * (high - low))
+def _mehler_terms(expansion: Expansion, pieces: Iterable[tuple[Integers, Floats]]) -> Floats:
+    """Each term of an area's variance, as if its pieces' errors were independent."""
+    terms = np.zeros(TERMS)
+    for rows, correlations in pieces:
+        weighted = expansion.coefficients[:, rows] * expansion.quadrature.nodes.weights[rows]
+        powers = np.ones_like(correlations)
+        for degree in range(TERMS):
+            powers *= correlations
+            terms[degree] += weighted[degree] @ powers @ weighted[degree]
+    return terms
+
+
+def _drawn(expansion: Expansion, pieces: list[tuple[Integers, Floats]], common: float) -> Floats:
+    """Draws of an area's mean, whose pieces have this share of their errors' variance in common.
+
+    The draws come in pairs of opposite errors, and are the same for every call.
+    """
+    rng, total = generator(0), np.zeros(DRAWS)
+    shared = np.sqrt(common) * rng.standard_normal(DRAWS // 2)
+    step = _FINE_SCORES[1] - _FINE_SCORES[0]
+    for rows, correlations in pieces:
+        strengths, axes = np.linalg.eigh(correlations)
+        # The symmetric root does not depend on the signs that the eigenvectors happen to have.
+        root = axes * np.sqrt((1 - common) * np.maximum(strengths, 0)) @ axes.T
+        scores = root @ rng.standard_normal((len(rows), DRAWS // 2)) + shared
+        places = (np.hstack([scores, -scores]) - _FINE_SCORES[0]) / step
+        places = np.clip(places, 0, len(_FINE_SCORES) - 1.001)
+        below = places.astype(np.intp)
+        ladder = expansion.expected(_FINE_SCORES, expansion.deviations[rows], rows).T
+        low, high = (np.take_along_axis(ladder, below + rung, axis=1) for rung in (0, 1))
+        total += expansion.quadrature.nodes.weights[rows] @ (low + (places - below) * (high - low))
+    return total
 
 
 def in_data_units(
-    expansion: Expansion, variances: Floats, outputs: Outputs, shifts: Floats
+    expansion: Expansion, variances: Floats, outputs: Outputs, means: Floats, settled: Floats
 ) -> Floats:
-    """All outputs but the mean, from the field's variances under the expansion's `shares`.
-
-    `shifts` are what a finer quadrature adds to the means. The quantiles move with them.
-    """
-    nodes, first = expansion.quadrature.nodes, expansion.first_terms(variances)
-    common, excess = expansion.later_terms(variances)
-    totals = first + common + excess
+    """As `from_one_error`, for areas of any size, from the field's variances under `shares`."""
+    first = expansion.first_terms(variances)
+    even, excess = expansion.later_terms(variances)
+    totals = first + even + excess
     is_computed = excess > LARGEST_ESTIMATE * totals
     is_drawn = (expansion.correlations(variances) < ONE_ERROR) & (len(outputs) > 2)
-    is_drawn &= np.diff(nodes.bounds) <= MOST_NODES_DRAWN
-    draws = {}
+    is_drawn &= np.diff(expansion.quadrature.nodes.bounds) <= MOST_NODES_DRAWN
+    summaries = {}
     for area in np.flatnonzero(is_computed | is_drawn):
-        rows = np.arange(nodes.bounds[area], nodes.bounds[area + 1])
-        alone = nodes.regrouped(rows, np.zeros(len(rows), np.intp))
-        pieces = expansion.predictor.averager.pieces(alone, expansion.threads)
-        terms, rng, drawn = np.zeros(TERMS), generator(0), np.zeros(DRAWS)
-        for piece in range(pieces.nodes.count):
-            places, correlations = _correlations(expansion, pieces, piece)
-            weighted = expansion.coefficients[:, rows[places]] * alone.weights[places]
-            powers = np.ones_like(correlations)
-            for degree in range(TERMS):
-                powers *= correlations
-                terms[degree] += weighted[degree] @ powers @ weighted[degree]
-            if is_drawn[area]:
-                drawn += _drawn(expansion, rows[places], correlations, rng)
-        # What the pieces' errors share is missing from the first term, and less from each later one.
-        missing = max(first[area] - terms[0], 0)
+        pieces = _correlated_pieces(expansion, int(area))
+        kept = list(pieces) if is_drawn[area] else []
+        terms = _mehler_terms(expansion, kept or pieces)
+        # What the pieces have in common makes up the rest of the first term.
+        whole = expansion.mean_coefficients[:, area] ** 2
+        common = float(np.clip((first[area] - terms[0]) / max(whole[0] - terms[0], _TINY), 0, 1))
         if is_computed[area]:
-            share = missing / max(expansion.mean_coefficients[0, area] ** 2, _TINY)
-            shared = expansion.mean_coefficients[1:, area] ** 2 @ min(share, 1) ** _DEGREES[1:, 0]
-            totals[area] = first[area] + terms[1:].sum() + shared
+            shares = common ** _DEGREES[1:, 0]
+            totals[area] = first[area] + (1 - shares) @ terms[1:] + shares @ whole[1:]
         if is_drawn[area]:
-            draws[area] = drawn + np.sqrt(missing) * rng.standard_normal(DRAWS) + shifts[area]
+            drawn = _drawn(expansion, kept, common)
+            drawn = expansion.predictor.transform.recentred(drawn, means[[area]], settled[[area]])
+            chances = [np.mean(drawn > limit) for limit in outputs.exceeds]
+            summaries[area] = np.r_[np.quantile(drawn, outputs.quantiles), chances]
 
-    table = from_one_error(expansion, totals, outputs, shifts)
-    for area, drawn in draws.items():
-        drawn = expansion.predictor.transform.floored(drawn)
-        chances = [np.mean(drawn > limit) for limit in outputs.exceeds]
-        table[1:, area] = np.r_[np.quantile(drawn, outputs.quantiles), chances]
+    table = from_one_error(expansion, totals, outputs, means, settled)
+    for area, summary in summaries.items():
+        table[1:, area] = summary
     return table

@@ -8,7 +8,6 @@ from ..arrays import Booleans, Floats, Integers
 from ..core.progress import progress
 from ..core.threads import single_threaded_blas
 from ..geography.cover import Cover
-from ..geography.crs import reproject
 from ..geography.grid import Grid
 from ..geography.quadrature import GSTAT_ORDER, Block, Blocks, Nodes
 from ..kernels.description import stacked
@@ -33,9 +32,8 @@ _NUMBERS = 1 << 20  # of the nodes' rows that are held at one time
 
 def _gstat_error(areas: Areas, blocks: Blocks) -> float:
     """The variance of gstat's rule less a finer one, on a block amid the samples."""
-    space, centre = areas.predictor.space, areas.predictor.space.middle[:, None]
-    if space.crs is not None and blocks.crs is not None:
-        centre = reproject(centre, space.crs, blocks.crs)
+    space = areas.predictor.space
+    centre = space.to_crs(space.middle[:, None], blocks.crs)
     if not np.isfinite(centre).all():
         return np.inf
     coarse, fine = blocks.block.rule(GSTAT_ORDER), blocks.block.rule(GSTAT_ORDER, 3)
@@ -53,8 +51,9 @@ def _over_small_blocks(
     plane = blocks.with_rule(chosen, offsets, weights)
     sites = areas.sites_of(chosen, plane)
     shape = len(chosen), len(weights)
-    is_small = np.isfinite(sites.coordinates).all(axis=0).reshape(shape).all(axis=1)
-    sites = replace(sites, coordinates=predictor.space.clipped(sites.coordinates))
+    placed = predictor.space.clipped(sites.coordinates)
+    is_small = (placed == sites.coordinates).all(axis=0).reshape(shape).all(axis=1)
+    sites = replace(sites, coordinates=placed)
     nodes = areas.weighted(Nodes(sites.coordinates, plane.weights, plane.owners))
 
     centres = predictor.space.clipped(areas.in_samples_crs(blocks.centres[:, chosen]))
@@ -81,9 +80,9 @@ def _over_small_blocks(
         field = predictor.field_at(sites.coordinates, sites.columns, threads=threads)
         quadrature = replace(quadrature, field=field)
         expansion = Expansion.of(predictor, quadrature, threads)
-        variances = expansion.reweighted(table[1, places])
-        out[0, chosen[places]] = mean_over(areas, quadrature)
-        out[1:, chosen[places]] = from_one_error(expansion, expansion.variances(variances), outputs)
+        variances = expansion.variances(expansion.reweighted(table[1, places]))
+        out[0, chosen[places]] = means = mean_over(areas, quadrature)
+        out[1:, chosen[places]] = from_one_error(expansion, variances, outputs, means, means)
     return is_small
 
 
@@ -99,8 +98,8 @@ def over_areas(areas: Areas, outputs: Outputs) -> Floats:
             may_serve = error < np.inf and shapes.ground_widths[0] <= WIDEST_EVEN_BLOCK
             for batch in batches_of(np.full(len(areas), size), _NUMBERS) if may_serve else ():
                 is_done[batch] = _over_small_blocks(areas, shapes, batch, error, outputs, results)
-                stage.done += np.count_nonzero(is_done[batch])
-        with stage.part(np.count_nonzero(~is_done)):
+                stage.done += int(is_done[batch].sum())
+        with stage.part(len(areas) - stage.done):
             over_shapes(areas, np.flatnonzero(~is_done), outputs, results)
     return results
 

@@ -10,7 +10,7 @@ from ..joint import Sites
 from ..kernels.description import split_point_effects, variances_at
 from ..simulation import Drawing
 from .back_transform import Expansion
-from .means import mean_over, settled_means, settled_quadratures
+from .means import krige_on_enough_nodes, mean_over, settled_means
 from .targets import Areas
 
 
@@ -19,13 +19,14 @@ def draw_means(areas: Areas, drawing: Drawing) -> Floats:
     predictor, transform = areas.predictor, areas.predictor.transform
     draws = np.full((drawing.count, len(areas)), np.nan)
     with single_threaded_blas():
-        parts = list(settled_quadratures(areas, np.arange(len(areas))))
+        parts = list(krige_on_enough_nodes(areas, np.arange(len(areas))))
         if not parts:
             return draws
-        sites = Sites.joined([quadrature.sites for quadrature, _, _ in parts])
+        sites = Sites.joined([kriged.quadrature.sites for kriged in parts])
         field = replace(drawing, averaged=True).field_at(sites)
         point_effects, start = split_point_effects(predictor.description)[1], 0
-        for quadrature, counts, variances in parts:
+        for kriged in parts:
+            quadrature, variances = kriged.quadrature, kriged.variances
             nodes, means = quadrature.nodes, mean_over(areas, quadrature)
             values = field[:, start : start + len(quadrature.sites)]
             start += len(quadrature.sites)
@@ -33,6 +34,6 @@ def draw_means(areas: Areas, drawing: Drawing) -> Floats:
                 variances = Expansion.of(predictor, quadrature, areas.threads).variances(variances)
                 nuggets = variances_at(point_effects, nodes.positions, nodes.features)
                 values = transform.inverse(values, areas.threads, nuggets)
-            settled = settled_means(areas, quadrature.areas, counts, means, variances)[0]
-            draws[:, quadrature.areas] = transform.floored(nodes.sums(values) + settled - means)
+            settled = settled_means(areas, kriged, means, variances)[0]
+            draws[:, quadrature.areas] = transform.recentred(nodes.sums(values), means, settled)
     return draws

@@ -4,7 +4,7 @@ docs/areas.md explains the method.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,24 @@ _NEGLIGIBLE = 1e-7  # of the values' variance: the tiles' own tolerance
 _BATCH = 1 << 18  # nodes that are held at one time
 
 
+@dataclass(frozen=True, eq=False)
+class Kriged:
+    """Some areas, on nodes that are close enough for their variance. It is in transformed units.
+
+    Under a transform, each node counts by the slope of the way back, as it does in the data's.
+    """
+
+    quadrature: Quadrature
+    counts: Floats  # of the nodes that were asked for
+    variances: Floats  # of the best predictions
+    departures: Floats  # from those, of the mean of a map that is made in moving windows
+
+    @property
+    def squared_errors(self) -> Floats:
+        """What is to be expected of the model's own predictions."""
+        return self.variances + self.departures**2
+
+
 def negligible_variance(areas: Areas) -> float:
     """A variance in transformed units that no further node is spent on."""
     return _NEGLIGIBLE * float(areas.predictor.samples.spreads[0]) ** 2
@@ -42,14 +60,8 @@ def _quadratures(areas: Areas, chosen: Integers, counts: Floats) -> Iterator[Qua
             yield found
 
 
-def settled_quadratures(
-    areas: Areas, chosen: Integers
-) -> Iterator[tuple[Quadrature, Floats, Floats]]:
-    """Nodes that are close enough for the variance, with their counts and that variance.
-
-    Under a transform, each node counts by the slope of the way back, as it does in the data's
-    units. The variance is in transformed units all the same.
-    """
+def krige_on_enough_nodes(areas: Areas, chosen: Integers) -> Iterator[Kriged]:
+    """The chosen areas that have a result, in no particular order."""
     predictor, counts = areas.predictor, np.full(len(areas), float(FIRST_NODES))
     most = MOST_NODES_FOR_EXACT if predictor.averager.is_exact else MOST_NODES
     while len(chosen):
@@ -60,13 +72,18 @@ def settled_quadratures(
                 shares = Expansion.of(predictor, quadrature, areas.threads).shares
                 nodes = replace(nodes, weights=shares)
             drift = nodes.sums(predictor.trend.matrix(nodes.positions, sites.columns))
-            variances = predictor.averager.variances(nodes, drift, areas.threads)
+            best, variances = predictor.averager.krige(nodes, drift, areas.threads)
             errors = areas.error_variances(areas.shapes.probes(numbers, counts[numbers]))
             errors *= nodes.sums(nodes.weights)
             excess = errors / np.maximum(SPACING_ERROR * variances, negligible_variance(areas))
             is_settled = ~(excess > 1) | (counts[numbers] >= most)
+            departures = np.zeros(len(numbers))
+            if predictor.averager.is_windowed:
+                residuals = quadrature.field[0] - predictor.trend.known_mean(sites.coordinates)
+                departures = nodes.sums(residuals) - best
             if len(places := np.flatnonzero(is_settled)):
-                yield quadrature.of_areas(places), counts[numbers[places]], variances[places]
+                settled, used = quadrature.of_areas(places), counts[numbers[places]]
+                yield Kriged(settled, used, variances[places], departures[places])
             # Under a kernel with a cusp, that error falls as the count to the power of 1.5.
             steps = np.clip(np.ceil(np.log2(1.2 * excess[~is_settled]) / 1.5), 1, 4)
             unsettled.append(numbers[~is_settled])
@@ -90,14 +107,16 @@ def _means(areas: Areas, chosen: Integers, counts: Floats) -> Floats:
 
 
 def settled_means(
-    areas: Areas, chosen: Integers, counts: Floats, means: Floats, variances: Floats
+    areas: Areas, kriged: Kriged, means: Floats, variances: Floats
 ) -> tuple[Floats, Floats]:
-    """Refines the means that so many nodes gave, as a trend or a raster may need more of them.
+    """Refines the means on those nodes, as a trend or a raster may need more of them.
 
-    Returns the means, and the variance of whatever error the most nodes leave in each.
+    The means and their variances are in the data's units. Returns the refined means, and the
+    variance of whatever error the most nodes leave in each.
     """
-    every_count, means = np.zeros(len(areas)), means.copy()
-    every_count[chosen] = counts
+    chosen, means = kriged.quadrature.areas, means.copy()
+    every_count = np.zeros(len(areas))
+    every_count[chosen] = kriged.counts
     changes = np.nan_to_num(means - _means(areas, chosen, every_count / _GROWTH), nan=np.inf)
     allowed = SETTLED_MEAN * np.sqrt(variances) + 1e-9 * np.abs(means)
     if not areas.predictor.transform.text:
@@ -118,18 +137,22 @@ def over_shapes(areas: Areas, chosen: Integers, outputs: Outputs, out: Floats) -
     predictor = areas.predictor
     out[:, chosen] = np.nan
     with progress("Kriging", len(chosen)) as stage:
-        for quadrature, counts, variances in settled_quadratures(areas, chosen):
-            numbers, means = quadrature.areas, mean_over(areas, quadrature)
+        for kriged in krige_on_enough_nodes(areas, chosen):
+            numbers, means = kriged.quadrature.areas, mean_over(areas, kriged.quadrature)
             table = np.empty((len(outputs), len(numbers)))
             if predictor.transform.text:
-                expansion = Expansion.of(predictor, quadrature, areas.threads)
-                spread = expansion.variances(variances)
-                table[0], unsettled = settled_means(areas, numbers, counts, means, spread)
-                table[1:] = in_data_units(expansion, variances, outputs, table[0] - means)
+                expansion = Expansion.of(predictor, kriged.quadrature, areas.threads)
+                spread = expansion.variances(kriged.variances)
+                table[0], unsettled = settled_means(areas, kriged, means, spread)
+                table[1:] = in_data_units(
+                    expansion, kriged.squared_errors, outputs, means, table[0]
+                )
                 table[1] += unsettled
             else:
-                table[0], unsettled = settled_means(areas, numbers, counts, means, variances)
-                table[1] = variances + unsettled
+                table[0], unsettled = settled_means(areas, kriged, means, kriged.variances)
+                if predictor.averager.is_windowed:
+                    kriged = replace(kriged, departures=kriged.departures + table[0] - means)
+                table[1] = kriged.squared_errors + unsettled
                 outputs.fill(table, predictor.transform, 0.0, areas.threads)
             out[:, numbers] = table
             stage.done += len(numbers)

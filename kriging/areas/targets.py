@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Floats, Integers
-from ..geography.crs import reproject
 from ..geography.quadrature import Nodes, Shapes
 from ..joint import Sites
 from ..kernels.description import split_point_effects
@@ -51,10 +50,7 @@ class Areas:
 
     def in_samples_crs(self, coordinates: Floats) -> Floats:
         """Points of the shapes' CRS; infinite where they have no place in the samples'."""
-        source, target = self.shapes.crs, self.predictor.space.crs
-        if source is None or target is None:
-            return coordinates
-        return reproject(coordinates, source, target, self.threads)
+        return self.predictor.space.from_crs(coordinates, self.shapes.crs, self.threads)
 
     def weighted(self, nodes: Nodes) -> WeightedSets:
         """As the kernel sees nodes that are in the samples' CRS."""
@@ -87,7 +83,10 @@ class Areas:
         """
         nodes = self.shapes.nodes(areas, counts)
         sites = self.sites_of(areas, nodes)
-        is_known = np.isfinite(sites.coordinates).all(axis=0) & (nodes.weights > 0)
+        is_known = (self.predictor.space.clipped(sites.coordinates) == sites.coordinates).all(
+            axis=0
+        )
+        is_known &= nodes.weights > 0
         for values in sites.columns.values():
             is_known &= ~pd.isna(values)
         rows = np.flatnonzero(is_known)

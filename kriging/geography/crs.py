@@ -57,8 +57,21 @@ def crs_label(crs: CRS | None) -> str:
 
 
 @lru_cache(maxsize=16)
-def _transformer(source: str, target: str) -> Transformer:
-    return Transformer.from_crs(source, target, always_xy=True)
+def _transformer(source: str, target: str, with_heights: bool) -> Transformer:
+    # Without a geoid's grid, PROJ would take one datum's heights for the other's.
+    is_strict = with_heights and _height_datum(CRS(source)) != _height_datum(CRS(target))
+    return Transformer.from_crs(source, target, always_xy=True, allow_ballpark=not is_strict)
+
+
+def _height_datum(crs: CRS) -> str:
+    crs = crs.source_crs if crs.is_bound and crs.source_crs else crs
+    datum = crs.sub_crs_list[-1].datum if crs.is_compound else None
+    return "the ellipsoid" if datum is None else datum.name
+
+
+def has_heights(crs: CRS | None) -> bool:
+    """Whether a CRS says what a third coordinate is, as a compound or an Earth-centred one does."""
+    return crs is not None and len(crs.axis_info) == 3
 
 
 @lru_cache(maxsize=16)
@@ -72,18 +85,50 @@ def geographic_crs_of(crs: CRS) -> CRS | None:
     return _geographic_crs(crs.srs)
 
 
-def reproject(coordinates: Floats, source: CRS, target: CRS, threads: int | None = 1) -> Floats:
-    """Converts the first two rows. A point that has no image becomes infinite."""
+def reproject(
+    coordinates: Floats, source: CRS, target: CRS, threads: int | None = 1, heights: bool = False
+) -> Floats:
+    """Converts the first two rows. A point that has no image becomes infinite.
+
+    With `heights`, the third row is converted too, if both CRSs say what it is. It always is to
+    or from Earth-centred coordinates.
+    """
     if same_crs(source, target):
         return coordinates
+    if source.is_geocentric and len(coordinates) < 3:
+        raise KrigingError(
+            f"{crs_label(source)} is Earth-centred, and its x and y alone are no place. Convert "
+            "the points to a projected CRS, or to longitude and latitude."
+        )
+    with_heights = heights and has_heights(source) and has_heights(target)
+    axes = 3 if with_heights or source.is_geocentric or target.is_geocentric else 2
     result = np.array(coordinates, order="C")
     try:
-        convert = partial(_transformer(source.srs, target.srs).transform, inplace=True)
+        transformer = _transformer(source.srs, target.srs, with_heights)
+        convert = partial(transformer.transform, inplace=True)
         starts = range(0, result.shape[1], _BATCH)
-        calls = [partial(convert, *result[:2, start : start + _BATCH]) for start in starts]
+        calls = [partial(convert, *result[:axes, start : start + _BATCH]) for start in starts]
         run(Calls(calls, 5000.0 * result.shape[1]), threads)
     except ProjError as error:
+        cause = str(error)
+        if with_heights:
+            cause = "PROJ lacks the grid that relates their heights. Use one vertical datum."
         raise KrigingError(
-            f"Cannot convert from {crs_label(source)} to {crs_label(target)}: {error}"
+            f"Cannot convert from {crs_label(source)} to {crs_label(target)}: {cause}"
         ) from None
     return result
+
+
+def turn_of(crs: CRS | None) -> float:
+    """A whole circle of longitude in a geographic CRS's unit; infinite for any other."""
+    if crs is None or not crs.is_geographic:
+        return np.inf
+    return round(2 * np.pi / radians_per_unit(crs), 9)
+
+
+def wrapped_near(x: Floats, centre: float, crs: CRS | None) -> Floats:
+    """Longitudes within half a turn of a centre. Any other x stays as it is."""
+    if (turn := turn_of(crs)) == np.inf:
+        return x
+    with np.errstate(invalid="ignore"):
+        return x - turn * np.rint((x - centre) / turn)

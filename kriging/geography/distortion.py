@@ -6,6 +6,9 @@ from pyproj import CRS
 from ..arrays import Booleans, Floats
 from .crs import geographic_crs_of, radians_per_unit, reproject
 
+# A projection's largest scale over its smallest. At 1.1, a Matérn 3/2's standard deviation is up to
+# 7% off at either end of the map. National and continental equal-area grids stay below it.
+WIDEST_SCALES = 1.1
 _STEP = 10.0  # metres, for differences: far above PROJ's round-off, and far below any curvature
 # Metres. A point off the map comes back far away; the roughest inverse (Robinson's) misses by 2 km.
 _ROUND_TRIP = 5000.0
@@ -26,8 +29,8 @@ def ellipsoid_of(crs: CRS) -> tuple[float, float]:
     return major, 1 - (minor / major) ** 2
 
 
-def _earth_centred(coordinates: Floats, crs: CRS) -> Floats:
-    """In metres; NaN for a point that has no place on the Earth."""
+def earth_centred(coordinates: Floats, crs: CRS) -> Floats:
+    """The points on the ellipsoid, in metres from its centre; NaN for one that is off it."""
     geographic = geographic_crs_of(crs)
     assert geographic is not None
     lon, lat = reproject(coordinates[:2], crs, geographic) * radians_per_unit(geographic)
@@ -43,8 +46,8 @@ def _earth_centred(coordinates: Floats, crs: CRS) -> Floats:
 def _ground_steps(coordinates: Floats, crs: CRS) -> Floats:
     """Where a nominal metre along x and along y goes on the ground, of shape (2, 3, points)."""
     step = _STEP / metres_per_unit(crs)
-    here = _earth_centred(coordinates, crs)
-    moved = [_earth_centred(coordinates[:2] + step * axis[:, None], crs) for axis in np.eye(2)]
+    here = earth_centred(coordinates, crs)
+    moved = [earth_centred(coordinates[:2] + step * axis[:, None], crs) for axis in np.eye(2)]
     return (np.array(moved) - here) / _STEP
 
 
@@ -54,16 +57,29 @@ def ground_areas(coordinates: Floats, crs: CRS) -> Floats:
     return np.nan_to_num(np.linalg.norm(np.cross(along_x, along_y, axis=0), axis=0))
 
 
-def scale_spread(coordinates: Floats, crs: CRS) -> float:
-    """A projection's largest scale over its smallest, in any direction at any of the points.
+def is_distorted(coordinates: Floats, crs: CRS | None) -> bool:
+    """Whether distances in a projection's plane misrepresent those between these points.
 
-    It is NaN if some point has no place on the Earth.
+    That is so where its scale varies much, from place to place or with the direction, and where
+    its seam parts the points.
     """
-    steps = _ground_steps(coordinates, crs)
-    if not (np.isfinite(steps).all() and is_on_map(coordinates, crs).all()):
-        return np.nan
-    scales = np.linalg.svd(steps.T, compute_uv=False)
-    return float(scales.max() / max(scales.min(), 1e-300))
+    if crs is None or not crs.is_projected or geographic_crs_of(crs) is None:
+        return False
+    x, y = coordinates[:2]
+    directions = x, y, x + y, x - y
+    rows = [pick(along) for along in directions for pick in (np.argmin, np.argmax)]
+    outermost = coordinates[:2, rows]
+    between = (outermost[:, :, None] + outermost[:, None]).reshape(2, -1) / 2
+    if not is_on_map(outermost, crs).all():
+        return False
+    steps = _ground_steps(between[:, is_on_map(between, crs)], crs)
+    scales = np.linalg.svd(steps[:, :, np.isfinite(steps).all(axis=(0, 1))].T, compute_uv=False)
+    if scales.size == 0:
+        return False
+    ends = earth_centred(outermost[:, :2], crs)
+    on_plane = np.linalg.norm(np.diff(outermost[:, :2])) * metres_per_unit(crs) * scales.min()
+    is_torn = np.linalg.norm(np.diff(ends)) < on_plane / 2
+    return bool(is_torn or scales.max() > WIDEST_SCALES * scales.min())
 
 
 def is_on_map(coordinates: Floats, crs: CRS) -> Booleans:
@@ -80,14 +96,18 @@ def is_on_map(coordinates: Floats, crs: CRS) -> Booleans:
         return np.abs(points[1]) * radians_per_unit(crs) <= np.pi / 2 * (1 + 1e-12)
     places = reproject(points, crs, geographic)
     misses = np.abs(reproject(places, geographic, crs) - points) * metres_per_unit(crs)
-    on_map = (misses < _ROUND_TRIP).all(axis=0)
-    if not on_map.all() and _is_cylindrical(crs, geographic):
+    on_map = misses.max(axis=0) < _ROUND_TRIP
+    if not on_map.all() and is_cylindrical(crs):
         return misses[1] < _ROUND_TRIP
     return on_map
 
 
-def _is_cylindrical(crs: CRS, geographic: CRS) -> bool:
-    """Whether meridians are straight lines of one x."""
+def is_cylindrical(crs: CRS) -> bool:
+    """Whether a projection's meridians each have one x, and its parallels one y."""
+    geographic = geographic_crs_of(crs)
+    assert geographic is not None
     angles = np.radians([[17, 17, 133, 133], [5, 55, 5, 55]]) / radians_per_unit(geographic)
-    x = reproject(angles, geographic, crs)[0]
-    return bool(np.isfinite(x).all() and np.allclose(x[::2], x[1::2], rtol=1e-9))
+    x, y = reproject(angles, geographic, crs)
+    if not np.isfinite([x, y]).all():
+        return False
+    return np.allclose(x[::2], x[1::2], rtol=1e-9) and np.allclose(y[:2], y[2:], rtol=1e-9)

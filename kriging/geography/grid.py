@@ -9,7 +9,7 @@ from pyproj import CRS
 
 from ..arrays import Floats
 from ..errors import KrigingError, finite_number
-from .crs import radians_per_unit, unit_of
+from .crs import radians_per_unit, turn_of, unit_of, wrapped_near
 
 DEFAULT_CELLS = 500  # on the longer side
 VOLUME_CELLS = 100  # with levels or times
@@ -36,6 +36,20 @@ class Grid:
         """In GDAL's order."""
         dx, dy = self.steps
         return float(self.x[0] - dx / 2), dx, 0.0, float(self.y[0] - dy / 2), 0.0, dy
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """The outer edges: the least x and y, and the greatest."""
+        left, dx, _, top, _, dy = self.geotransform
+        west, east = sorted((left, left + dx * len(self.x)))
+        south, north = sorted((top, top + dy * len(self.y)))
+        return west, south, east, north
+
+    def probes(self, count: int) -> Floats:
+        """A coarse lattice of so many points on a side, out to the edges."""
+        west, south, east, north = self.bounds
+        axes = np.linspace(west, east, count), np.linspace(south, north, count)
+        return np.reshape(np.meshgrid(*axes), (2, -1))
 
     def __getitem__(self, window: Window) -> "Grid":
         return Grid(self.x[window[1]], self.y[window[0]], self.steps, self.crs, self.level)
@@ -89,11 +103,11 @@ def _cell_size(resolution: Any, longest: float, cells: int) -> tuple[float, floa
     return width, height
 
 
-def _extent(coordinates: Floats, crs: CRS | None) -> list[float]:
+def extent_of(coordinates: Floats, crs: CRS | None) -> list[float]:
     """The samples' bounds. Longitudes go the short way round, across the antimeridian too."""
     (west, south), (east, north) = coordinates.min(axis=1), coordinates.max(axis=1)
     if crs is not None and crs.is_geographic:
-        turn = round(2 * np.pi / radians_per_unit(crs), 9)
+        turn = turn_of(crs)
         if east - west > turn / 2:
             around = np.sort((coordinates[0] - west) % turn) + west
             gaps = np.diff(around, append=west + turn)
@@ -107,14 +121,27 @@ def _extent(coordinates: Floats, crs: CRS | None) -> list[float]:
     return [west, south, east, north]
 
 
-def grid_over(coordinates: Floats, crs: CRS | None, resolution: Any, bounds: Any) -> Grid:
-    """The north-up grid within `bounds` or, without them, over the samples' coordinates."""
+def grid_over(
+    coordinates: Floats,
+    crs: CRS | None,
+    resolution: Any,
+    bounds: Any,
+    outline: Floats | None = None,
+) -> Grid:
+    """The north-up grid within `bounds`, or else over the samples and the points of an outline."""
     if crs is not None and crs.is_geocentric:
         raise KrigingError(f"{crs.name} here is Earth-centred, and has no map. Use another to_crs.")
     geographic = crs is not None and crs.is_geographic
     pole = round(np.pi / 2 / radians_per_unit(crs), 9) if crs and geographic else np.inf
     if bounds is None:
-        west, south, east, north = _extent(coordinates[:2], crs)
+        west, south, east, north = extent_of(coordinates[:2], crs)
+        if outline is not None and outline.size:
+            x = wrapped_near(outline[0], (west + east) / 2, crs)
+            west, east = min(west, x.min()), max(east, x.max())
+            south, north = min(south, outline[1].min()), max(north, outline[1].max())
+            if east - west > 0.99 * turn_of(crs):
+                west = -2 * pole if coordinates[0].max() <= 2 * pole else 0
+                east = west + 4 * pole
     else:
         west, south, east, north = _numbers("bounds", bounds, 4, "(west, south, east, north)")
         if geographic and east < west:

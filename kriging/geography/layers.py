@@ -1,6 +1,6 @@
 """The levels and times at which a grid is repeated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from ..arrays import Floats, finite_numbers
+from ..arrays import Booleans, Floats, finite_numbers
 from ..errors import KrigingError, positive_number
+from .dataset import axis_names
 from .grid import SLACK, Grid, round_size
 from .times import as_times, dates_of, require_same_kind
 
@@ -44,6 +46,24 @@ class Layers:
 
     def grids(self, grid: Grid) -> Iterator[Grid]:
         return (replace(grid, level=level) for level in self.levels())
+
+
+def filled_cells(surface: xr.Dataset | xr.DataArray, axes: Mapping[str, Any]) -> Booleans:
+    """Where a map has a value, of shape (layers, rows, columns), for layers on these axes.
+
+    On an axis that the map does not share, a cell counts if it has a value anywhere along it.
+    """
+    x, y = axis_names(surface)
+    layer = surface.get("prediction") if isinstance(surface, xr.Dataset) else surface
+    if layer is None:
+        return np.ones((1, 1, 1), bool)
+    shared = [
+        name for name in axes if name in layer.dims and np.array_equal(layer[name], axes[name])
+    ]
+    filled = layer.notnull().any([dim for dim in layer.dims if dim not in (x, y, *shared)])
+    others = {name: len(centres) for name, centres in axes.items() if name not in shared}
+    cells = filled.drop_vars(filled.coords).expand_dims(others).transpose(*axes, y, x).to_numpy()
+    return cells.reshape(-1, *cells.shape[-2:])
 
 
 def levels_of(given: Any, thickness: Any, heights: Floats) -> Floats:

@@ -13,6 +13,7 @@ from pyproj import CRS
 
 from ..arrays import Floats, Integers, finite_numbers
 from ..errors import KrigingError
+from ..runs import sums_by
 from .crs import radians_per_unit, unit_of
 from .distortion import ground_areas, metres_per_unit
 from .locations import has_geometry
@@ -196,7 +197,7 @@ class Polygons(Shapes):
         """The diagonals of each one's parts, added up."""
         parts, owners = shapely.get_parts(self.geometries, return_index=True)
         west, south, east, north = shapely.bounds(parts).T
-        return np.bincount(owners, np.nan_to_num(np.hypot(east - west, north - south)))
+        return sums_by(owners, np.nan_to_num(np.hypot(east - west, north - south)))
 
     def _widths(self) -> Floats:
         return (self._bounds[2:] - self._bounds[:2]).max(axis=0)

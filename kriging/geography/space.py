@@ -1,6 +1,7 @@
 """From the samples' own coordinates to the centred, metric positions that kernels see."""
 
 from dataclasses import dataclass
+from typing import Literal, cast, get_args
 
 import numpy as np
 from pyproj import CRS
@@ -9,79 +10,149 @@ from ..arrays import Booleans, Floats
 from ..errors import KrigingError
 from ..places import tolerance_of
 from ..solvers.targets import Chart, Lattice, Scatter
-from .crs import crs_label, radians_per_unit
+from .crs import crs_label, geographic_crs_of, has_heights, radians_per_unit, reproject, turn_of
+from .distortion import ellipsoid_of, is_cylindrical, is_distorted, is_on_map
 from .grid import Grid
 
 WIDE = np.radians(30)  # samples farther than this from their centre have no single "north"
 
+Distances = Literal["auto", "ground", "grid", "raw"]
+_COMPASS = {"east": (1, 0), "west": (-1, 0), "north": (0, 1), "south": (0, -1)}
+
+
+def distances_of(given: object) -> Distances:
+    """Checks the `distances` argument."""
+    if not (isinstance(given, str) and given in get_args(Distances)):
+        raise KrigingError(f"distances must be 'auto', 'ground', 'grid' or 'raw', not {given!r}.")
+    return cast(Distances, given)
+
+
+def _orientation(crs: CRS | None, dims: int, with_heights: bool) -> Floats:
+    """What takes coordinates to east, north and up, with heights in the unit of the distances."""
+    matrix = np.eye(dims)
+    if crs is None or crs.is_geocentric or dims < 2:
+        return matrix
+    directions = [axis.direction for axis in crs.axis_info[:2]]
+    if not crs.is_geographic and set(directions) <= set(_COMPASS):
+        compass = np.transpose([_COMPASS[direction] for direction in directions])
+        # GIS programs put the easting first. A polar CRS has both of its axes along meridians.
+        if directions != ["north", "east"] and np.linalg.det(compass) != 0:
+            matrix[:2, :2] = compass
+    if with_heights and has_heights(crs):
+        horizontal, _, vertical = crs.axis_info
+        unit = 1.0 if crs.is_geographic else horizontal.unit_conversion_factor
+        matrix[2, 2] = vertical.unit_conversion_factor / unit
+        if vertical.direction == "down":
+            matrix[2, 2] *= -1
+    return matrix
+
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Planar coordinates are centred. Longitude and latitude become points on the ellipsoid,
-    in metres, on the axes east, north, (z,) up of the samples' centre.
+    """Planar coordinates are centred, and turned to east, north and up.
+
+    Longitude and latitude, and projected coordinates that are measured on the ground, become
+    points on the ellipsoid, on the axes east, north, (z,) up of the samples' centre.
     """
 
     crs: CRS | None
-    origin: Floats  # in the samples' own coordinates
-    middle: Floats  # those of the sample nearest to the centre
-    chart: Chart | None  # for longitude and latitude
+    distances: Distances  # never "auto"
+    origin: Floats  # in the samples' own coordinates; on the globe, a longitude and 0
+    middle: Floats  # a point amid the samples, in their own coordinates
+    orientation: Floats  # from centred coordinates to positions, but for the globe's first two
+    chart: Chart | None  # on the globe
     tolerance: float
     trend_axes: tuple[str, ...]  # the leading axes of a position, on which a trend depends
-    timed: bool = False  # the last coordinate is the time
+    timed: bool  # the last coordinate is the time
+    with_heights: bool  # the third coordinate is a height of the CRS, if that has any
 
     @classmethod
-    def around(cls, coordinates: Floats, crs: CRS | None, timed: bool = False) -> "Space":
+    def around(
+        cls,
+        coordinates: Floats,
+        crs: CRS | None,
+        timed: bool = False,
+        distances: Distances = "grid",
+        with_heights: bool = False,
+    ) -> "Space":
+        """The space of some samples. "auto" measures on the ground if a projection distorts it."""
         origin = (coordinates.min(axis=1) + coordinates.max(axis=1)) / 2
-        dims, middle = len(origin), origin.copy()
+        dims = len(origin)
         if crs is not None and crs.is_geocentric and dims - timed != 3:
             raise KrigingError(
                 f"{crs_label(crs)} is Earth-centred, and needs all three coordinates. Convert the "
                 "points to a projected CRS, or to longitude and latitude."
             )
-        if crs is None or not crs.is_geographic:
-            count = dims - timed
-            names = "xyz"[:count] if count <= 3 else [f"x{axis}" for axis in range(count)]
-            return cls(
-                crs,
-                origin,
-                middle,
-                None,
-                tolerance_of(coordinates),
-                (*names, *["time"] * timed),
-                timed,
-            )
-        if timed and dims != 3:
-            raise KrigingError(
-                f"With a time, {crs_label(crs)} takes a longitude and a latitude, and no z. For "
-                "all four, project the samples."
-            )
-        if dims not in (2, 3):
-            raise KrigingError(f"{crs_label(crs)} needs 2 or 3 coordinates, not {dims}.")
+        fits_globe = dims - timed == 2 or (dims == 3 and not timed)
+        if distances == "auto":
+            distances = "ground" if fits_globe and is_distorted(coordinates, crs) else "grid"
+        if distances == "ground" and (crs is None or geographic_crs_of(crs) is None):
+            raise KrigingError("distances='ground' needs a CRS that places the samples. Give crs.")
+        with_heights = with_heights and dims - timed == 3
+        orientation = np.eye(dims)
+        if dims - timed > 1:
+            orientation = _orientation(crs, dims, with_heights)
+        is_plain = bool((orientation == np.eye(dims)).all())
+        if distances == "raw" and not is_plain:
+            orientation = np.eye(dims)
+        elif distances == "raw" or (crs is not None and crs.is_geographic):
+            distances = "grid"  # as there is no difference
 
-        unit = radians_per_unit(crs)
-        lon, lat = coordinates[:2] * unit
+        if crs is not None and (crs.is_geographic or distances == "ground"):
+            if not fits_globe:
+                raise KrigingError(_too_many_for_the_globe(crs, dims, timed))
+            return cls._on_globe(coordinates, crs, distances, orientation, timed, with_heights)
+        count = dims - timed
+        names = list("xyz"[:count]) if count <= 3 else [f"x{axis}" for axis in range(count)]
+        if not is_plain and distances != "raw":
+            names[:3] = ["east", "north", "height"][:count]
+        axes = (*names, "time") if timed else tuple(names)
+        tolerance = tolerance_of(coordinates)
+        return cls(
+            crs, distances, origin, origin, orientation, None, tolerance, axes, timed, with_heights
+        )
+
+    @classmethod
+    def _on_globe(
+        cls,
+        coordinates: Floats,
+        crs: CRS,
+        distances: Distances,
+        orientation: Floats,
+        timed: bool,
+        with_heights: bool,
+    ) -> "Space":
+        middle = (coordinates.min(axis=1) + coordinates.max(axis=1)) / 2
+        dims, geographic = len(middle), _angular_crs(crs)
+        unit = radians_per_unit(geographic)
+        lon, lat = _angles_of(coordinates, crs) * unit
         normals = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
         # A sum of integers does not depend on the order of the rows.
         x, y, z = centre = np.rint(normals * 2**32).astype(np.int64).sum(axis=1).astype(float)
         wide = (centre @ normals).min() <= np.cos(WIDE) * np.linalg.norm(centre)
-        origin[:2] = np.arctan2(y, x) / unit, 0
+        origin = np.r_[np.arctan2(y, x) / unit, 0, middle[2:]]
         tilt = np.arctan2(z, np.hypot(x, y))
         east, north = [0, 1, 0, 0], [-np.sin(tilt), 0, np.cos(tilt), 0]
+        third = [[0, 0, 0, orientation[2, 2]]] if dims == 3 else []
         up = [np.cos(tilt), 0, np.sin(tilt), 0]
-        matrix = np.array([east, north, *[[0, 0, 0, 1]] * (dims - 2), up])[:, : dims + 1]
+        matrix = np.array([east, north, *third, up])[:, : dims + 1]
 
-        assert crs.ellipsoid is not None
-        major, minor = crs.ellipsoid.semi_major_metre, crs.ellipsoid.semi_minor_metre
-        ellipsoid = major, 1 - (minor / major) ** 2
+        major, eccentricity = ellipsoid_of(crs)
+        if not crs.is_geographic:  # ranges stay in the CRS's unit
+            major /= crs.axis_info[0].unit_conversion_factor
         above = np.array([[0, tilt, 0][:dims]]).T
-        middle[:2] = origin[0], tilt / unit
-        offset = -Chart(matrix, np.zeros(dims + 1), ellipsoid).place(above)[:, 0]
+        offset = -Chart(matrix, np.zeros(dims + 1), (major, eccentricity)).place(above)[:, 0]
+        chart = Chart(matrix, offset, (major, eccentricity))
         axes = ("east", "north", "time" if timed else "z")[:dims] + (("up",) if wide else ())
-        chart = Chart(matrix, offset, ellipsoid)
-        return cls(crs, origin, middle, chart, tolerance_of(np.r_[major]), axes, timed)
+        middle[:2] = coordinates[:2, np.argmax(centre @ normals)]
+        tolerance = tolerance_of(np.r_[major])
+        return cls(
+            crs, distances, origin, middle, orientation, chart, tolerance, axes, timed, with_heights
+        )
 
     @property
     def dims(self) -> int:
+        """The samples' coordinates, with any z and time."""
         return len(self.origin)
 
     @property
@@ -89,9 +160,41 @@ class Space:
         """Whether one compass serves all the samples."""
         return self.dims - self.timed > 1 and "up" not in self.trend_axes
 
-    def _angles(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
+    @property
+    def trend_origin(self) -> Floats:
+        """Where the axes of a trend have their 0, on those axes."""
+        if self.chart is not None:
+            return np.zeros(len(self.trend_axes))
+        return self.orientation @ self.origin
+
+    def from_crs(self, coordinates: Floats, crs: CRS | None, threads: int | None = 1) -> Floats:
+        """Points of another CRS in the samples'; infinite where they have no place in it."""
+        if crs is None or self.crs is None:
+            return coordinates
+        return reproject(coordinates, crs, self.crs, threads, self.with_heights)
+
+    def to_crs(self, coordinates: Floats, crs: CRS | None) -> Floats:
+        """The other way round."""
+        if crs is None or self.crs is None:
+            return coordinates
+        return reproject(coordinates, self.crs, crs, heights=self.with_heights)
+
+    def clipped(self, coordinates: Floats) -> Floats:
+        """With some place on the Earth for each point that has none."""
+        is_placed = np.isfinite(coordinates).all(axis=0)
+        if self.crs is not None and self.distances == "ground":
+            is_placed &= np.isfinite(
+                reproject(coordinates[:2], self.crs, _angular_crs(self.crs))[0]
+            )
+        coordinates = np.where(is_placed, coordinates, self.middle[:, None])
+        if (pole := turn_of(self.crs) / 4) < np.inf:
+            coordinates[1] = np.clip(coordinates[1], -pole, pole)
+        return coordinates
+
+    def _radians(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
+        """East of the samples' centre, and north of the equator."""
         assert self.crs is not None
-        unit = radians_per_unit(self.crs)
+        unit = radians_per_unit(_angular_crs(self.crs))
         for name, values, limit in ("latitude", lat, np.pi / 2), ("longitude", lon, 4 * np.pi):
             if np.abs(values).max(initial=0) * unit > limit * (1 + 1e-12):
                 raise KrigingError(
@@ -101,27 +204,67 @@ class Space:
                 )
         return (lon - self.origin[0]) * unit, lat * unit
 
-    def clipped(self, coordinates: Floats) -> Floats:
-        """With the middle for points that are not finite, and no latitude beyond a pole."""
-        coordinates = np.where(np.isfinite(coordinates), coordinates, self.middle[:, None])
-        if self.crs is not None and self.crs.is_geographic:
-            pole = np.pi / 2 / radians_per_unit(self.crs)
-            coordinates[1] = np.clip(coordinates[1], -pole, pole)
-        return coordinates
+    @property
+    def _is_turned(self) -> bool:
+        return bool((self.orientation != np.eye(self.dims)).any())
 
     def scatter(self, coordinates: Floats, threads: int | None) -> Scatter:
+        """Targets at any points of the samples' CRS."""
         inputs = np.subtract(coordinates, self.origin[:, None], order="C")
         if self.chart is None:
-            return Scatter(inputs)
-        inputs[:2] = self._angles(coordinates[0], coordinates[1])
+            return Scatter(self.orientation @ inputs if self._is_turned else inputs)
+        assert self.crs is not None
+        inputs[:2] = self._radians(*_angles_of(coordinates, self.crs, threads))
         inputs[0] -= 2 * np.pi * np.rint(inputs[0] / (2 * np.pi))
         return Scatter(self.chart.place(inputs, threads), self.chart, inputs)
 
+    def serves_as_lattice(self, grid: Grid) -> bool:
+        """Whether the rows and columns of a grid in the samples' CRS are those of `lattice`."""
+        if self.crs is None or self.distances != "ground":
+            return True
+        return is_cylindrical(self.crs) and bool(is_on_map(grid.probes(2), self.crs).all())
+
     def lattice(self, grid: Grid, inside: Booleans | None, cokriged: bool) -> Lattice:
+        """Targets at the cells of a grid in the samples' CRS."""
         level = np.subtract(grid.level, self.origin[2:])
-        if self.chart is not None:
-            return Lattice(
-                *self._angles(grid.x, grid.y), self.chart.at_level(level), inside, cokriged
-            )
-        flat = Chart(np.eye(self.dims, 2), np.r_[0, 0, level])
-        return Lattice(grid.x - self.origin[0], grid.y - self.origin[1], flat, inside, cokriged)
+        if self.chart is None:
+            offset = self.orientation[:, 2:] @ level
+            flat = Chart(self.orientation[:, :2], offset)
+            return Lattice(grid.x - self.origin[0], grid.y - self.origin[1], flat, inside, cokriged)
+        assert self.crs is not None
+        lon = _angles_of(np.stack(np.broadcast_arrays(grid.x, self.middle[1])), self.crs)[0]
+        lat = _angles_of(np.stack(np.broadcast_arrays(self.middle[0], grid.y)), self.crs)[1]
+        east, north = self._radians(lon, lat)
+        if self.distances == "ground":
+            east = np.unwrap(east)
+        return Lattice(east, north, self.chart.at_level(level), inside, cokriged)
+
+
+def _angular_crs(crs: CRS) -> CRS:
+    geographic = crs if crs.is_geographic else geographic_crs_of(crs)
+    assert geographic is not None
+    return geographic
+
+
+def _angles_of(coordinates: Floats, crs: CRS, threads: int | None = 1) -> Floats:
+    """The longitudes and latitudes of points, in the unit of the CRS that theirs is built on."""
+    if crs.is_geographic:
+        return coordinates[:2]
+    angles = reproject(coordinates[:2], crs, _angular_crs(crs), threads)
+    if not (is_placed := np.isfinite(angles).all(axis=0)).all():
+        raise KrigingError(
+            f"The point {tuple(coordinates[:2, np.argmin(is_placed)].tolist())} is off the Earth "
+            f"in {crs_label(crs)}. Correct it, or give distances='grid'."
+        )
+    return angles
+
+
+def _too_many_for_the_globe(crs: CRS, dims: int, timed: bool) -> str:
+    if not crs.is_geographic:
+        return "distances='ground' takes x and y, with a z or a time. Use distances='grid'."
+    if timed:
+        return (
+            f"With a time, {crs_label(crs)} takes a longitude and a latitude, and no z. For "
+            "all four, project the samples."
+        )
+    return f"{crs_label(crs)} needs 2 or 3 coordinates, not {dims}."

@@ -15,11 +15,12 @@ from ..core.once import once
 from ..core.threads import run
 from ..kernels.description import covariance_matrix, prior_variance, split_point_effects
 from ..neighborhoods import Neighborhood
-from ..runs import batches_of, members_of
+from ..runs import batches_of, members_of, sums_by
 from .base import Solver
 from .exact import ExactSolver
 from .global_trend import GlobalTrend
 from .index import Index
+from .patches import PatchSolver
 from .samples import Samples
 from .weighted_sets import WeightedSets
 from .windows import WindowSolver
@@ -33,6 +34,7 @@ MOST_NODES = 768  # in a piece
 THINNING, NEAREST_THINNED = 16, 24
 MOST_PAIRS = 600  # of an area's pieces, whose errors' covariances are computed
 _USUAL_WINDOW = 64  # samples that a patch has on every side of a target
+_SAMPLES_IN_A_TASK = 768
 _ENTRIES = 1 << 22  # of covariances with the samples that are held at one time
 _JITTER = 1e-9  # of the prior variance
 
@@ -56,6 +58,7 @@ class Averager:
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
         self.is_exact = isinstance(solver, ExactSolver)
+        self.is_windowed = not isinstance(solver, ExactSolver | PatchSolver)
         self.smooth = split_point_effects(solver.description)[0]
 
     @once
@@ -75,29 +78,36 @@ class Averager:
     def _trend(self) -> GlobalTrend:
         return GlobalTrend.estimate(self.solver.description, self._index, self.solver.threads)
 
-    def variances(self, nodes: WeightedSets, drift: Floats, threads: int | None) -> Floats:
-        """Of each set's weighted sum, whose weighted sum of the trend's terms is in `drift`."""
-        if self.is_exact:
-            return np.maximum(self._exactly(nodes, drift, threads), 0)
-        return self._in_pieces(nodes, drift, threads)
+    def krige(self, nodes: WeightedSets, drift: Floats, threads: int | None) -> Floats:
+        """The best prediction of each set's weighted sum, and its variance, in two rows.
 
-    def _exactly(self, nodes: WeightedSets, drift: Floats, threads: int | None) -> Floats:
-        """The prior variance, less |L⁻¹ k|², plus the square of the trend's error."""
+        `drift` holds the same sums of the trend's terms.
+        """
+        krige = self._exactly if self.is_exact else self._in_pieces
+        means, variances = krige(nodes, drift, threads)
+        return np.stack([means, np.maximum(variances, 0)])
+
+    def _exactly(
+        self, nodes: WeightedSets, drift: Floats, threads: int | None
+    ) -> tuple[Floats, Floats]:
+        """The variance is the prior's, less |L⁻¹ k|², plus the square of the trend's error."""
         assert isinstance(self.solver, ExactSolver)
         system, size = self.solver.system, len(self.solver.samples)
         variances = nodes.variances(self.smooth, threads)
-        starts = np.arange(0, size, 768)
-        stretches = np.c_[starts, np.minimum(starts + 768, size)]
+        means = system.coupling[0] @ drift
+        starts = np.arange(0, size, _SAMPLES_IN_A_TASK)
+        stretches = np.c_[starts, np.minimum(starts + _SAMPLES_IN_A_TASK, size)]
         for areas in batches_of(np.full(nodes.count, size), _ENTRIES):
             spans = np.c_[nodes.bounds[areas], nodes.bounds[areas + 1]]
             ranges = np.c_[np.tile(stretches, (len(areas), 1)), np.repeat(spans, len(starts), 0)]
             covariances = nodes.covariances_with(self.smooth, system.points, ranges, threads)
             whitened = covariances.reshape(len(areas), size).T.copy()
+            means[areas] += system.weights[0] @ whitened
             run(core.native.Substitution(system.factor, whitened, False), threads)
             errors = system.coupling[len(system.residuals) :] @ drift[:, areas]
             errors += system.q @ whitened
             variances[areas] += np.sum(errors**2, axis=0) - np.sum(whitened**2, axis=0)
-        return variances
+        return means, variances
 
     def _reaches(self, index: Index, positions: Floats, count: int, threads: int | None) -> Floats:
         """From each position to the last of so many nearest samples of an index, in its metric."""
@@ -125,7 +135,7 @@ class Averager:
         if self.is_exact:
             return np.zeros(centres.shape[1])
         index, count = self._neighbourhoods
-        reaches = self._window.radius or np.inf
+        reaches = np.full(centres.shape[1], self._window.radius or np.inf)
         if self._window.max is not None:
             reaches = np.minimum(reaches, self._reaches(index, centres, count, threads))
         return np.linalg.norm(index.mapped(radii), axis=0) / np.maximum(reaches, 1e-300)
@@ -164,7 +174,9 @@ class Averager:
         is_first = np.diff(table, axis=1, prepend=-1) > 0
         return table[is_first], np.nonzero(is_first)[0]
 
-    def _in_pieces(self, nodes: WeightedSets, drift: Floats, threads: int | None) -> Floats:
+    def _in_pieces(
+        self, nodes: WeightedSets, drift: Floats, threads: int | None
+    ) -> tuple[Floats, Floats]:
         """The variance of the sum of the pieces' simple-kriging errors, and the trend's part."""
         description, pieces = self.solver.description, self.pieces(nodes, threads)
         used = self.solver.samples.subset(pieces.samples)
@@ -193,13 +205,16 @@ class Averager:
         run(systems, threads)
 
         own = np.maximum(pieces.nodes.variances(self.smooth, threads) - near.sums(covariances), 0)
-        within = np.bincount(pieces.areas, own, nodes.count)
+        within = sums_by(pieces.areas, own, nodes.count)
         between = self._between_pieces(pieces, near, np.sqrt(own), threads)
         between += _shared_noise(pieces, near, used, len(self.solver.samples))
-        kriged = [np.bincount(pieces.areas, term, nodes.count) for term in near.sums(used.drift)]
-        trend_errors = self._trend.whitener @ (drift - np.reshape(kriged, drift.shape))
+        kriged = [sums_by(pieces.areas, term, nodes.count) for term in near.sums(used.drift)]
+        unexplained = drift - np.reshape(kriged, drift.shape)
+        means = sums_by(pieces.areas, near.sums(used.values[0]), nodes.count)
+        means += self._trend.coefficients[0] @ unexplained
         # The covariances are a sample, which must not cancel the whole by chance.
-        return np.maximum(within + between, within / 4) + np.sum(trend_errors**2, axis=0)
+        variances = np.maximum(within + between, within / 4)
+        return means, variances + np.sum((self._trend.whitener @ unexplained) ** 2, axis=0)
 
     def _between_pieces(
         self, pieces: Pieces, near: WeightedSets, deviations: Floats, threads: int | None
@@ -224,7 +239,7 @@ class Averager:
             np.r_[np.full(len(nodes.owners), -1e30), near.tags][order],
         ).regrouped(order, owners[order])
         covariances = errors.covariances(self.solver.description, first, second, threads)
-        return 2 * np.bincount(pieces.areas[first], factors * covariances, count)
+        return 2 * sums_by(pieces.areas[first], factors * covariances, count)
 
     def covariance_within(self, pieces: Pieces, piece: int, threads: int | None) -> Floats:
         """Among one piece's nodes, given its samples, with the trend taken as known."""
@@ -268,8 +283,8 @@ def _shared_noise(pieces: Pieces, near: WeightedSets, used: Samples, size: int) 
         return np.zeros(count)
     areas, errors = pieces.areas[near.owners], near.weights * np.sqrt(used.noise)
     keys, same = np.unique(areas * size + pieces.samples, return_inverse=True)
-    together = np.bincount(keys // size, np.bincount(same, errors) ** 2, count)
-    return together - np.bincount(areas, errors**2, count)
+    together = sums_by(keys // size, sums_by(same, errors) ** 2, count)
+    return together - sums_by(areas, errors**2, count)
 
 
 def _pairs_to_compute(pieces: Pieces, deviations: Floats) -> tuple[Integers, Integers, Floats]:

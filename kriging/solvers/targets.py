@@ -117,8 +117,15 @@ class Lattice:
     def axes(self) -> list[Floats]:
         """The position of every cell, as arrays that broadcast to the table."""
         if self.chart.ellipsoid is None:
-            return [self.x[None, :], self.y[:, None], *map(np.asarray, self.chart.offset[2:])]
+            return self._on_plane(self.x[None, :], self.y[:, None])
         return list(self.band(np.s_[:]).positions.reshape(-1, *self.shape))
+
+    def _on_plane(self, x: Floats, y: Floats) -> list[Floats]:
+        """A flat chart's first two positions each follow one of x and y, and the rest neither."""
+        turned = [
+            along_x * x if along_x else along_y * y for along_x, along_y in self.chart.matrix[:2]
+        ]
+        return [*turned, *map(np.asarray, self.chart.offset[2:])]
 
     def cells(self) -> Integers:
         """The targets' numbers in the flattened table."""
@@ -139,9 +146,8 @@ class Lattice:
         features = np.zeros((1, inputs.shape[1])) if self.cokriged else None
         if self.chart.ellipsoid is not None:
             return Scatter(self.chart.place(inputs), self.chart, inputs, features)
-        if len(level := self.chart.offset[2:]):  # a flat lattice's axes are positions already
-            inputs = np.vstack([inputs, np.repeat(level[:, None], inputs.shape[1], axis=1)])
-        return Scatter(inputs, features=features)
+        positions = np.stack(np.broadcast_arrays(*self._on_plane(*inputs)))
+        return Scatter(positions, features=features)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from .. import core
 from ..arrays import Floats, Integers
 from ..core.threads import run
 from ..kernels.description import Description, points_of
-from ..runs import bounds_of, members_of
+from ..runs import bounds_of, members_of, sums_by
 
 _POINTS_IN_A_TASK = 384
 
@@ -68,7 +68,7 @@ class WeightedSets:
         """The covariance of the weighted sums over two ranges of points, for each such row."""
         task, place = members_of(ranges[:, 1] - ranges[:, 0])
         found = self.covariances_with(description, self.points, ranges, threads)
-        return np.bincount(task, found * self.weights[ranges[task, 0] + place], len(ranges))
+        return sums_by(task, found * self.weights[ranges[task, 0] + place], len(ranges))
 
     def covariances(
         self, description: Description, first: Integers, second: Integers, threads: int | None
@@ -89,4 +89,4 @@ class WeightedSets:
         if len(later):
             ranges = np.c_[starts, stops, bounds[owner], starts][later]
             within[later] += 2 * self._between(description, ranges, threads)
-        return np.bincount(owner, within, self.count)
+        return sums_by(owner, within, self.count)

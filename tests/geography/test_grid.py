@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import kriging as kg
 from kriging import predictor
 from kriging.geography.grid import grid_over
-from kriging.geography.mask import Mask
+from kriging.geography.mask import Outline
 
 
 def centres(surface):
@@ -72,7 +72,8 @@ def test_like_takes_the_cells_of_a_dataset_or_a_file(zinc, tmp_path):
 @pytest.mark.parametrize("crs", [28992, 4326])
 def test_a_mask_blanks_the_cells_whose_centres_are_outside(zinc, data, crs):
     outline = gpd.read_file(data / "meuse_outline.gpkg")
-    whole, masked = zinc.grid(40), zinc.grid(40, mask=outline.to_crs(crs))
+    masked = zinc.grid(40, mask=outline.to_crs(crs))
+    whole = zinc.grid(like=masked)
     inside = centres(whole).within(outline.geometry[0]).to_numpy().reshape(whole.variance.shape)
     assert_array_equal(masked.variance.notnull(), inside)
     assert_allclose(masked.prediction.values[inside], whole.prediction.values[inside], atol=1e-4)
@@ -124,9 +125,11 @@ def test_a_mask_may_be_far_larger_than_the_projection(zinc):
 @given(st.integers(0, 999))
 def test_a_mask_holds_the_cells_that_shapely_finds_in_its_polygons(seed):
     rng = np.random.default_rng(seed)
-    discs = shapely.buffer(shapely.points(rng.random((6, 2)) * 1.4 - 0.2), rng.random(6) * 0.4, 2)
+    discs = shapely.buffer(
+        shapely.points(rng.random((6, 2)) * 1.4 - 0.2), rng.random(6) * 0.4, quad_segs=2
+    )
     shapes = [discs[0] - discs[1].buffer(-0.1), discs[2].reverse(), discs[3] ^ discs[4], discs[5]]
     grid = grid_over(np.empty((2, 0)), None, (0.031, 0.017), (0, 0, 1, 1))
     expected = shapely.contains_xy(shapely.union_all(shapes), *grid.coordinates())
-    found = Mask([*shapes, shapely.box(0, 0, 1e-3, 1e-3)], grid).inside(grid[3:, 2:])
+    found = Outline.of([*shapes, shapely.box(0, 0, 1e-3, 1e-3)]).mask_on(grid).inside(grid[3:, 2:])
     assert np.array_equal(found, expected.reshape(grid.shape)[3:, 2:])

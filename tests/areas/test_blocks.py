@@ -14,7 +14,7 @@ import kriging as kg
 from kriging.cli import main
 from kriging.solvers import choice
 
-REFERENCE = Path(__file__).with_name("reference")
+REFERENCE = Path(__file__).parents[1] / "reference"
 FIELD = kg.Exponential(1, 25)
 KERNEL = FIELD + kg.Nugget(0.1)
 SAMPLES, TARGETS = np.split(layout("uniform", 77, 0), [50])
@@ -55,9 +55,8 @@ def test_a_block_is_the_weighted_mean_of_its_points(
         points, weights = quadrature(centre, (20, 8))
         means = oracle.krige(field, SAMPLES, VALUES, points, trend, 0.1)[:, 0]
         assert mean == pytest.approx(weights @ means, abs=1e-5)
-        if "96 nearest" not in model.method:  # which leaves out the trend's uncertainty
-            expected = weights @ oracle.joint(field, SAMPLES, points, trend, 0.1) @ weights
-            assert variance == pytest.approx(expected, abs=1e-5)
+        expected = weights @ oracle.joint(field, SAMPLES, points, trend, 0.1) @ weights
+        assert variance == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("chunks", [None, 4])

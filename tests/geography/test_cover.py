@@ -1,0 +1,164 @@
+"""Which cells a map covers, across 180°, round the poles, off the Earth and in depth."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from pyproj import Transformer
+from scipy.spatial import KDTree
+
+import kriging as kg
+from kriging.solvers import choice
+
+UNIT = np.random.default_rng(0).random((2, 80))
+VALUES = np.sin(5 * UNIT[0]) + UNIT[1]
+
+
+def on_globe(lon, lat):
+    table = pd.DataFrame({"lon": (lon + 180) % 360 - 180, "lat": lat, "v": VALUES})
+    return kg.fit(table, "v", kernel="Exponential(1, 5e5)")
+
+
+FIJI = on_globe(178 + 4 * UNIT[0], -19 + 3 * UNIT[1])
+POLAR = on_globe(360 * UNIT[0], -85 + 15 * UNIT[1])
+WORLD = on_globe(360 * UNIT[0], -80 + 160 * UNIT[1])
+
+
+def disc(lon, lat, radius, crs):
+    return gpd.GeoSeries([shapely.Point(lon, lat)], crs=4326).to_crs(crs).buffer(radius)
+
+
+def centres(surface, crs):
+    to_crs = Transformer.from_crs(surface.spatial_ref.crs_wkt, crs, always_xy=True)
+    return to_crs.transform(*np.meshgrid(surface.x, surface.y))
+
+
+@pytest.mark.parametrize(
+    ("model", "mask", "options"),
+    [
+        (FIJI, disc(179.8, -17.5, 8e4, 3460), {"resolution": 0.05}),
+        (FIJI, disc(179.8, -17.5, 8e4, 3460), {"resolution": 3e4, "to_crs": 3857}),
+        (
+            FIJI,
+            disc(-179.2, -17.5, 5e4, 32701),
+            {"resolution": 5e3, "to_crs": 3857, "bounds": (1.98e7, -2.2e6, 2.03e7, -1.8e6)},
+        ),
+        (POLAR, disc(0, -90, 1.5e6, 3031), {"resolution": 1}),
+        (POLAR, disc(40, -86, 1e6, 3031), {"resolution": 1}),
+        (WORLD, disc(10, 52, 1e6, 3035), {"resolution": 2, "bounds": (-180, -90, 180, 90)}),
+        (WORLD, disc(-170, -52, 1.5e6, 3832), {"resolution": 2e5, "to_crs": 3035}),
+    ],
+)
+def test_a_projected_mask_keeps_the_cells_within_it(model, mask, options):
+    surface = model.grid(mask=mask, **options)
+    expected = shapely.contains_xy(mask[0], *centres(surface, mask.crs))
+    assert expected.sum() > 15
+    assert_array_equal(surface.prediction.notnull(), expected)
+
+
+@given(st.floats(-180, 180), st.floats(-89, 89), st.floats(3e5, 4e6))
+def test_a_disc_anywhere_keeps_its_cells(lon, lat, radius):
+    mask = gpd.GeoSeries(
+        [shapely.Point(0, 0).buffer(radius)],
+        crs=f"+proj=aeqd +lon_0={lon:f} +lat_0={lat:f} +datum=WGS84",
+    )
+    surface = WORLD.grid(4, bounds=(-180, -88, 180, 88), mask=mask)
+    distances, kept = np.hypot(*centres(surface, mask.crs)), surface.prediction.notnull().to_numpy()
+    assert kept[distances < 0.995 * radius].all()
+    assert not kept[distances > 1.001 * radius].any()
+
+
+@pytest.mark.parametrize(
+    ("model", "area"),
+    [
+        (FIJI, disc(179.8, -17.5, 8e4, 3460)),
+        (POLAR, disc(0, -90, 1.5e6, 3031)),
+        (
+            FIJI,
+            gpd.GeoSeries(
+                [shapely.box(179.9, -17.55, 180, -17.5) | shapely.box(-180, -17.55, -179.9, -17.5)],
+                crs=4326,
+            ),
+        ),
+    ],
+)
+def test_suggested_sites_lie_within_the_polygons(model, area):
+    sites = model.suggest(area, n=6).to_crs(area.crs)
+    x = (sites.geometry.x + 180) % 360 - 180 if area.crs.is_geographic else sites.geometry.x
+    assert shapely.contains_xy(area[0], x, sites.geometry.y).all()
+
+
+def test_the_hull_of_samples_round_a_pole_holds_the_pole():
+    surface = POLAR.grid(1, bounds=(-180, -90, 180, -60), mask="hull")
+    assert surface.prediction.sel(y=slice(-80, -90)).notnull().all()
+    assert surface.prediction.sel(y=slice(-60, -70)).isnull().all()
+
+
+def test_the_hull_of_samples_across_180_is_not_the_rest_of_the_world():
+    surface = FIJI.grid(5e4, to_crs=3857, mask="hull")
+    lon = centres(surface, 4326)[0][surface.prediction.notnull()]
+    assert len(lon) > 20
+    assert (np.abs(lon) > 178).all()
+
+
+@pytest.mark.parametrize("in_samples_crs", [False, True])
+def test_cells_off_a_world_map_are_empty(in_samples_crs):
+    crs, model = "+proj=sinu +R=6371000", WORLD
+    if in_samples_crs:
+        model = kg.fit(WORLD.samples.to_crs(crs), "v", kernel="Exponential(1, 5e5)")
+    options = {"bounds": (-2.1e7, -1.2e7, 2.1e7, 1.2e7), "to_crs": crs}
+    surface = model.grid(1e6, **options)
+    x, y = np.meshgrid(surface.x / 6371000, surface.y / 6371000)
+    expected = (np.abs(y) < np.pi / 2) & (np.abs(x) < np.pi * np.cos(y))
+    assert_array_equal(surface.prediction.notnull(), expected)
+    assert_array_equal(model.grid(1e6, chunks=9, **options).prediction.notnull(), expected)
+    assert_array_equal(model.simulate(1e6, **options)[0].notnull(), expected)
+
+
+def test_a_cylindrical_map_goes_on_past_180():
+    surface = FIJI.grid(2e4, to_crs=3857, bounds=(1.98e7, -2.2e6, 2.03e7, -1.8e6))
+    assert surface.prediction.notnull().all()
+
+
+@pytest.mark.parametrize("crs", [28992, 4326])
+def test_the_grid_widens_to_its_mask(zinc, meuse, crs):
+    field = gpd.GeoSeries([shapely.box(177_010, 329_010, 182_990, 334_990)], crs=28992)
+    mask = field.segmentize(100).to_crs(crs)
+    assert (
+        zinc.grid(100, mask=mask).prediction.count() == 60 * 60 == zinc.count_cells(100, mask=mask)
+    )
+    assert zinc.simulate(200, mask=mask).count() == 30 * 30
+    assert not zinc.notes
+
+
+def test_a_mask_far_wider_than_the_samples_is_a_backdrop(zinc):
+    surface = zinc.grid(100, mask=shapely.box(0, 3e5, 3e5, 6e5))
+    assert surface.prediction.equals(zinc.grid(100).prediction)
+    assert "Give bounds" in surface.attrs["notes"]
+
+
+def test_the_grid_takes_in_the_pole_that_a_mask_holds():
+    surface = POLAR.grid(1, mask=disc(0, -90, 1.5e6, 3031))
+    assert (surface.y.min(), surface.sizes["x"]) == (-89.5, 360)
+
+
+@pytest.mark.parametrize("neighbors", ["all", "auto"])
+def test_max_distance_counts_the_depth(monkeypatch, neighbors):
+    monkeypatch.setattr(choice, "MOST_EXACT", 10)
+    depths = np.where(np.arange(80) == 0, 900, 100 * UNIT[0])
+    table = pd.DataFrame({"x": 1000 * UNIT[0], "y": 1000 * UNIT[1], "z": -depths, "v": VALUES})
+    model = kg.fit(table, "v", z="z", kernel="Exponential(1, 200)", neighbors=neighbors)
+    whole, options = model.grid((100, 100, 100)).prediction, {"max_distance": 150}
+    cells = np.stack(np.meshgrid(whole.z, whole.y, whole.x, indexing="ij")[::-1], axis=-1)
+    expected = whole.where(KDTree(table[["x", "y", "z"]]).query(cells)[0] <= 150)
+    volume = model.grid((100, 100, 100), **options)
+    assert_allclose(volume.prediction, expected, atol=1e-9)
+    assert_allclose(
+        model.grid((100, 100, 100), chunks=4, **options).prediction, expected, atol=1e-9
+    )
+    assert_array_equal(model.simulate((100, 100, 100), **options)[0].isnull(), expected.isnull())
+    assert_array_equal(model.simulate(volume)[0].isnull(), expected.isnull())
