@@ -5,14 +5,16 @@ from pathlib import Path
 import psutil
 
 from ..errors import KrigingError
+from .containers import free_memory_in, groups_of
 
+# Where a container's own limit is, even in a sandbox whose /proc does not list the groups.
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def available_bytes() -> int:
-    limits = [psutil.virtual_memory().available]
-    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdecimal():
-        limits.append(int(limit))
+    """The memory that is left: the least of the machine's, a container's and the process's."""
+    groups = {_CONTAINER_LIMIT.parent, *groups_of("memory")}
+    limits = [psutil.virtual_memory().available, *free_memory_in(groups)]
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
         if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:

@@ -1,17 +1,15 @@
 """Runs the core's jobs on a pool of threads, with BLAS held to one thread in each."""
 
 import os
-import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
-from functools import cache
 from typing import Protocol, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
 from ..errors import positive_integer
+from .blas import limit_worker
+from .blas import single_threaded_blas as single_threaded_blas
+from .containers import cpu_quota
 from .progress import progress, refresh
 
 MAX_THREADS = 512
@@ -71,67 +69,34 @@ class Calls:
         self._waiting.clear()
 
 
-class _Process:
-    """What all calls share. BLAS has one limit for the whole process, so its users are counted."""
-
-    def __init__(self) -> None:
-        self.blas_limit = ExitStack()
-        self.reset()
-
-    def reset(self) -> None:
-        """Starts afresh, as a forked child must: it inherits no threads."""
-        self.pool = ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="kriging")
-        self.lock = threading.Lock()
-        self.blas_users = 0
-        self.blas_limit.close()
+def _new_pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="kriging", initializer=limit_worker)
 
 
-_process = _Process()
+_pool = _new_pool()
+
+
+def _reset_in_child() -> None:
+    """A forked child inherits none of the pool's threads."""
+    global _pool
+    _pool = _new_pool()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_process.reset)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _release_control() -> None:
-    """threadpoolctl ignores all threads but the one that last set a limit, while that one lives.
-
-    Our last user may not be our first, and the caller's own limits must work afterwards.
-    """
-    for library in _blas().lib_controllers:
-        if hasattr(library, "clear_controlling_thread"):
-            library.clear_controlling_thread(force=True)
-
-
-@contextmanager
-def single_threaded_blas() -> Iterator[None]:
-    with _process.lock:
-        if _process.blas_users == 0:
-            _process.blas_limit.enter_context(_blas().limit(limits=1))
-        _process.blas_users += 1
-    try:
-        yield
-    finally:
-        with _process.lock:
-            _process.blas_users -= 1
-            if _process.blas_users == 0:
-                _release_control()
-                _process.blas_limit.close()
-                _release_control()
+    os.register_at_fork(after_in_child=_reset_in_child)
 
 
 def count_threads(threads: int | None) -> int:
-    """By default every core that the process may use, within OMP_NUM_THREADS.
+    """By default every core that the process may use, within a container's quota and
+    OMP_NUM_THREADS.
 
     joblib and Dask set that variable in their workers.
     """
     if threads is not None:
         return min(positive_integer("threads", threads), MAX_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, int(_LIMIT) if _LIMIT.isdecimal() else MAX_THREADS))
+    limit = int(_LIMIT) if _LIMIT.isdecimal() else MAX_THREADS
+    return max(1, min(cores or 1, cpu_quota() or MAX_THREADS, limit))
 
 
 def _watch(job: Job, futures: list[Future[None]]) -> None:
@@ -149,7 +114,7 @@ def run(job: AnyJob, threads: int | None = None) -> AnyJob:
     with single_threaded_blas():
         try:
             for _ in range(max(workers, 1) - joins):
-                futures.append(_process.pool.submit(job.work))
+                futures.append(_pool.submit(job.work))
             if joins:
                 job.work()
                 if futures:

@@ -15,7 +15,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import kriging as kg
 from kriging import core
-from kriging.core.threads import count_threads, run, single_threaded_blas
+from kriging.core import blas
+from kriging.core.threads import Calls, _new_pool, count_threads, run, single_threaded_blas
 
 
 def predictions(threads=None):
@@ -79,6 +80,48 @@ def test_the_blas_limit_may_be_lifted_by_another_thread():
         second.__exit__(None, None, None)
         assert blas_threads() == before
         assert other.submit(limited).result() == {1}
+
+
+class SharedLimit:
+    """Stands in for a library's controller."""
+
+    internal_api = "mkl"
+    num_threads = 8
+
+    def set_num_threads(self, count):
+        self.num_threads = count
+
+
+class LimitPerThread(SharedLimit, threading.local):
+    """As MKL's is."""
+
+
+def test_the_scope_of_a_limit_is_found_without_changing_it():
+    libraries = SharedLimit(), LimitPerThread()
+    assert list(map(blas._has_limit_per_thread, libraries)) == [False, True]
+    assert [library.num_threads for library in libraries] == [8, 8]
+
+
+def test_a_limit_for_each_thread_is_set_and_lifted_in_each(monkeypatch):
+    library, seen, barrier = LimitPerThread(), [], threading.Barrier(3, timeout=30)
+    monkeypatch.setattr(blas, "_libraries", lambda: blas._Libraries([], [library]))
+    monkeypatch.setattr("kriging.core.threads._pool", _new_pool())
+
+    def look():
+        barrier.wait()
+        seen.append(library.num_threads)
+
+    run(Calls([look] * 3, 1e7), 3)
+    assert seen == [1, 1, 1]
+
+    first, second = single_threaded_blas(), single_threaded_blas()
+    with ThreadPoolExecutor(1) as other:
+        first.__enter__()
+        other.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        assert (library.num_threads, other.submit(lambda: library.num_threads).result()) == (8, 1)
+        other.submit(second.__exit__, None, None, None).result()
+        assert other.submit(lambda: library.num_threads).result() == 8
 
 
 def test_a_worker_process_keeps_to_its_share_of_cores(monkeypatch):
