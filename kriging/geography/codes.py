@@ -16,6 +16,7 @@ _USUAL = np.array(
 )
 _VAST = 1e20  # GSLIB's, Surfer's, NetCDF's and single precision's codes are beyond this
 _RARE = {999: 5, 999.9: 5, 999.99: 5}  # these need a wider gap, as amounts often reach them
+_FEWEST = 3  # values that show a spread; or codes that are no coincidence
 
 
 def _among(values: Floats, codes: Floats | tuple[float, ...]) -> Booleans:
@@ -27,6 +28,10 @@ def _among(values: Floats, codes: Floats | tuple[float, ...]) -> Booleans:
 
 def _ends(values: Floats) -> Floats:
     return np.array([reduce.reduce(values, initial=np.nan) for reduce in (np.fmin, np.fmax)])
+
+
+def _usual_among(ends: Floats) -> Floats:
+    return ends[(np.abs(ends[:, None] - _USUAL) <= 1e-7 * np.abs(_USUAL)).any(axis=1)]
 
 
 def vast(values: Floats) -> Booleans:
@@ -41,9 +46,9 @@ def vast(values: Floats) -> Booleans:
 def suspect(values: Floats) -> float | None:
     """A usual code that lies far from all the other values."""
     ends = _ends(values)
-    for end in ends[(np.abs(ends[:, None] - _USUAL) <= 1e-7 * np.abs(_USUAL)).any(axis=1)]:
+    for end in _usual_among(ends):
         rest = values[~(_among(values, _USUAL[end * _USUAL > 0]) | np.isnan(values))]
-        if len(rest) < 3:
+        if len(rest) < _FEWEST:
             continue
         gap, spread = np.abs(rest - end).min(), np.ptp(rest)
         apart = gap > max(_RARE.get(end, 2) * spread, 0.2 * abs(end))
@@ -52,11 +57,24 @@ def suspect(values: Floats) -> float | None:
     return None
 
 
+def _prevailing(values: Floats) -> float | None:
+    """A code that fills a column, and leaves too few other values for `suspect` to judge by."""
+    ends = _ends(values)
+    if abs(ends[0]) >= _VAST and ends[0] == ends[1] and np.isfinite(values).sum() >= _FEWEST:
+        return float(ends[0])
+    for end in _usual_among(ends):
+        coded = _among(values, _USUAL)
+        rest = values[~(coded | np.isnan(values))]
+        if len(rest) < _FEWEST <= coded.sum() and (np.abs(rest - end) > abs(end) / 2).all():
+            return float(end)
+    return None
+
+
 def _refusal(what: str, code: float, rows: pd.Index, rules: Rules) -> KrigingError:
     codes = [*rules.codes, code]
     given = f"{code:.10g}" if len(codes) == 1 else f"[{', '.join(f'{own:.10g}' for own in codes)}]"
     return KrigingError(
-        f"{what} is {code:.10g} in rows {listing(rows)}, far from all its other values: that "
+        f"{what} is {code:.10g} in rows {listing(rows)}, far from any other value in it: that "
         f"looks like a code for a missing value. Give missing={given} when fitting to leave those "
         "rows out, or missing=[] to keep them."
     )
@@ -77,7 +95,7 @@ def screened(values: Floats, what: str, rows: pd.Index, rules: Rules) -> tuple[F
     if (found := vast(values)).any():
         notes.append(f"Took {values[found][0]:g} in {what} for a missing value.")
         values[found] = np.nan
-    if (code := suspect(values)) is not None:
+    if (code := suspect(values) or _prevailing(values)) is not None:
         raise _refusal(what, code, rows[values == code], rules)
     return values, notes
 

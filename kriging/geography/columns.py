@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..arrays import Booleans, Floats
@@ -37,6 +38,18 @@ def names_for(frame: pd.DataFrame, name: Hashable) -> list[Hashable]:
     )
 
 
+def without_arrow_type(cells: pd.Series) -> pd.Series:
+    """Arrow's text, categories and dates as pandas' usual types, which all our tests of a
+    column's kind expect. Numbers and other columns stay as they are.
+    """
+    if not isinstance(cells.dtype, pd.ArrowDtype) or cells.dtype.kind in "biuf":
+        return cells
+    entries = pa.array(cells).to_pandas(date_as_object=False).array
+    plain = pd.Series(entries, index=cells.index, name=cells.name)
+    plain.attrs = cells.attrs
+    return plain
+
+
 def column(frame: pd.DataFrame, name: Hashable, role: str) -> pd.Series:
     if not isinstance(name, Hashable):
         raise KrigingError(f"{role} must be a column's name, not a {type(name).__name__}.")
@@ -48,7 +61,7 @@ def column(frame: pd.DataFrame, name: Hashable, role: str) -> pd.Series:
     values = frame[names[0]]
     if values.ndim > 1:
         raise KrigingError(f"Several columns are named {name!r}. Rename all but one.")
-    return values
+    return without_arrow_type(values)
 
 
 def _notation(cells: pd.Series, rules: Rules) -> Notation:

@@ -14,6 +14,7 @@ from .notation import tidied
 STRAY = 100  # times as far from the middle as nearly all the other samples
 _SIDES = ("E", "W"), ("N", "S")
 _IN_NAME = r"[(\[]\W*(?:deg\w*\W*)?(?:w|west)\W*[)\]]", r"[(\[]\W*(?:deg\w*\W*)?(?:s|south)\W*[)\]]"
+_MINUTES = r"(?:lat|lon|lng)[a-z]*[\W_]*min(?:utes?|s)?"
 _UNIT = r".*[a-zµμ]/[0-9]*[a-z].*|pp[mbt]|%|[cmk]?m|ft|feet|°?[cf]"
 
 
@@ -33,7 +34,7 @@ def _flags(frame: pd.DataFrame) -> list[Booleans | None]:
     found: list[Booleans | None] = [None, None]
     for _, cells in frame.items():
         if (
-            cells.dtype.kind == "O"
+            cells.dtype.kind in "OU"
             and isinstance(first := cells.iloc[0], str)
             and first.strip() in "EWNS"
         ):
@@ -59,6 +60,16 @@ def with_hemispheres(
             degrees[axis, rows] *= -1
             notes.append(f"Took {name!r} to be {('west', 'south')[axis]}, where the table says so.")
     return degrees, notes
+
+
+def require_whole_angles(frame: pd.DataFrame, degrees: Floats) -> None:
+    """Refuses whole degrees whose minutes stand in columns of their own."""
+    minutes = [name for name in frame.columns if re.fullmatch(_MINUTES, spelling(name))]
+    if minutes and (np.nan_to_num(degrees) % 1 == 0).all():
+        raise KrigingError(
+            f"The coordinates are whole degrees, and their minutes seem to be in {listing(minutes)}"
+            ". Add them up to decimal degrees, or rename those columns if they hold no minutes."
+        )
 
 
 def require_one_zone(frame: pd.DataFrame, rows: Booleans) -> None:

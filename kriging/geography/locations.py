@@ -1,5 +1,6 @@
 """Where the rows of a table, or of an array, are."""
 
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,14 +13,17 @@ from pyproj import CRS
 
 from ..arrays import Booleans, Floats, as_coordinates
 from ..core.memory import require_memory
-from ..errors import KrigingError, listing
+from ..errors import KrigingError, KrigingWarning, listing
 from .codes import unplaced
 from .columns import column, coordinates_in, names_for
-from .crs import crs_label, is_planar, parse_crs, same_crs
-from .doubts import require_one_zone, with_hemispheres
-from .names import angle_of, pairs_among
+from .crs import crs_label, parse_crs, same_crs
+from .degrees import crs_of_bare_points, crs_of_columns, notes_on_planar, require_plain_order
+from .doubts import require_one_zone, require_whole_angles, with_hemispheres
+from .names import angle_pairs_among, pairs_among
 from .provenance import provenance_of, row_labels
 from .rules import Rules
+from .shapes import has_geometry as has_geometry
+from .shapes import with_shapes, without_undefined_crs
 from .times import as_times, require_same_kind
 
 
@@ -45,7 +49,8 @@ class Locations:
 
 
 def _find_pair(frame: pd.DataFrame) -> tuple[Hashable, Hashable]:
-    if len(pairs := pairs_among(frame.columns)) != 1:
+    pairs = pairs_among(frame.columns) or angle_pairs_among(frame.columns)
+    if len(pairs) != 1:
         found = f"could be {listing(pairs)}" if pairs else "have none of the usual names"
         elsewhere = "" if pairs else " If they are in another table, join the two first."
         raise KrigingError(
@@ -69,12 +74,23 @@ def _from_geometry(frame: gpd.GeoDataFrame, with_z: bool) -> tuple[Floats, Boole
     return coordinates, counts == 1
 
 
-def has_geometry(data: object) -> bool:
-    return isinstance(data, gpd.GeoDataFrame) and data.active_geometry_name in data.columns
-
-
 def locate(data: Any, layout: Layout, crs: Any, what: str, rules: Rules) -> Locations:
-    """The coordinates, and their CRS if the data or `crs` gives one."""
+    """The samples' coordinates, and their CRS if the data or `crs` gives one."""
+    found = _locate(data, layout, crs, what, rules)
+    if crs is not None or found.crs is not None:
+        return found
+    frame, x, y = found.frame, found.layout.x, found.layout.y
+    notes: list[str] = []
+    if x is None and has_geometry(frame):
+        inferred, notes = crs_of_bare_points(frame, found.coordinates, rules)
+        if inferred is not None:
+            found = replace(found, frame=frame.set_crs(inferred), crs=inferred)
+    elif y is not None:
+        notes = notes_on_planar(x, y, found.coordinates[:2].compress(found.present, axis=1))
+    return replace(found, notes=(*found.notes, *notes))
+
+
+def _locate(data: Any, layout: Layout, crs: Any, what: str, rules: Rules) -> Locations:
     given = parse_crs(crs)
     if isinstance(data, gpd.GeoSeries):
         data = gpd.GeoDataFrame(geometry=data)
@@ -89,8 +105,11 @@ def locate(data: Any, layout: Layout, crs: Any, what: str, rules: Rules) -> Loca
         frame = pd.DataFrame(index=pd.RangeIndex(count))
         return Locations(frame, coordinates, np.ones(len(frame), bool), given, layout)
 
-    own_z, notes = layout.z == "geometry", provenance_of(data).notes
-    if has_geometry(data) and layout.x is None and layout.y is None:
+    unnamed = layout.x is None and layout.y is None
+    data = without_undefined_crs(with_shapes(data) if unnamed else data)
+    z_in_geometry = layout.z == "geometry"
+    notes = provenance_of(data).notes
+    if unnamed and has_geometry(data):
         if crs is None:
             given = data.crs
         elif given is not None and data.crs is not None and not same_crs(given, data.crs):
@@ -98,16 +117,19 @@ def locate(data: Any, layout: Layout, crs: Any, what: str, rules: Rules) -> Loca
                 f"crs={crs!r} contradicts the CRS of {what}, {crs_label(data.crs)}. To get the "
                 "map in another CRS, use to_crs; to correct the data's, use .set_crs()."
             )
-        coordinates, present = _from_geometry(data, own_z)
+        coordinates, present = _from_geometry(data, z_in_geometry)
     else:
-        if layout.x is None and layout.y is None:
+        if unnamed:
             x, y = _find_pair(data)
             layout = replace(layout, x=x, y=y)
         elif layout.x is None:
             raise KrigingError(f"y={layout.y!r} is given without x. Name both columns.")
         coordinates, present, given, more = _from_columns(data, layout, crs, rules)
-        own_z, notes = False, (*notes, *more)
-    if layout.z is not None and not own_z:
+        if unnamed:
+            require_plain_order(data, layout.x, layout.y, coordinates.compress(present, axis=1))
+        z_in_geometry = False
+        notes = (*notes, *more)
+    if layout.z is not None and not z_in_geometry:
         heights = coordinates_in(data, layout.z, "z", rules)[0]
         coordinates, present = (
             np.vstack([coordinates, heights]),
@@ -127,25 +149,20 @@ def _from_columns(
     axes, angular = zip(
         *(coordinates_in(frame, own, role, rules) for role, own in roles.items()), strict=True
     )
-    coordinates, given, notes = np.stack(axes), parse_crs(crs), []
+    coordinates = np.stack(axes)
     present = _placed(frame, coordinates, list(roles.values()), rules)
-    names = [column(frame, own, role).name for role, own in roles.items()]
-    named = list(map(angle_of, names))
-    if not is_planar(crs) and _are_degrees(layout, named, any(angular), coordinates[:, present]):
-        if given is not None and not given.is_geographic:
-            raise KrigingError(
-                f"{layout.x!r} and {layout.y!r} hold degrees, and crs={crs!r} is projected. For a "
-                "map in that CRS, give it as to_crs."
-            )
-        given = given or CRS.from_epsg(4326)
-    elif crs is None and named == [0, 1]:
-        notes.append(
-            f"{layout.x!r} and {layout.y!r} are out of range for degrees, and were taken as planar."
-        )
+    names = [column(frame, name, role).name for role, name in roles.items()]
+    if len(names) == 1:
+        return coordinates, present, parse_crs(crs), []
+    given, notes = crs_of_columns(
+        names[0], names[1], coordinates.compress(present, axis=1), any(angular), crs
+    )
     if given is None or not given.is_geographic:
         require_one_zone(frame, present)
-    elif len(names) == 2 and len(frame):
-        coordinates, notes = with_hemispheres(frame, names, coordinates)
+    elif len(frame):
+        require_whole_angles(frame, coordinates)
+        coordinates, more = with_hemispheres(frame, names, coordinates)
+        notes += more
     return coordinates, present, given, notes
 
 
@@ -178,32 +195,18 @@ def locate_like(
     if isinstance(data, pd.DataFrame | gpd.GeoSeries):
         names = {known.x, known.y} - {None} if isinstance(data, pd.DataFrame) else set()
         named = bool(names) and all(names_for(data, name) for name in names)
-        if named and given == Layout() and not (has_geometry(data) and known_crs):
+        by_default = given == Layout() and not (has_geometry(data) and known_crs)
+        if named and (by_default or (given.x, given.y) == (known.x, known.y)):
             given, crs = known, crs or known_crs or "planar"
         given = replace(known, x=given.x, y=given.y)
-    found = locate(data, given, crs, what, rules)
+    found = _locate(data, given, crs, what, rules)
+    if skipped := provenance_of(found.frame).skipped:  # no model's notes tell of this file
+        warnings.warn(
+            f"In the file of {what}, rows {listing(skipped)} hold numbers, but were skipped as "
+            "titles, remarks or totals.",
+            KrigingWarning,
+            stacklevel=4,
+        )
     if found.layout.time is not None and np.isfinite(found.coordinates[-1]).any():
         require_same_kind(found.layout.dated, known.dated, f"those of {what}")
     return found
-
-
-def _are_degrees(
-    layout: Layout, named: list[int | None], angular: bool, coordinates: Floats
-) -> bool:
-    if named == [1, 0]:
-        raise KrigingError(f"x={layout.x!r} and y={layout.y!r} are swapped: x is the longitude.")
-    if angular or named != [0, 1]:
-        return angular
-    if np.abs(coordinates[0]).max(initial=0) <= 90 < np.abs(coordinates[1]).max(initial=0) <= 180:
-        raise KrigingError(
-            f"{layout.y!r} reaches {np.abs(coordinates[1]).max():g}, and seems to hold the "
-            "longitudes. Correct the columns' names, or give crs='planar' if these are no degrees."
-        )
-    beyond = (np.abs(coordinates[0]) > 540) | (np.abs(coordinates[1]) > 90)
-    if 0 < beyond.sum() < 0.05 * len(beyond):
-        raise KrigingError(
-            f"The columns {layout.x!r} and {layout.y!r} hold degrees, but for points such as "
-            f"{tuple(coordinates[:, np.argmax(beyond)].tolist())}. Correct those, or give "
-            "crs='planar' if none are degrees."
-        )
-    return not beyond.any()

@@ -59,6 +59,12 @@ def tidied(cells: pd.Series) -> pd.Series:
     return cells.astype("string[pyarrow]").fillna("").str.strip()
 
 
+def written_plainly(number: float) -> str:
+    """With all its digits, and so that it has one reading: 1.234 becomes 1.2340."""
+    text = repr(float(number)).removesuffix(".0")
+    return f"{text}0" if text[-4:-3] == "." else text
+
+
 def _matching(text: pd.Series, pattern: str) -> Booleans:
     return text.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
 

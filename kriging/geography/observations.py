@@ -15,6 +15,7 @@ from .codes import screened
 from .columns import covariate, numbers
 from .doubts import require_one_unit
 from .locations import Locations
+from .pooling import notes_on_pooling
 from .provenance import row_labels
 from .rules import Rules
 
@@ -31,6 +32,16 @@ class Observations:
     kept: Booleans  # of the table's rows
 
 
+def _require_one_each(frame: pd.DataFrame, shape: tuple[int, ...], role: str) -> None:
+    if shape not in ((len(frame),), (len(frame), 1)):
+        message = (
+            f"{role} must have one number for each of the {len(frame)} points, not shape {shape}."
+        )
+        if len(frame.columns) == 0 and len(frame) <= 3:
+            message += " For separate x and y, give np.column_stack([x, y]) as the points."
+        raise KrigingError(message)
+
+
 def _per_row(frame: pd.DataFrame, given: Any, role: str, rules: Rules) -> tuple[Floats, list[str]]:
     """A named column, or an array with a number for each row."""
     if isinstance(given, Hashable) and not isinstance(given, tuple) and len(frame.columns):
@@ -38,15 +49,12 @@ def _per_row(frame: pd.DataFrame, given: Any, role: str, rules: Rules) -> tuple[
     if isinstance(given, pd.Series):
         if len(frame.columns) and not given.index.equals(frame.index):
             raise KrigingError(f"The index of {role} differs from the table's. Align them first.")
+        _require_one_each(frame, given.shape, role)
         return numbers(given.to_frame(role), role, role, rules)
     if isinstance(given, str):
         raise KrigingError(f"{role}={given!r} names a column, but the data has no columns.")
     array = as_floats(given, role)
-    if array.shape not in ((len(frame),), (len(frame), 1)):
-        raise KrigingError(
-            f"{role} must have one number for each of the {len(frame)} points, "
-            f"not shape {array.shape}."
-        )
+    _require_one_each(frame, array.shape, role)
     return array.ravel(), []
 
 
@@ -99,5 +107,6 @@ def observe(
         )
     if (size := np.abs(values).max()) > LARGEST_VALUE or 0 < size < 1 / LARGEST_VALUE:
         raise KrigingError(f"{name!r} has values of size {size:g}. Rescale them to another unit.")
+    notes += notes_on_pooling(locations, kept, coordinates, values, name)
     columns = {key: entries[kept] for key, entries in columns.items()}
     return Observations(name, coordinates, values, variances, columns, rules, tuple(notes), kept)

@@ -24,6 +24,7 @@ class Provenance(dict[str, Any]):
     notes: tuple[str, ...] = ()
     notation: Notation = field(default_factory=Notation)
     aliases: Mapping[str, Hashable] = field(default_factory=dict)  # short names, in lower case
+    skipped: tuple[int, ...] = ()  # the numbers of the rows that hold numbers, but no data
 
     def __eq__(self, other: object) -> bool:
         return self is other

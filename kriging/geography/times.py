@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..errors import KrigingError, listing
+from .columns import without_arrow_type
 from .notation import NO_NUMBER
 from .provenance import row_labels
 
@@ -74,6 +75,7 @@ def as_dates(values: pd.Series, what: str) -> pd.Series | None:
     """In UTC, with NaT for what is empty or no date. None for numbers, but for such as
     20200131 and, in a column named as dates, a spreadsheet's counts of days.
     """
+    values = without_arrow_type(values)
     if isinstance(values.dtype, pd.PeriodDtype):
         return values.dt.to_timestamp()
     if values.dtype.kind == "M":
