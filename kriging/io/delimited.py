@@ -1,6 +1,5 @@
 """From the bytes of a text file to its cells: CSV and its kin, and GSLIB's GeoEAS layout."""
 
-import codecs
 import csv
 import io
 import re
@@ -26,16 +25,26 @@ _HEAD_LINES, _HEAD_LETTERS = 120, 1 << 14
 _LONG, _ENDS = 1 << 20, 1 << 14  # letters
 MOST_COLUMNS = 16_384
 _TEXT = pd.StringDtype("pyarrow")
+_ARROW_TYPES = {"O": pa.large_string(), "i": pa.int64(), "f": pa.float64()}
+
+
+def _in_usual_encoding(content: bytes) -> str | None:
+    readings = from_bytes(
+        content, cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
+    )
+    best = min(readings, key=lambda found: found.could_be_from_charset == ["cp1252"], default=None)
+    return None if best is None else str(best)
 
 
 def decoded(content: bytes, encoding: str | None) -> str:
+    """A file's text, in any encoding that Python knows, or else in one of the usual ones."""
     try:
-        choices = [codecs.lookup(encoding).name] if encoding else list(_ENCODINGS)
+        text = content.decode(encoding) if encoding else _in_usual_encoding(content)
     except LookupError:
         raise KrigingError(f"encoding={encoding!r} is unknown. Give one such as 'cp1250'") from None
-    readings = from_bytes(content, cp_isolation=choices, threshold=100, preemptive_behaviour=False)
-    found = min(readings, key=lambda own: own.could_be_from_charset == ["cp1252"], default=None)
-    if found is None or "\0" in (text := str(found)):
+    except UnicodeError:
+        text = None
+    if text is None or "\0" in text:
         raise KrigingError(
             f"it is no text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as "
             "'CSV UTF-8', or name its encoding, as in encoding='cp1250'"
@@ -194,14 +203,14 @@ def _like_its_ends(text: str, rules: Rules) -> pd.DataFrame | None:
     whole = sheet.cells.shape == (len(sample) + known.rows[:1].sum() - 1, sample.shape[1])
     if not (plain and whole and sheet.header is None):
         return None
-    types = [
-        pa.large_string() if own.kind == "O" else pa.from_numpy_dtype(own) for own in sample.dtypes
-    ]
+    types = [_ARROW_TYPES[dtype.kind] for dtype in sample.dtypes]
     if (found := _parsed(text, sheet.separator, types, int(known.rows[0]) - 1)) is None:
         return None
     table = found.to_pandas(split_blocks=True)
-    for name, own in zip(table.columns, sample.dtypes, strict=True):
-        if own.kind == "O":
+    for name, dtype in zip(table.columns, sample.dtypes, strict=True):
+        if dtype.kind == "i" and found[name].null_count:
+            table[name] = pd.Int64Dtype().__from_arrow__(found[name])
+        elif dtype.kind == "O":
             cells = table[name].str.strip()
             if cells.str.startswith("#").any() or (
                 '"' in text and cells.str.contains("\n", regex=False).any()

@@ -2,12 +2,12 @@
 
 import os
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import geopandas as gpd
 import pandas as pd
 import pyarrow as pa
 from shapely.errors import ShapelyError
@@ -18,13 +18,15 @@ from ..geography.columns import names_for
 from ..geography.names import pairs_among
 from ..geography.provenance import KEY, provenance_of
 from ..geography.rules import Rules
+from ..geography.shapes import with_shapes, without_undefined_crs
+from .archives import data_sets_in, preferred, unpacked
 from .delimited import decoded, table_of_text
+from .gdal_paths import literal_path
 from .paths import is_path, split_layer, stamp_of
 from .sheets import table_of
 
 TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".xyz", ".gslib", ".eas", ".out", ".prn", ""}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_ZIPPED = {".shp", ".gpkg", ".geojson", ".kml", ".csv", ".tsv"}
 _GROWTH = 12  # memory for each byte of text
 
 POLYGONS = object()  # in place of a column's name: what is wanted of a layer
@@ -110,33 +112,28 @@ def _from_layers(source: str, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, 
 
 def _from_zip(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
     with zipfile.ZipFile(path) as archive:
-        files = [PurePosixPath(name) for name in archive.namelist()]
-        files = [own for own in files if own.suffix.lower() in _ZIPPED and own.name[0] != "."]
-        files = [own for own in files if own.suffix.lower() not in TEXT] or files
-        folders = {own.parent for own in files if own.suffix.lower() == ".shp"}
-        if not files or (len(folders) == 1 and all(own.suffix.lower() == ".shp" for own in files)):
-            folder = "".join(f"/{part}" for own in folders for part in own.parts)
-            return _from_layers(f"/vsizip/{path.resolve()}{folder}", rules, wanted)
-        name, _ = _chosen(map(str, files), "file", rules.layer if len(files) > 1 else None, bool)
-        if PurePosixPath(name).suffix.lower() in TEXT:
-            return _from_text(archive.open(name), rules), []
-    rules = rules if len(files) == 1 else replace(rules, layer=None)
-    return _from_layers(f"/vsizip/{path.resolve()}/{name}", rules, wanted)
+        everything = data_sets_in(archive)
+        names = preferred(everything)
+        files = list(map(PurePosixPath, names))
+        shapefiles = {(file.parent, file.suffix.lower()) for file in files}
+        if rules.layer in everything:
+            name = rules.layer
+            rules = replace(rules, layer=None)
+        elif files and shapefiles == {(files[0].parent, ".shp")}:
+            with unpacked(archive, names) as folder:  # GDAL takes them for the layers of a folder
+                return _read(_inside(folder, files[0].parent), rules, wanted)
+        elif len(names) == 1:
+            name = names[0]
+        else:
+            name, _ = _chosen(names, "file", rules.layer, bool)
+            rules = replace(rules, layer=None)
+        with unpacked(archive, [name]) as folder:
+            return _read(_inside(folder, PurePosixPath(name)), rules, wanted)
 
 
-def _with_shapes(table: pd.DataFrame) -> pd.DataFrame:
-    """A plain table's well-known text as its geometry, if it has no other coordinates."""
-    names = [
-        own for own in table.columns if str(own).lower() in ("wkt", "geometry", "geom", "wkt_geom")
-    ]
-    if isinstance(table, gpd.GeoDataFrame) or len(names) != 1 or pairs_among(table.columns):
-        return table
-    parts = table[names[0]].astype(object).str.extract(r"(?s)^(?:SRID=([0-9]+);)?(.*)")
-    if len(codes := parts[0].dropna().unique()) > 1:
-        raise KrigingError(f"its geometries are in several CRSs, {listing(codes)}")
-    text, crs = parts[1].to_numpy(object, na_value=None), int(codes[0]) if len(codes) else None
-    shapes = gpd.GeoSeries.from_wkt(text, table.index, crs)
-    return gpd.GeoDataFrame(table.drop(columns=names), geometry=shapes)
+def _inside(folder: Path, member: PurePosixPath) -> Path:
+    """Where zipfile puts a member: it drops whatever would lead out of the folder."""
+    return folder.joinpath(*(part for part in member.parts if part.strip("/") not in ("", "..")))
 
 
 def _read(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
@@ -146,7 +143,9 @@ def _read(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str
     if (
         suffix in TEXT
         and path.is_file()
-        and not (suffix == ".tab" and path.with_suffix(".map").exists())
+        and not (
+            suffix == ".tab" and any(path.with_suffix(end).exists() for end in (".map", ".MAP"))
+        )
     ):
         return _from_text(pa.input_stream(os.fspath(path), compression="detect"), rules), []
     if suffix in WORKBOOKS:
@@ -157,7 +156,8 @@ def _read(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str
         return read_parquet(path), []
     if suffix == ".zip":
         return _from_zip(path, rules, wanted)
-    return _from_layers(os.fspath(path), rules, wanted)
+    with literal_path(path) as source:
+        return _from_layers(source, rules, wanted)
 
 
 def read_table(data: Any, rules: Rules | None = None, wanted: Any = None) -> Any:
@@ -165,17 +165,20 @@ def read_table(data: Any, rules: Rules | None = None, wanted: Any = None) -> Any
     it is the one that has the `wanted` column, or POLYGONS; values in place of a name ask nothing.
     """
     if not is_path(data):
-        return data
+        return without_undefined_crs(data)
     path, layer = split_layer(data)
     rules = rules or Rules()
     wanted = wanted if isinstance(wanted, str) or wanted is POLYGONS else None
     try:
         table, notes = _read(path, replace(rules, layer=layer or rules.layer), wanted)
-        known, table = provenance_of(table), _with_shapes(table)
+        known = provenance_of(table)
+        table = without_undefined_crs(with_shapes(table))
     except (
         OSError,
         ValueError,
         RuntimeError,
+        EOFError,
+        zlib.error,
         zipfile.BadZipFile,
         ShapelyError,
         pa.ArrowException,

@@ -13,7 +13,8 @@ from ..geography.names import pairs_among
 from ..geography.notation import Notation, marks_in, read_numbers
 from ..geography.provenance import KEY, Provenance
 from ..geography.rules import Rules
-from .asides import asides_in, is_word
+from .asides import asides_in, is_number, is_word, with_numbers
+from .headers import Head
 
 _HEAD_ROWS = 100
 
@@ -26,25 +27,6 @@ class Sheet:
     lengths: Integers | None = None  # the fields in each line of a text file
     header: int | None = None  # if its row is known
     aliases: Mapping[str, Hashable] = field(default_factory=dict)
-
-
-def _header_of(head: list[list[str]], filled: Booleans) -> int | None:
-    """The first row with a pair of coordinates' names, or else with the most different words
-    over the columns that are in use. None if it has no more words than the other rows.
-    """
-    for number, row in enumerate(head):
-        if sum(map(bool, row)) > 2 and pairs_among([cell.lstrip("# ") for cell in row]):
-            return number
-    used = np.asarray(filled[len(filled) // 2 :].any(axis=0))
-    words = [
-        len({cell for cell, kept in zip(row, used, strict=True) if kept and is_word(cell)})
-        - sum(bool(cell) and not kept for cell, kept in zip(row, used, strict=True)) / 2
-        for row in head
-    ]
-    best = int(np.argmax(words))
-    below = [own for own, row in zip(words[best + 1 :], head[best + 1 :], strict=True) if any(row)]
-    wide = 2 * filled[best].sum() > used.sum()
-    return best if wide and words[best] > (min(below) if below else 0) else None
 
 
 def _require_aligned(sheet: Sheet, header: int, filled: Booleans, data: Booleans) -> None:
@@ -94,16 +76,23 @@ def _is_code(text: pd.Series, values: Floats) -> bool:
     return bool(text[rows].nunique() > len(np.unique(values[rows])))
 
 
+def _whole_if_possible(values: Floats) -> pd.Series:
+    gaps = np.isnan(values)
+    known = values[~gaps]
+    if len(known) == 0 or not ((np.abs(known) < 1e15) & (known == np.rint(known))).all():
+        return pd.Series(values)
+    return pd.Series(values).astype("Int64" if gaps.any() else np.int64)
+
+
 def _typed(text: pd.Series, notation: Notation, verbatim: bool) -> pd.Series:
     """Numbers, if nothing is lost or in doubt."""
     start = text.iloc[:_HEAD_ROWS].tolist()
     if not (any(map(is_word, start)) or (verbatim and "," not in notation.marks)):
         values, wrong, doubtful = read_numbers(text, notation)
         if not (wrong.any() or doubtful.any() or _is_code(text, values)):
-            whole = not re.search("[.,eE]", "".join(start)) and (np.abs(values) < 1e15).all()
-            return pd.Series(
-                values.astype(np.int64) if whole and (values == np.rint(values)).all() else values
-            )
+            if re.search("[.,eE]", "".join(filter(is_number, start))):
+                return pd.Series(values)
+            return _whole_if_possible(values)
     return text.mask(text == "").astype(pd.Series([""]).dtype)
 
 
@@ -127,8 +116,11 @@ def table_of(sheet: Sheet, rules: Rules) -> pd.DataFrame:
         raise KrigingError("it is empty")
     rows = np.flatnonzero(filled.any(axis=1))[:_HEAD_ROWS]
     found = sheet.header
+    above: list[int] = []
     if found is None:
-        found = _header_of(cells.iloc[rows].to_numpy().tolist(), filled[rows])
+        head = Head.of(cells.iloc[rows].to_numpy().tolist())
+        if (found := head.header()) is not None:
+            above = head.skipped_above(found, sheet.first + rows)
     header = -1 if found is None else int(rows[found])
     names = (
         [""] * cells.shape[1]
@@ -138,6 +130,7 @@ def table_of(sheet: Sheet, rules: Rules) -> pd.DataFrame:
     names[0] = names[0].lstrip("# ") or names[0]
 
     asides = asides_in(cells, filled, header, sheet.first)
+    skipped = (*above, *(sheet.first + with_numbers(cells, np.flatnonzero(asides))).tolist())
     data = filled.any(axis=1) & ~asides & (np.arange(len(cells)) > header)
     if found is not None:
         _require_aligned(sheet, header, filled, data)
@@ -150,9 +143,12 @@ def table_of(sheet: Sheet, rules: Rules) -> pd.DataFrame:
     notation = _notation([cells[k] for k in kept], sheet.separator, rules.decimal)
     table = pd.DataFrame({k: _typed(cells[k], notation, rules.verbatim) for k in kept}, copy=False)
     table.columns = [names[k] or str(k + 1) for k in kept]
-    skipped = (sheet.first + np.flatnonzero(asides)).tolist()
-    notes = [f"Skipped rows {listing(skipped)}, which hold units, remarks or totals."] * bool(
-        skipped
+    notes = []
+    if above:
+        notes.append(f"Skipped rows {listing(above)}, which hold numbers above the header.")
+    if below := (sheet.first + np.flatnonzero(asides)).tolist():
+        notes.append(f"Skipped rows {listing(below)}, which hold units, remarks or totals.")
+    table.attrs[KEY] = Provenance(
+        None, sheet.first + rows, tuple(notes), notation, sheet.aliases, skipped
     )
-    table.attrs[KEY] = Provenance(None, sheet.first + rows, tuple(notes), notation, sheet.aliases)
     return table

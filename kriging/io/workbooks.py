@@ -7,6 +7,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ..errors import KrigingError
+from ..geography.notation import written_plainly
 from .sheets import Sheet
 
 MOST_CELLS = 200_000_000
@@ -14,8 +15,7 @@ MOST_CELLS = 200_000_000
 
 def _as_text(cell: object) -> str:
     if isinstance(cell, float):
-        text = repr(cell).removesuffix(".0")
-        return text + "0" * (text[-4:-3] == ".")  # so that 1.234 has one reading
+        return written_plainly(cell)
     return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 

@@ -151,9 +151,19 @@ def test_the_decimal_mark_can_be_given(fitted, decimal, first):
     assert rows_of(fitted("x;y;head\n0;0;1.234\n1;1;2\n", decimal=decimal))[0, 2] == first
 
 
-def test_an_encoding_can_be_given(fitted):
-    content = CLEAN.replace("head", "напор").encode("cp1251")
-    assert_array_equal(rows_of(fitted(content, value="напор", encoding="cp1251")), ROWS)
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1251", "напор"), ("utf-8-sig", "é"), ("cp874", "ก"), ("koi8-u", "ї"), ("utf-16-le", "é")],
+)
+def test_an_encoding_can_be_given(fitted, encoding, name):
+    content = CLEAN.replace("head", name).encode(encoding)
+    assert_array_equal(rows_of(fitted(content, value=name, encoding=encoding)), ROWS)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "klingon", "base64"])
+def test_an_encoding_that_does_not_fit_is_refused(fitted, encoding):
+    with pytest.raises(kg.KrigingError, match=encoding):
+        fitted(CLEAN.replace("head", "é"), encoding=encoding)
 
 
 def test_a_second_code_is_still_found(fitted):
@@ -297,7 +307,17 @@ def test_labels_that_look_like_numbers_stay_apart(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "odd", ["a,1,2,3", "b,1,2.5,NA", " ,1,2,", "#c,1,2,3", "n,x,y,head", 'd,1,2,"1,5"', "e,1,2,<1"]
+    "odd",
+    [
+        "a,1,2,3",
+        "f,,2,3",
+        "b,1,2.5,NA",
+        " ,1,2,",
+        "#c,1,2,3",
+        "n,x,y,head",
+        'd,1,2,"1,5"',
+        "e,1,2,<1",
+    ],
 )
 def test_a_long_file_reads_as_a_short_one_does(tmp_path, monkeypatch, odd):
     rows = [f"w{k},{k},{k % 17},{k / 8}" for k in range(4000)]
