@@ -33,6 +33,13 @@ def _out_of_range(coordinates: Floats) -> float:
     return np.count_nonzero((x > _MOST_LONGITUDE) | (y > 90)) / max(len(x), 1)
 
 
+def _nearly_in_range(coordinates: Floats) -> bool:
+    """Whether no more points are out of range than slips explain: a few, or one among several."""
+    count = coordinates.shape[1]
+    strays = round(_out_of_range(coordinates) * count)
+    return strays == 0 or strays < _FEW * count or (strays == 1 and count > 2)
+
+
 def _look_like_degrees(coordinates: Floats) -> bool:
     points = coordinates[:2]
     if len(points) < 2 or points.size == 0 or _out_of_range(points) or (points % 1 == 0).all():
@@ -54,7 +61,7 @@ def require_plain_order(frame: pd.DataFrame, x: Hashable, y: Hashable, coordinat
     """
     if not are_longitude_and_latitude(x, y):
         return
-    if min(_out_of_range(coordinates), _out_of_range(coordinates[::-1])) < _FEW:
+    if _nearly_in_range(coordinates) or _nearly_in_range(coordinates[::-1]):
         return
     names = list(frame.columns)
     if _look_like_utm(*coordinates[::-1]) or (
@@ -75,7 +82,8 @@ def _named_in_order(x: Hashable, y: Hashable, coordinates: Floats) -> bool:
             f"{y!r} reaches {y_size:g}, and seems to hold the longitudes. Give x={y!r}, y={x!r} "
             "if it does, or crs='planar' if these are no degrees."
         )
-    if 0 < (share := _out_of_range(coordinates)) < _FEW:
+    share = _out_of_range(coordinates)
+    if share > 0 and _nearly_in_range(coordinates):
         point = next(point for point in coordinates.T if _out_of_range(point[:, None]))
         raise KrigingError(
             f"The columns {x!r} and {y!r} hold degrees, but for points such as "
@@ -86,7 +94,7 @@ def _named_in_order(x: Hashable, y: Hashable, coordinates: Floats) -> bool:
 
 def _named_in_reverse(x: Hashable, y: Hashable, coordinates: Floats, crs: CRS | None) -> bool:
     """The same, where x is named as the latitude: either the user or the header is wrong."""
-    could_be_right = _out_of_range(coordinates) < _FEW
+    could_be_right = _nearly_in_range(coordinates)
     could_be_swapped = _out_of_range(coordinates[::-1]) == 0
     if could_be_swapped and not (could_be_right and crs is not None):
         remedy = f"Give x={y!r}, y={x!r}."

@@ -51,6 +51,12 @@ def test_lengths_are_no_degrees(names):
     assert fit(table, x=names[0], y=names[1]).crs is None
 
 
+def test_one_slip_does_not_make_a_small_table_planar():
+    table = pd.DataFrame({"lat": np.r_[521.5, 52 + B[1:]], "lon": 5 + A, "v": V})
+    with pytest.raises(kg.KrigingError, match=r"hold degrees, but for points such as .*521\.5"):
+        fit(table)
+
+
 def test_errors_of_position_are_no_coordinates():
     with pytest.raises(kg.KrigingError, match="none of the usual names"):
         fit(pd.DataFrame({"lon_error": A, "lat_error": B, "v": V}))
