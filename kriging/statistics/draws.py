@@ -6,7 +6,6 @@ from functools import partial
 from itertools import chain, product
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg.lapack import dpstrf
 
 from .. import core
@@ -19,7 +18,6 @@ from ..kernels import Kernel, Power
 from ..kernels.description import (
     Description,
     Domain,
-    Family,
     Structure,
     covariance_matrix,
     is_plain,
@@ -33,14 +31,17 @@ from ..kernels.description import (
 from ..linalg import NotPositiveDefiniteError, cholesky
 from ..places import label_places, tolerance_of
 from ..solvers.index import Index
+from ..solvers.likeness import Likeness, has_cusp
 from ..solvers.samples import Samples
 from ..solvers.vecchia import earlier_neighbours
+from .conditionals import Conditioner, is_smooth
+from .separation import Separation, separate
 
 MOST_EXACT = 3000  # places
 COARSEST = 1200  # of more, so many are drawn exactly all the same
 COARSE = 6000  # and so many get the most neighbours, in strict max-min order
 _WIDTH, _STRETCH = int(core.native.Draws.DRAWS_IN_A_BLOCK), 8192
-_JITTER, _DAMPING = 1e-10, 1e-2
+_NUMBERS_AT_ONCE = 1 << 24  # in the fields from which a product's draws are combined
 
 
 def generator(seed: int | None) -> np.random.Generator:
@@ -91,22 +92,53 @@ class _Drawer:
         """Of shape (blocks, points, draws)."""
         places, features = points.positions, (points.features, points.features)
         matrix = covariance_matrix(description, places, places, (0, 0), self.threads, features)
+        return self._with_covariance(matrix)
+
+    def _with_covariance(self, matrix: Floats) -> Floats:
         values = correlated(matrix, _WIDTH * len(self.streams), self.streams[0], self.threads)
-        return values.reshape(len(points), -1, _WIDTH).swapaxes(0, 1)
+        return values.reshape(len(matrix), -1, _WIDTH).swapaxes(0, 1)
+
+    def field(self, part: Description, points: Samples, known: int) -> tuple[Floats, Integers]:
+        """Draws (blocks, points, draws) in an order of their own, and each point's row in it."""
+        rows = np.arange(len(points))
+        if len(points) <= MOST_EXACT:
+            return self.exactly(part, points), rows
+        if separation := separate(part, points, known):
+            return self.separately(separation, known), rows
+        index = _index_for(part, points)
+        rows[index.ranks] = np.arange(len(points))
+        return self.in_sequence(part, index, known), rows
+
+    def separately(self, separation: Separation, known: int) -> Floats:
+        """A product's draws, from a field of its other factors for each function of one factor."""
+        others = separation.others
+        rank = len(separation.functions)
+        values = np.empty((len(self.streams), len(others.labels), _WIDTH))
+        step = max(_NUMBERS_AT_ONCE, values.size) // (_WIDTH * separation.size) + 1
+        for start in range(0, len(values), step):
+            streams = self.streams[start : start + step]
+            drawer = _Drawer([new for old in streams for new in old.spawn(rank)], self.threads)
+            fields, rows = drawer.field(others.description, others.places, known)
+            for block in range(len(streams)):
+                of_block = fields[block * rank : (block + 1) * rank]
+                values[start + block] = separation.combine(of_block[:, rows])
+        if len(separation.left_over):
+            matrix = separation.left_over_covariance(self.threads)
+            values[:, separation.left_over] += self._with_covariance(matrix)
+        return values
 
     def in_sequence(self, description: Description, index: Index, known: int) -> Floats:
         """The coarsest points exactly, and each later one given its nearest earlier ones."""
-        points, prior, threads = index.samples, prior_variance(description), self.threads
+        points = index.samples
+        threads = self.threads
         plain = is_plain(description, points.domain.dims)
-        rough = plain and any(map(_has_cusp, description))  # it screens off all but the nearest
+        rough = plain and any(map(has_cusp, description))  # it screens off all but the nearest
         order, head = _order(index, known, rough)
         values = np.empty((len(self.streams), len(points), _WIDTH))
         self.each(lambda k: self.streams[k].standard_normal(out=values[k]), len(points))
         values[:, order[:head]] = self.exactly(description, points.subset(order[:head]))
 
-        own = variances_at(description, points.positions, points.features)
-        own = np.maximum(own, np.full(len(points), prior))
-        system = core.native.Covariance(description, points.domain.rows), points.points()
+        conditioner = Conditioner.of(description, points, threads)
         coarse = earlier_neighbours(index, order[:COARSE], head, 63, threads)
         fine = earlier_neighbours(
             index, order, COARSE, 15 if rough else 31 if plain else 63, threads
@@ -116,17 +148,7 @@ class _Drawer:
         with progress("Drawing", len(order)) as stage:
             for subjects, lists in chain(coarse, fine):
                 with stage.part(len(subjects)):
-                    extra = _JITTER * own
-                    if any(map(_is_smooth, description)):
-                        extra += _damping(
-                            partial(core.native.Conditionals, *system, extra),
-                            lists,
-                            subjects,
-                            prior,
-                        )
-                    terms = run(
-                        core.native.Conditionals(*system, extra, lists, subjects, prior), threads
-                    )
+                    terms = conditioner.terms(lists, subjects)
                     turns = np.argsort(ranks[subjects], kind="stable")
                     run(core.native.Propagation(terms, turns, values), threads)
         return values
@@ -135,66 +157,24 @@ class _Drawer:
 def _independent_parts(description: Description, dims: int) -> list[Description]:
     """Fields that add up to the whole, in each of which near points screen off far ones.
 
-    That fails in a sum of structures that see different axes, or of one with a cycle.
+    That fails in a sum of structures that see different axes, and in one with a cycle or with a
+    very smooth structure.
     """
-    products = [own for own in products_of(description) if magnitude(own) > 0]
-    plain = tuple(part for own in products if is_plain(own, dims) for part in own)
-    return [plain] * bool(plain) + [own for own in products if not is_plain(own, dims)]
-
-
-class _Likeness(Index):
-    """Measures as a product does: a cycle's points are near if their phases are."""
-
-    def __init__(self, samples: Samples, factors: Description) -> None:
-        self.factors, self.domain = factors, samples.domain
-        self.step = 3 * self.domain.extent * len(samples) ** (-1 / self.domain.spatial_dims)
-        super().__init__(samples, None)
-        self.tolerance = 0.0
-
-    def mapped(self, positions: Floats) -> Floats:
-        rows = []
-        for part in self.factors:
-            if part.family == Family.PERIODIC:
-                phases = 2 * np.pi * positions[part.axes.start] / part.range
-                rows += [np.cos(phases) / part.shape, np.sin(phases) / part.shape]
-            elif part.family >= Family.DOT:
-                rows += list(positions / self.domain.extent)
-            elif part.family != Family.CONSTANT:
-                # Under a cusp, the correlation falls with the distance, and not with its square.
-                step = (
-                    min(1, self.step * np.linalg.norm(part.linear_map, 2)) if _has_cusp(part) else 1
-                )
-                rows += list(part.linear_map @ positions[part.axes] / np.sqrt(step))
-        return np.array(rows) if rows else positions
+    together: list[Structure] = []
+    apart = []
+    for factors in products_of(description):
+        if magnitude(factors) <= 0:
+            continue
+        if is_plain(factors, dims) and not is_smooth(factors[0]):
+            together += factors
+        else:
+            apart.append(factors)
+    return [tuple(together), *apart] if together else apart
 
 
 def _index_for(part: Description, points: Samples) -> Index:
     plain = is_plain(part, points.domain.dims)
-    return Index.along(part, points) if plain else _Likeness(points, part)
-
-
-def _is_smooth(part: Structure) -> bool:
-    analytic = part.family in (Family.GAUSSIAN, Family.RATIONAL, Family.HOLE, Family.PERIODIC)
-    return analytic or (part.family == Family.TABULATED and part.shape > 2.5)
-
-
-def _damping(
-    conditionals: Callable[..., "core.native.Conditionals"],
-    lists: NDArray[np.intc],
-    subjects: Integers,
-    prior: float,
-) -> float:
-    """The earlier points are not quite consistent, and the vast weights of a smooth kernel would
-    magnify that. A little of a typical term's variance, on the diagonal, damps them.
-    """
-    some = np.s_[:: len(lists) // 64 + 1]
-    found = run(conditionals(lists[some].copy(), subjects[some].copy(), prior), 1)
-    return _DAMPING * float(np.mean(np.asarray(found.weights)[:, -1] ** 2))
-
-
-def _has_cusp(part: Structure) -> bool:
-    rough = part.family in (Family.EXPONENTIAL, Family.SPHERICAL)
-    return part.sill > 0 and (rough or (part.family == Family.TABULATED and part.shape < 0.7))
+    return Index.along(part, points) if plain else Likeness(points, part)
 
 
 def draw_prior(
@@ -228,9 +208,8 @@ def draw_prior(
     points, fields = replace(points, features=features).subset(firsts), []
     if len(points) > MOST_EXACT:
         for part in _independent_parts(smooth, domain.dims):
-            index, rows = _index_for(part, points), np.empty_like(firsts)
-            rows[index.ranks] = np.arange(len(points))
-            fields.append((drawer.in_sequence(part, index, known), rows[places]))
+            values, rows = drawer.field(part, points, known)
+            fields.append((values, rows[places]))
     elif prior_variance(smooth) > 0:
         fields.append((drawer.exactly(smooth, points), places))
 
