@@ -1,44 +1,116 @@
 """Kriging of many samples where patches cannot serve: in more than three dimensions they would
 hardly overlap, and their summaries need a kernel that falls steadily with distance.
+
+With a window's weights λ for simple kriging, the trend's terms f at the target and F at the
+samples, and W' W as the covariance of the trend's coefficients β, universal kriging is
+
+    mean = f' β + λ' (y − F β),    variance = that of simple kriging + |W f − W F' λ|².
+
+So the windows krige the whitened terms W F' as further sets of values.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Floats, Integers
 from ..core.once import once
 from ..neighborhoods import Neighborhood
-from .global_trend import GlobalTrend
+from .global_trend import GlobalTrend, Refitting
 from .index import Index
+from .joined_windows import JoinedWindowSolver, cycles_in
 from .local import LocalSolver
+from .random_effects import Division
 from .targets import Request, Scatter
 from .windows import WindowSolver
 
 NEIGHBOURS = 96
+# A fold's samples bear on the trend by at most the sum of their leverages. Below this, the trend of
+# all the samples serves the fold, and its variances are too small by less than that share.
+NOTABLE_LEVERAGE = 0.05
+# Dividing by 1 − leverage would magnify the windows' small errors more than twice beyond this.
+LARGEST_SIMPLE_LEVERAGE = 0.5
+_ENTRIES_AT_ONCE = 1 << 23  # of the trend's terms at the targets
+
+
+@dataclass(frozen=True, eq=False)
+class _Parts:
+    division: Division
+    trend: GlobalTrend
+    windows: WindowSolver  # of the residuals, and then of the trend's whitened terms
 
 
 class ResidualWindowSolver(LocalSolver):
     method = f"one global trend, and its residuals kriged from the {NEIGHBOURS} nearest samples"
 
     @once
-    def _parts(self) -> tuple[GlobalTrend, WindowSolver]:
-        samples = self.samples
-        index = Index.along(self.description, samples)
-        trend = GlobalTrend.estimate(self.description, index, self.threads)
-        values = samples.values - trend.coefficients @ samples.drift
+    def _parts(self) -> _Parts:
+        division, functions = Division.of(self.description, self.samples)
+        samples = replace(self.samples, noise=self.samples.noise + division.remainder)
+        index = Index.along(division.local, samples)
+        trend = GlobalTrend.with_random_effects(division.local, index, self.threads, functions)
+        terms = np.vstack([samples.drift, functions])
+        values = np.vstack([samples.values - trend.coefficients @ terms, trend.whitener @ terms])
         residuals = replace(samples, values=values, drift=samples.drift[:0], monomials=())
         window = Neighborhood(NEIGHBOURS // (len(samples.domain.scales) or 1), metric="kernel")
-        return trend, WindowSolver(self.description, residuals, self.threads, window)
+        solver = JoinedWindowSolver if cycles_in(division.local) else WindowSolver
+        return _Parts(division, trend, solver(division.local, residuals, self.threads, window))
 
     def _predict(self, targets: Scatter, part: Request) -> None:
-        trend, windows = self._parts
-        windows.predict(replace(part, drift=[]))
+        step = max(_ENTRIES_AT_ONCE // len(self._parts.windows.samples.values), 1)
+        if targets.count <= step:
+            self._predict_batch(targets, part)
+            return
+        for some, batch in part.scattered(step, targets.cells()):
+            self._predict_batch(some, batch)
+
+    def _predict_batch(self, targets: Scatter, part: Request) -> None:
+        parts = self._parts
+        sets = len(part.mean)
+        kriged = np.empty((len(parts.windows.samples.values), 1, targets.count))
+        parts.windows.predict(replace(part, drift=[], mean=kriged))
+        self.stabilised |= parts.windows.stabilised
+
         drift = [np.broadcast_to(term, targets.count) for term in part.drift]
-        part.mean[:, 0] += trend.coefficients @ np.reshape(drift, (-1, targets.count))
-        self.stabilised |= windows.stabilised
+        terms = np.reshape(drift, (-1, targets.count))
+        for effect in parts.division.effects:
+            functions, remainder = effect.at(targets, part.threads)
+            terms = np.vstack([terms, functions])
+            part.variance[0] += remainder
+        part.mean[:, 0] = kriged[:sets, 0] + parts.trend.coefficients @ terms
+        part.variance[0] += np.sum((parts.trend.whitener @ terms - kriged[sets:, 0]) ** 2, axis=0)
 
     def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
-        trend, windows = self._parts
-        mean, variance = windows.hold_out(folds, wanted)
-        return mean + trend.coefficients @ self.samples.drift, variance
+        windows = self._parts.windows
+        sets = len(self.samples.values)
+        kriged, variance = windows.hold_out(folds, wanted)
+        misses = windows.samples.values - kriged
+        errors = misses[:sets]
+        gaps = misses[sets:]
+        trend_variance = np.sum(gaps**2, axis=0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            leverages = np.nan_to_num(trend_variance / (variance + windows.samples.noise), posinf=1)
+
+        # The trend has seen the held-out samples. For one alone, its leverage undoes that.
+        labels = folds + 1
+        alone = np.bincount(labels)[labels] == 1
+        simple = alone & (leverages < LARGEST_SIMPLE_LEVERAGE)
+        errors[:, simple] /= 1 - leverages[simple]
+        trend_variance[simple] /= 1 - leverages[simple]
+
+        # A polynomial rests on so many samples that no fold is worth a new estimate.
+        if len(gaps) > len(self.samples.monomials) * (len(self.samples.domain.scales) or 1):
+            notable = np.bincount(labels, np.where(simple, 0, leverages))[1:] > NOTABLE_LEVERAGE
+            for fold in np.flatnonzero(notable):
+                held = folds == fold
+                change = self._refitting.without(held)
+                errors[:, held] -= change.coefficients @ gaps[:, held]
+                trend_variance[held] = np.sum((change.whitener @ gaps[:, held]) ** 2, axis=0)
+        variance += trend_variance + self._parts.division.remainder
+        return self.samples.values - errors, variance
+
+    @once
+    def _refitting(self) -> Refitting:
+        windows = self._parts.windows
+        index = Index.along(windows.description, windows.samples)
+        return Refitting(windows.description, index, len(self.samples.values), self.threads)

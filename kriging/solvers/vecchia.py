@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import core
-from ..arrays import Floats, Integers
+from ..arrays import Booleans, Floats, Integers
+from ..core.once import seed
 from ..core.threads import run
 from ..kernels.description import Description, Direction, prior_variance
 from .index import Index
@@ -76,6 +77,11 @@ class Conditioning:
     def columns(self) -> Floats:
         """The values less a rough trend, which keeps digits, and the drift."""
         return np.vstack([self.samples.residuals(), self.samples.drift]).copy()
+
+    def of_terms(self, rows: Booleans | slice, lists: NDArray[np.intc]) -> "Conditioning":
+        """Some of the terms, with these lists of neighbours."""
+        part = replace(self, subjects=self.subjects[rows], lists=lists)
+        return seed(part, "columns", self.columns)
 
     def balanced(self, count: int) -> "Conditioning":
         """At most so many terms, as many from each scale as the coarse ones allow.

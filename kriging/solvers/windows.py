@@ -149,13 +149,20 @@ class WindowSolver(LocalSolver):
         chosen[np.count_nonzero(lists[0] >= 0, axis=1) < self.window.min] = -1
         return chosen
 
+    def _neighbours(
+        self, targets: Scatter, tree: "core.native.Tree", folds: Folds, threads: int | None
+    ) -> tuple["core.native.Search", NDArray[np.intc] | None]:
+        """The search that finds each target's window, or else the windows themselves too."""
+        *each, search = self._parts[0] if folds is None else self._searches(folds)
+        return search, self._of_each_variable(each, tree, threads) if each else None
+
     def _predict(self, targets: Scatter, part: Request, folds: Folds = None) -> None:
-        searches, points, options = self._parts
-        *each, search = searches if folds is None else self._searches(folds)
+        _, points, options = self._parts
         covariates = part.drift[len(self.samples.monomials) :]
         priors, supports = targets.priors(self.description, self.covariance, part.threads)
         tile = int(np.clip(targets.count // (8 * count_threads(part.threads)), 16, 1024))
         tree = self.index.tree_of(targets.positions, min(tile, 16 + 100_000 // sum(self.quotas)))
+        search, chosen = self._neighbours(targets, tree, folds, part.threads)
         job = core.native.WindowPrediction(
             search,
             tree,
@@ -169,7 +176,7 @@ class WindowSolver(LocalSolver):
             ),
             mean=part.mean[:, 0],
             variance=part.variance[0],
-            chosen=self._of_each_variable(each, tree, part.threads) if each else None,
+            chosen=chosen,
             unlimited=self._unlimited,
             **options,
         )
