@@ -24,7 +24,7 @@ from .solvers.choice import require_feasible
 from .solvers.samples import Samples
 from .statistics.estimation import FEW, estimate, split_off_noise
 from .statistics.likelihood import MOST_FOR_EXACT
-from .statistics.outliers import far_values
+from .statistics.outliers import find_outliers
 from .statistics.selection import (
     Choice,
     choose,
@@ -36,9 +36,6 @@ from .statistics.survey import Survey
 from .summary import table_of_candidates
 from .transforms import Identity, Transform, Wish, wish_of
 from .trends import Trend, TrendArgument
-
-# Gaps between a few values and all the others, in the range of those others.
-NOTED_GAP, REFUSED_GAP = 3, 30
 
 
 def _is(argument: object, word: str) -> bool:
@@ -77,15 +74,19 @@ def _check_sectors(window: Neighbors, space: Space) -> None:
 
 def _doubts_about_values(intake: Intake, wish: Wish) -> list[str]:
     observed = intake.observed
-    rows, gap = far_values(observed.values)
-    if gap < NOTED_GAP:
+    survey = intake.survey
+    positions = survey.positions[:, : len(observed.values)]
+    if (metric := survey.raw.domain.even_metric) is not None:
+        positions = metric @ positions
+    outliers = find_outliers(observed.values, positions)
+    if outliers is None:
         return []
-    labels = row_labels(intake.source.frame)[observed.kept][rows].tolist()
+    labels = row_labels(intake.source.frame)[observed.kept][outliers.rows].tolist()
     finding = (
-        f"{observed.name!r} has outliers: {listing(observed.values[rows].tolist())} in rows "
-        f"{listing(labels)}, beyond the other values by {gap:,.0f} times their range."
+        f"{observed.name!r} has outliers: {listing(observed.values[outliers.rows].tolist())} in "
+        f"rows {listing(labels)}, beyond the other values by {outliers.gap:,.0f} times their range."
     )
-    if gap > REFUSED_GAP and wish.name == "auto":
+    if outliers.overwhelming and wish.name == "auto":
         raise KrigingError(
             f"{finding} They would decide the whole map. Correct or drop those rows or, if "
             "they are real, choose how to treat them: transform='log', 'normal_score' or None."
@@ -145,12 +146,24 @@ def _averaged(samples: Samples, kernel: Kernel, notes: list[str]) -> Samples:
     return distinct
 
 
-def _notes_on_estimate(samples: Samples, automatic: bool) -> list[str]:
-    copies = np.count_nonzero(samples.copies())
-    notes = [
-        f"Estimated the kernel without {copies:,} exact duplicate{'s' * int(copies > 1)} of rows."
-    ] * bool(copies)
-    if len(samples) - copies > (FEW if automatic else MOST_FOR_EXACT):
+def _without_copies(samples: Samples, survey: Survey) -> Samples:
+    """A row entered twice would be perfect evidence for a nugget of zero."""
+    if not survey.copies.any():
+        return samples
+    return samples.subset(np.flatnonzero(~np.isin(samples.rows, survey.raw.rows[survey.copies])))
+
+
+def _notes_on_estimate(samples: Samples, survey: Survey, automatic: bool) -> list[str]:
+    notes = []
+    distinct = len(_without_copies(samples, survey))
+    if copies := len(samples) - distinct:
+        duplicates = "duplicates" if copies > 1 else "duplicate"
+        if np.array_equal(survey.raw.places, survey.raw.places[survey.originals]):
+            what = f"exact {duplicates} of rows"
+        else:
+            what = f"{duplicates} of rows, with the same value at almost the same place"
+        notes.append(f"Estimated the kernel without {copies:,} {what}.")
+    if distinct > (FEW if automatic else MOST_FOR_EXACT):
         notes.append("Estimated the kernel by Vecchia's approximation of the likelihood.")
     return notes
 
@@ -217,7 +230,7 @@ def fit_intake(intake: Intake, recipe: Recipe, threads: int | None) -> Model:
         best = choice.ranking[0]
         kernel, mean, scale = best.kernel, best.trend, best.transform
         samples = survey.posed(mean, scale)
-        notes += doubts + _notes_on_estimate(samples, True)
+        notes += doubts + _notes_on_estimate(samples, survey, True)
     else:
         kernel = with_speeds(coregionalised(recipe.kernel, len(others) + 1), survey.raw.domain)
         _check_kernel(kernel, mean)
@@ -227,8 +240,9 @@ def fit_intake(intake: Intake, recipe: Recipe, threads: int | None) -> Model:
         mean.require_independent(samples.drift)
         require_feasible(window, len(samples))
         if kernel.free_parameters or fit_noise:
-            notes += _notes_on_estimate(samples, False)
-            kernel = estimate(kernel, samples, fit_noise, recipe.restricted, threads)
+            notes += _notes_on_estimate(samples, survey, False)
+            distinct = _without_copies(samples, survey)
+            kernel = estimate(kernel, distinct, fit_noise, recipe.restricted, threads)
     if fit_noise:
         kernel, noise = split_off_noise(kernel)
         samples = replace(samples, noise=np.full(len(samples), noise))

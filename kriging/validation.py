@@ -67,14 +67,23 @@ def _is_word(folds: Any, *words: str) -> bool:
 
 
 def _divide(
-    samples: Samples, source: Source, folds: Any, block_size: float | None, seed: int
+    samples: Samples,
+    originals: Integers,
+    source: Source,
+    folds: Any,
+    block_size: float | None,
+    seed: int,
 ) -> tuple[Integers, str]:
-    """Each sample's fold, and the scheme in words."""
-    groups, what = np.arange(len(samples)), "samples"
+    """Each sample's fold, and the scheme in words. A copy goes with its original, unless the user
+    gives the groups.
+    """
+    groups = numbered(originals)
+    what = "samples"
     if block_size is not None or (_is_word(folds, "blocks") and not source.has(folds)):
         default = samples.domain.extent / BLOCKS_ACROSS
         size = default if block_size is None else positive_number("block_size", block_size)
-        groups, what = blocks(samples, size), f"blocks of side {size:.4g}"
+        groups = numbered(blocks(samples, size)[originals])
+        what = f"blocks of side {size:.4g}"
         folds = None if _is_word(folds, "blocks") else folds
     count = int(groups.max()) + 1
     if isinstance(folds, Integral):
@@ -99,6 +108,13 @@ def _owners(raw: Samples, samples: Samples) -> Integers:
     merged = owners[raw.rows] < 0
     owners[raw.rows[merged]] = exact[np.searchsorted(samples.places[exact], raw.places[merged])]
     return owners
+
+
+def _originals(survey: Survey, samples: Samples, owners: Integers) -> Integers:
+    """For each sample, the one that it is a copy of, or else itself."""
+    original_rows = np.empty(len(owners), np.intp)
+    original_rows[survey.raw.rows] = survey.raw.rows[survey.originals]
+    return owners[original_rows[samples.rows]]
 
 
 def _with_secondary(samples: Samples, labels: Integers, keep: bool) -> Integers:
@@ -144,18 +160,27 @@ def cross_validate(
             if keep_secondary
             else "The secondary variables at each site were left out with it, as between the sites."
         )
-    labels, method = _divide(samples, source, folds, block_size, random_seed(seed))
+    owners = _owners(survey.raw, samples)
+    originals = _originals(survey, samples, owners)
+    labels, method = _divide(samples, originals, source, folds, block_size, random_seed(seed))
     if isinstance(solver, PatchSolver) and MOST_FOLDS <= labels.max() < len(labels) - 1:
         labels = dealt(labels, MOST_FOLDS, seed)
         notes.append(f"For speed, these were dealt whole into {MOST_FOLDS} folds.")
     if len(samples) < len(survey.raw):
         notes.append("Repeats that were averaged are left out together.")
-    elif folds is None and block_size is None and samples.copies().any():
-        notes.append("Some rows are exact duplicates, and flatter the scores. Try folds='blocks'.")
+    if (copies := originals != np.arange(len(samples))).any():
+        if np.array_equal(labels, labels[originals]):
+            notes.append(
+                f"Duplicates of rows ({copies.sum():,}) were left out with their originals."
+            )
+        else:
+            notes.append(
+                "Some rows are duplicates of rows in other groups, and flatter the scores."
+            )
 
     everyone = _with_secondary(predictor.samples, labels, keep_secondary)
     means, variances = solver.hold_out(everyone, first)
-    owners, back = _owners(survey.raw, samples), np.argsort(survey.raw.rows)
+    back = np.argsort(survey.raw.rows)
     known = predictor.trend.known_mean(survey.coordinates[:, : len(owners)])
     mean = means[0, first[owners]] + known
     variance, observed = variances[first[owners]], survey.raw.values[0, back]
@@ -189,6 +214,6 @@ def cross_validate(
     }
     columns = {"observed": observed, "prediction": prediction, "variance": spread, "z": z}
     table = source.table(columns | {"fold": pd.factorize(labels[owners])[0]})
-    worst = _outliers(z, first[owners], solver, labels.max() == len(labels) - 1)
+    worst = _outliers(z, first[owners], solver, labels.max() + 1 == np.sum(~copies))
     rows = tuple(row_labels(source.frame)[source.kept][worst].tolist())
     return Validation(table, pd.Series(scores), table.iloc[worst], method, tuple(notes), rows)

@@ -44,8 +44,9 @@ class ExactSolver(Solver):
         return self._caution
 
     def predict(self, request: Request) -> None:
-        if not self.tiling.predict(request):
-            predict_dense(self.system, request, variance=request.needs_variance)
+        tiling = self.tiling
+        if not tiling.predict(request):
+            predict_dense(tiling.system, request, variance=request.needs_variance)
 
     def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
         count = len(self.samples)

@@ -1,6 +1,5 @@
 """Windows that join the nearest samples to those that are alike under a part of the kernel."""
 
-
 import numpy as np
 from numpy.typing import NDArray
 

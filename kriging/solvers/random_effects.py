@@ -24,7 +24,7 @@ from .samples import Samples
 from .targets import Scatter
 
 _GLOBAL_FAMILIES = Family.CONSTANT, Family.PERIODIC, Family.DOT, Family.ARCSINE, Family.COREGION
-# Beside a cycle, these are its envelope or a slow drift, and so smooth that few functions give them.
+# Beside a cycle, these are its envelope or a slow drift, so smooth that few functions give them.
 _COMPANIONS_OF_A_CYCLE = Family.GAUSSIAN, Family.RATIONAL
 # What the functions may leave out of a sample's variance, as shares of the rest of that variance:
 # the aim, and the mean with which they still serve better than a window.

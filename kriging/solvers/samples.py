@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import core
-from ..arrays import Booleans, Floats, Integers
+from ..arrays import Floats, Integers
 from ..kernels.description import Description, Domain, points_of, split_nuggets, variances_at
 from ..places import identity_tags, label_places
 
@@ -114,14 +114,6 @@ class Samples:
         )
         noise = np.maximum(1 / totals - floor, 0)
         return replace(self.subset(starts), values=values, drift=drift, noise=noise)
-
-    def copies(self) -> Booleans:
-        """Which samples repeat an earlier one, in place and in value."""
-        tied = np.flatnonzero(np.bincount(self.places)[self.places] > 1)
-        keys = np.vstack([self.drift[:, tied], self.values[:, tied], self.places[tied]])
-        order, copies = np.lexsort(keys), np.zeros(len(self), bool)
-        copies[tied[order[1:]]] = (np.diff(keys[:, order]) == 0).all(axis=0)
-        return copies
 
     @cached_property
     def rough_trend(self) -> Floats:

@@ -67,7 +67,7 @@ class Candidate:
 class Workshop:
     def __init__(self, survey: Survey, trend: Trend, threads: int | None) -> None:
         # A row entered twice would be perfect evidence for a nugget of zero.
-        self.survey = survey.only(np.flatnonzero(~survey.raw.copies()))
+        self.survey = survey.only(np.flatnonzero(~survey.copies))
         self.all_values, self.threads = survey.raw.values[0], threads
         require_information(self.survey.posed(trend, Identity()), None)
         self._conditioning: Conditioning | None = None

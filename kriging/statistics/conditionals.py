@@ -18,9 +18,11 @@ from ..solvers.samples import Samples
 
 JITTER = 1e-10  # of a point's variance; it keeps the systems positive definite
 DAMPING = 1e-2  # of a typical conditional variance, for every point under a smooth kernel
-LARGEST_GAIN = 10.0
-MOST_DAMPING_STEPS = 16
-DAMPING_STEP = 5.0
+# The sum of a point's squared weights. On grids of 8,000 to 30,000 cells under Gaussian kernels,
+# errors grew without bound from point to point at 8, and at 4 every cell's variance was right.
+LARGEST_GAIN = 3.0
+DAMPING_STEP = 5.0  # the factor by which a point's damping is raised until its gain is small enough
+SMOOTH_EXPONENT = 1.9  # from here on, a Stable kernel is nearly a Gaussian
 _TYPICAL_TERMS = 64  # so many terms tell the typical conditional variance
 
 

@@ -162,9 +162,6 @@ def estimate(
         )
     # To the likelihood, noise is one more nugget.
     whole = kernel + Nugget() if fit_noise else kernel
-    # A row entered twice would be perfect evidence for a nugget of zero.
-    if (copies := samples.copies()).any():
-        samples = samples.subset(np.flatnonzero(~copies))
     require_information(samples, whole)
     parameters = Parameters(whole, samples.domain, float(np.mean(samples.residuals() ** 2)))
     with progress("Fitting") as stage:

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Booleans, Floats, Integers
 from ..kernels import Kernel
 from ..kernels.description import Domain
 from ..places import label_places, site_tags
 from ..solvers.samples import Samples
 from ..transforms import Transform
 from ..trends import Columns, Trend, TrendArgument
+from .copies import originals_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,16 @@ class Survey:
         raw = Samples.arranged(domain, *arrays, ((),), origins[:1].astype(float))
         sites = site_tags(label_places(positions, domain.tolerance), *origins)
         return cls(replace(raw, sites=sites[raw.rows]), coordinates, positions, columns, axes)
+
+    @cached_property
+    def originals(self) -> Integers:
+        """For each sample of `raw`, the first one that it is a copy of, or else itself."""
+        return originals_of(self.raw, self.coordinates[:, self.raw.rows])
+
+    @property
+    def copies(self) -> Booleans:
+        """Which samples of `raw` only repeat an earlier one."""
+        return self.originals != np.arange(len(self.raw))
 
     def trend(self, given: TrendArgument) -> Trend:
         domain = self.raw.domain

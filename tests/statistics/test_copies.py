@@ -1,0 +1,115 @@
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from pyproj import Transformer
+
+import kriging as kg
+
+FIELD = kg.Exponential(1, 200) + kg.Nugget(0.3)
+FREE = kg.Exponential() + kg.Nugget()
+PLACES = np.random.default_rng(0).random((150, 2)) * 1000
+VALUES = oracle.draw(FIELD, PLACES)
+
+
+def copies_in(places, values, **options):
+    return int(kg.fit(places, values, kernel=FIELD, **options)._intake.survey.copies.sum())
+
+
+def parameters(model):
+    field, nugget = model.kernel.terms
+    return field.sill, field.range, nugget.sill
+
+
+def round_trip(places):
+    """Through degrees with seven decimals."""
+    projection = Transformer.from_crs(32632, 4326)
+    degrees = np.round(projection.transform(*(places + 5e5).T), 7)
+    return np.transpose(projection.transform(*degrees, direction="INVERSE")) - 5e5
+
+
+@pytest.mark.parametrize(
+    ("places", "values", "copied"),
+    [
+        (PLACES + 0.01, VALUES, VALUES),
+        (PLACES.round(), VALUES, VALUES),
+        (round_trip(PLACES), VALUES, VALUES.astype(np.float32)),
+        (PLACES + 0.01, VALUES.round(1), VALUES.round(1)),
+        (PLACES + 0.01, VALUES.round(), VALUES.round()),
+        (PLACES + 0.01, VALUES.clip(0), VALUES.clip(0)),
+        (PLACES + 0.01, 1.0 * (VALUES > 0), 1.0 * (VALUES > 0)),
+        (PLACES[:40] + 0.01, VALUES.round(1), VALUES[:40].round(1)),
+        (PLACES[:2] + 0.01, VALUES, VALUES[:2]),
+        (np.r_[PLACES + 0.01, PLACES - 0.02], VALUES, np.r_[VALUES, VALUES]),
+    ],
+)
+def test_a_survey_merged_twice_gives_the_kernel_of_one(places, values, copied):
+    twice = kg.fit(np.r_[PLACES, places], np.r_[values, copied], kernel=FREE)
+    assert f"without {len(copied)} duplicates" in " ".join(twice.notes)
+    assert_allclose(parameters(twice), parameters(kg.fit(PLACES, values, kernel=FREE)), rtol=0.03)
+
+
+def test_the_automatic_model_keeps_its_nugget():
+    twice = kg.fit(np.r_[PLACES, PLACES + 0.01], np.r_[VALUES, VALUES])
+    assert_allclose(parameters(twice), parameters(kg.fit(PLACES, VALUES)), rtol=0.01)
+
+
+@settings(max_examples=15, deadline=None)
+@given(st.integers(0, 1000), st.floats(-1e6, 1e6), st.sampled_from([1e-3, 1, 3281]))
+def test_order_origin_and_unit_do_not_matter(seed, origin, unit):
+    order = np.random.default_rng(seed).permutation(210)
+    places = (np.r_[PLACES, PLACES[:60] + 0.01] + origin) * unit
+    assert copies_in(places[order], np.r_[VALUES, VALUES[:60]].round(1)[order]) == 60
+
+
+@pytest.mark.parametrize(
+    "options", [{"crs": 4326}, {"z": "level"}, {"time": "level"}, {"secondary": "other"}]
+)
+def test_copies_are_found_in_any_space(options):
+    table = pd.DataFrame(PLACES / 100, columns=["x", "y"]).assign(
+        value=VALUES, other=VALUES + VALUES[::-1] ** 2, level=np.arange(150) % 5
+    )
+    twice = pd.concat([table, table.assign(x=table.x + 1e-7)], ignore_index=True)
+    model = kg.fit(twice, "value", kernel=FREE, **options)
+    count = 300 if "secondary" in options else 150
+    assert f"without {count} duplicates" in " ".join(model.notes)
+
+
+def test_copies_are_found_among_many_samples():
+    rng = np.random.default_rng(1)
+    places = rng.random((20_000, 2)) * 1000
+    values = rng.normal(size=20_000).round(2)
+    found = copies_in(np.r_[places, places[:5000] + 0.01], np.r_[values, values[:5000]])
+    assert found == pytest.approx(5000, abs=3)
+
+
+def wave(places):
+    return np.sin(places[:, 0] / 90) + np.cos(places[:, -1] / 130)
+
+
+@pytest.mark.parametrize(
+    "reading", [np.round, np.sign, lambda v: v.clip(0), lambda v: v.round(1), lambda v: v.round(3)]
+)
+@pytest.mark.parametrize("design", ["twins", "dense", "line", "boreholes"])
+def test_real_neighbours_that_tie_are_no_copies(design, reading):
+    rng = np.random.default_rng(2)
+    places = {
+        "twins": np.r_[PLACES, PLACES + 0.01],
+        "dense": rng.random((1900, 2)) * 1000,
+        "line": rng.random((1900, 1)) * 1000,
+        "boreholes": np.c_[np.repeat(PLACES, 3, axis=0), np.tile([0, 0.1, 0.2], 150)],
+    }[design]
+    errors = rng.normal(size=len(places)) * (0.5 if design == "twins" else 0)
+    assert copies_in(places, reading(wave(places) + errors)) == 0
+
+
+@pytest.mark.parametrize("shift", [0, 0.01])
+def test_validation_leaves_a_copy_out_with_its_original(shift):
+    model = kg.fit(np.r_[PLACES, PLACES + shift], np.r_[VALUES, VALUES], kernel=FIELD)
+    found = model.cross_validate()
+    expected = model.cross_validate(np.tile(np.arange(150), 2))
+    assert_allclose(found.scores, expected.scores)
+    assert "left out with their originals" in repr(found)
