@@ -13,9 +13,12 @@ from .fitting import fit
 from .geography.columns import labels_in, measurements
 from .geography.rules import Rules
 from .geography.source import table_on
+from .io.inputs import inputs_of, with_inputs
 from .io.reading import read_table
+from .members import shelved
 from .model import Model
 from .outputs import Outputs
+from .solvers.shelf import Shelf
 from .summary import arguments_of
 
 MOST_INDICATORS = 50
@@ -28,6 +31,11 @@ class Indicators:
     name: str
     models: dict[str, Model]
     classes: tuple[Any, ...]  # none for thresholds
+
+    def __post_init__(self) -> None:
+        shelf = Shelf()
+        models = {label: shelved(model, shelf) for label, model in self.models.items()}
+        object.__setattr__(self, "models", models)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -102,7 +110,8 @@ class Indicators:
             attrs["classes"] = ", ".join(f"{k}: {label}" for k, label in enumerate(self.classes))
         if self.notes:
             attrs["notes"] = " ".join(self.notes)
-        return xr.Dataset(layers, attrs={"value": self.name} | attrs)
+        surface = xr.Dataset(layers, attrs={"value": self.name} | attrs)
+        return with_inputs(surface, inputs_of(*maps))
 
     def cross_validate(self, folds: Any = None, **options: Any) -> "IndicatorValidation":
         """As `Model.cross_validate`."""
@@ -114,6 +123,7 @@ class Indicators:
         if self.classes:
             table["observed"] = pd.Categorical.from_codes(truth.argmax(axis=1), list(self.classes))
             scores["accuracy"] = (table["observed"] == table["most_likely"])[scored].mean()
+        table = with_inputs(table, next(iter(self.models.values()))._inputs)
         return IndicatorValidation(table, pd.Series(scores))
 
 

@@ -1,6 +1,6 @@
 """`krige`, for one variable or for many variables or dates on one grid."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from .arrays import Floats
 from .core.memory import require_memory
 from .errors import ConstantValuesError, KrigingError, listing
 from .fitting import fit
@@ -18,10 +19,13 @@ from .geography.grid import Grid
 from .geography.provenance import row_labels
 from .geography.rules import Rules
 from .geography.times import as_dates
+from .io.inputs import inputs_of, with_inputs
 from .io.reading import read_table
 from .kernels import Nugget
+from .members import Members, shelved
 from .model import Model
 from .outputs import Outputs
+from .solvers.shelf import Shelf
 from .summary import arguments_of
 
 _PLACE = "resolution", "bounds", "like", "to_crs", "z", "time"
@@ -33,7 +37,9 @@ def _members(table: Any, value: Any, by: Hashable) -> Iterator[tuple[Any, pd.Dat
     if not isinstance(table, pd.DataFrame):
         raise KrigingError("Several values, or by, need a table with named columns.")
     if by is None:
-        yield from ((name, table, name) for name in dict.fromkeys(value))
+        for name in value:
+            column(table, name, "value")  # a wrong name is a mistake, and no awkward member
+            yield name, table, name
         return
     if not isinstance(value, Hashable):
         raise KrigingError("With by, value must be one column's name.")
@@ -61,25 +67,40 @@ def _table(data: Any, value: Any, options: dict[str, Any]) -> Any:
     return read_table(data, Rules.among(options), wanted)
 
 
-def fit_each(data: Any, value: Any, *, by: Hashable = None, **options: Any) -> dict[Any, Model]:
-    """`fit` for each of a list of columns, or for each entry of the column `by`."""
+def fit_each(data: Any, value: Any, *, by: Hashable = None, **options: Any) -> Members:
+    """`fit`, with any of its options, for each of a list of columns or each entry of a column.
+
+    Parameters
+    ----------
+    data
+        A table or its file.
+    value
+        A list of columns or, with `by`, one column.
+    by
+        The column, such as the date, whose entries tell the members apart.
+
+    Returns
+    -------
+    A dict of each label's `Model`. A member that cannot be fitted is not in it: a `KrigingWarning`
+    names the member, and the dict's `notes` has the reason under its label. If no member can be
+    fitted, that is an error.
+    """
     table = _table(data, value, options)
     value = [value] if by is None and isinstance(value, str) else value
-    models = {}
-    for label, rows, name in _members(table, value, by):
-        try:
-            models[label] = _fit_member(rows, name, options)
-        except KrigingError as error:
-            raise KrigingError(f"For {by or 'the column'} {str(label)!r}: {error}") from error
-    if not models:
+    parts = {label: (rows, name) for label, rows, name in _members(table, value, by)}
+    if not parts:
         raise KrigingError("The data is empty: there are no samples to interpolate.")
-    return models
+    members = Members("the column" if by is None else str(by), parts)
+    models = members._attempt(lambda label: _fit_member(*parts[label], options), parts)
+    shelf = Shelf()
+    members.update({label: shelved(model, shelf) for label, model in models.items()})
+    return members
 
 
-def _sharing(models: list[Model]) -> list[list[int]]:
-    """The models that differ only in their values."""
-    groups: dict[Hashable, list[int]] = {}
-    for number, model in enumerate(models):
+def _sharing(models: Mapping[Any, Model]) -> dict[Any, list[Any]]:
+    """For each label, those of the models that differ from its own only in their values."""
+    groups: dict[Hashable, list[Any]] = {}
+    for label, model in models.items():
         samples = model._predictor.samples
         arrays = samples.positions, samples.drift, samples.noise, model._predictor.space.origin
         levels = tuple(
@@ -92,62 +113,104 @@ def _sharing(models: list[Model]) -> list[list[int]]:
             samples.domain.scales,
             *(array.tobytes() for array in arrays),
         )
-        groups.setdefault(key, []).append(number)
-    return list(groups.values())
+        groups.setdefault(key, []).append(label)
+    return {label: group for group in groups.values() for label in group}
 
 
-def _together(models: list[Model], grid: Grid, cover: Cover, outputs: Outputs) -> list[Any]:
-    """The arrays of the outputs. Models that can do so share a factor and a variance map."""
-    shape = len(models), len(outputs), *grid.shape
-    what = f"{len(models):,} maps of {shape[2]:,} × {shape[3]:,} cells"
+def _empty_maps(count: int, outputs: Outputs, shape: tuple[int, ...]) -> Floats:
+    """Of shape (members, outputs, ...)."""
+    what = f"{count:,} maps of {' × '.join(f'{side:,}' for side in shape)} cells"
+    shape = count, len(outputs), *shape
     require_memory(12.0 * np.prod(shape, dtype=float), what, "Use larger cells, or chunks='auto'.")
-    results = np.empty(shape)
+    return np.full(shape, np.nan)
+
+
+def _together(members: Members, grid: Grid, cover: Cover, outputs: Outputs) -> list[Any]:
+    """The arrays of the outputs. Models that can do so share a factor and a variance map."""
+    results = _empty_maps(len(members.labels), outputs, grid.shape)
+    maps = dict(zip(members.labels, results, strict=True))
     inside = cover.inside(grid)
-    for numbers in _sharing(models):
-        predictors = [models[number]._predictor for number in numbers]
+    waiting = _sharing(members)
+
+    def map_group(label: Any) -> None:
+        if label not in waiting:
+            return
+        group = waiting[label]
+        predictors = [members[other]._predictor for other in group]
         values = np.vstack([predictor.samples.values for predictor in predictors])
         shared = predictors[0].with_rasters({}).of_values(values)
         *means, variance = shared.field_on(grid, inside)
         shared.warn_if_unreliable()
-        for number, predictor, mean in zip(numbers, predictors, means, strict=True):
-            results[number, 0], results[number, 1] = mean, variance
-            predictor.finished(results[number], outputs, predictor.threads)
-            predictor.solver.alterations |= shared.solver.alterations | {shared.solver.caution} - {
-                ""
-            }
+        notes = (shared.solver.alterations | {shared.solver.caution}) - {""}
+        for other, predictor, mean in zip(group, predictors, means, strict=True):
+            maps[other][0] = mean
+            maps[other][1] = variance
+            predictor.finished(maps[other], outputs, predictor.threads)
+            predictor.solver.alterations |= notes
+            del waiting[other]
+
+    members._attempt(map_group, members)
     return list(results.swapaxes(0, 1))
 
 
-def _series(models: dict[Any, Model], name: str, value: str, options: dict[str, Any]) -> xr.Dataset:
-    members = list(models.values())
-    first = members[0]._targeting
-    everywhere = np.hstack([model._observed.coordinates for model in members])
+def _one_by_one(
+    members: Members, surface: xr.Dataset, outputs: Outputs, options: dict[str, Any]
+) -> list[Any]:
+    """The arrays of the outputs, from each model's own `grid`."""
+    names = list(outputs.labels(""))
+
+    def arrays_of(label: Any) -> list[Any]:
+        mapped = members[label].grid(like=surface, **options)
+        return [mapped[name].data for name in names]
+
+    if options["chunks"] is not None:
+        lazy = members._attempt(arrays_of, members)
+        empty = [np.full_like(array, np.nan) for array in next(iter(lazy.values()))]
+        stacks = zip(*(lazy.get(label, empty) for label in members.labels), strict=True)
+        return [np.stack(stack) for stack in stacks]
+
+    shape = tuple(len(index) for index in surface.indexes.values())
+    results = _empty_maps(len(members.labels), outputs, shape)
+    maps = dict(zip(members.labels, results, strict=True))
+    members._attempt(lambda label: np.stack(arrays_of(label), out=maps[label]), members)
+    return list(results.swapaxes(0, 1))
+
+
+def _described(members: Members, label: Any) -> tuple[str, str]:
+    """A member's arguments and its notes."""
+    if label not in members:
+        return "", members.notes[label]
+    model = members[label]
+    arguments = ", ".join(f"{name}={text}" for name, text in arguments_of(model).items())
+    return arguments, " ".join(
+        [*model._observed.notes, *sorted(model._predictor.solver.alterations)]
+    )
+
+
+def _series(members: Members, name: str, value: str, options: dict[str, Any]) -> xr.Dataset:
+    models = list(members.values())
+    inputs = [stamp for model in models for stamp in model._inputs]
+    inputs += inputs_of(options["like"], options["mask"])
+    first = models[0]._targeting
+    everywhere = np.hstack([model._observed.coordinates for model in models])
     whole = replace(first, observed=replace(first.observed, coordinates=everywhere))
     grid, layers = whole.volume(*(options.pop(key) for key in _PLACE))
-    index, outputs = (
-        pd.Index(list(models), name=name),
-        Outputs.of(options["quantiles"], options["exceeds"]),
-    )
-    labels, surface = outputs.labels(value), to_dataset(grid, {}, {"value": value}, layers.axes)
+    outputs = Outputs.of(options["quantiles"], options["exceeds"])
+    labels = outputs.labels(value)
+    surface = to_dataset(grid, {}, {"value": value}, layers.axes)
     # A hull, or a distance from the samples, differs from map to map.
-    own_cover = isinstance(options["mask"], str) and options["mask"].lower() == "hull"
-    if not (layers.shape or own_cover) and all(options[key] is None for key in _ONE_BY_ONE):
+    by_hull = isinstance(options["mask"], str) and options["mask"].lower() == "hull"
+    if not (layers.shape or by_hull) and all(options[key] is None for key in _ONE_BY_ONE):
         arrays = _together(members, grid, whole.cover(grid, options["mask"], None), outputs)
     else:
-        maps = [model.grid(like=surface, **options) for model in members]
-        arrays = [np.stack([own[key].data for own in maps]) for key in labels]
+        arrays = _one_by_one(members, surface, outputs, options)
     dims = name, *surface.indexes
-    surface = surface.assign_coords({name: index})
+    surface = surface.assign_coords({name: pd.Index(members.labels, name=name)})
     for key, array in zip(labels, arrays, strict=True):
         surface[key] = dims, array, {"long_name": labels[key], "grid_mapping": MAPPING}
-    texts = [
-        ", ".join(f"{k}={text}" for k, text in arguments_of(model).items()) for model in members
-    ]
-    notes = [
-        " ".join([*model._observed.notes, *sorted(model._predictor.solver.alterations)])
-        for model in members
-    ]
-    return surface.assign_coords(model=(name, texts), notes=(name, notes))
+    texts, notes = zip(*(_described(members, label) for label in members.labels), strict=True)
+    surface = surface.assign_coords(model=(name, list(texts)), notes=(name, list(notes)))
+    return with_inputs(surface, dict.fromkeys(inputs))
 
 
 def krige(
@@ -174,6 +237,8 @@ def krige(
 
     A list of columns gives a map of each, along the dimension `variable`. `by` names a column,
     such as the date, and gives a map for each of its entries, along a dimension of that name.
+    A member that cannot be fitted or mapped is left empty (NaN), with a `KrigingWarning` and with
+    its reason in the coordinate `notes`.
     """
     grid = dict(zip(_PLACE, (resolution, bounds, like, to_crs, levels, times), strict=True))
     grid |= {

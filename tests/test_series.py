@@ -1,3 +1,8 @@
+import json
+import pickle
+import tracemalloc
+
+import dask
 import numpy as np
 import oracle
 import pandas as pd
@@ -75,10 +80,138 @@ def test_the_command_writes_a_cube(tmp_path):
         assert_allclose(stored.prediction, expected.prediction)
 
 
-def test_an_error_names_its_date():
-    dry = TABLE.assign(rain=TABLE.rain.where(TABLE.date != DAYS[0], 0) ** 2)
-    with pytest.raises(kg.KrigingError, match=r"For date '2020-01-30.*above 0"):
-        kg.krige(dry, "rain", by="date", transform="log")
+NEGATIVE = TABLE.assign(rain=TABLE.rain.where(TABLE.date != DAYS[1], -TABLE.rain))
+LOGNORMAL = {"kernel": KERNEL, "transform": "log"}
+
+
+@pytest.mark.parametrize("layers", [{}, {"chunks": 6}, {"max_distance": 30}, {"quantiles": 0.9}])
+def test_a_date_that_cannot_be_fitted_is_left_empty(layers):
+    with pytest.warns(kg.KrigingWarning, match=r"Left date '2020-01-31.*above 0"):
+        cube = kg.krige(NEGATIVE, "rain", by="date", resolution=10, **LOGNORMAL, **layers)
+    expected = kg.krige(TABLE, "rain", by="date", resolution=10, **LOGNORMAL, **layers)
+    assert cube.indexes["date"].equals(DAYS)
+    assert cube.isel(date=1).to_dataarray().isnull().all()
+    assert "above 0" in cube.notes[1].item()
+    xr.testing.assert_allclose(cube.isel(date=[0, 2, 3]), expected.isel(date=[0, 2, 3]))
+
+
+@pytest.mark.parametrize("chunks", [None, 6])
+def test_a_date_that_cannot_be_mapped_is_left_empty(chunks):
+    table = TABLE.drop(TABLE.index[TABLE.date == DAYS[0]][2:])  # two gauges have no hull
+    with pytest.warns(kg.KrigingWarning, match="2020-01-30"):
+        cube = kg.krige(
+            table, "rain", by="date", kernel=KERNEL, resolution=10, mask="hull", chunks=chunks
+        )
+    assert cube.prediction.notnull().any(["y", "x"]).values.tolist() == [False, True, True, True]
+
+
+def test_fit_each_gives_the_reason_for_a_missing_model():
+    with pytest.warns(kg.KrigingWarning, match="the column 'snow'"):
+        models = kg.fit_each(TABLE.assign(snow=np.nan), ["snow", "rain"], kernel=KERNEL)
+    models = pickle.loads(pickle.dumps(models))
+    assert list(models) == ["rain"]
+    assert "No samples are left" in models.notes["snow"]
+
+
+@pytest.mark.parametrize(
+    ("value", "options", "message"),
+    [
+        (["rain", "snow"], {}, "no column 'snow'"),
+        ("snow", {"by": "date"}, "no column 'snow'"),
+        ("rain", {"by": "date", "trend": "cubic"}, "trend"),
+        ("rain", {"by": "date", "max_distance": -1}, "max_distance"),
+        ("x", {"by": "date", "transform": "boxcox(power=0, shift=-500)"}, "For date '2020-01-30"),
+    ],
+)
+def test_a_mistake_about_every_member_is_an_error(value, options, message):
+    with pytest.raises(kg.KrigingError, match=message):
+        kg.krige(TABLE, value, kernel=KERNEL, resolution=10, **options)
+
+
+@pytest.mark.parametrize("job", ["grid -o out.nc", "predict --at at.csv -o out.csv", "validate"])
+def test_the_command_names_an_empty_date_and_delivers_the_rest(tmp_path, monkeypatch, capsys, job):
+    monkeypatch.chdir(tmp_path)
+    NEGATIVE.assign(day=NEGATIVE.date.dt.day).to_csv("rain.csv", index=False)
+    TABLE[["x", "y"]][:3].to_csv("at.csv", index=False)
+    command, *rest = job.split()
+    options = ["--value", "rain", "--by", "day", "--transform", "log", "--kernel", repr(KERNEL)]
+    assert main([command, "rain.csv", *options, "--json", *rest]) == 0
+    printed = capsys.readouterr()
+    summary = json.loads(printed.out)
+    assert "31: Left empty" in printed.err
+    assert list(summary["empty"]) == ["31"]
+    assert "above 0" in summary["empty"]["31"]
+    assert list(summary["models"]) == ["1", "2", "30", "31"]
+    if command == "predict":
+        counts = pd.read_csv("out.csv").groupby("day").prediction.count()
+        assert counts.to_dict() == {1: 3, 2: 3, 30: 3, 31: 0}
+
+
+def peak_memory(work):
+    tracemalloc.start()
+    try:
+        with dask.config.set(scheduler="synchronous"):
+            work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def network(days):
+    """Another of 1,300 stations is missing on each day."""
+    places = layout("uniform", 1300, 0)
+    table = pd.DataFrame(places, columns=["x", "y"]).assign(rain=np.sin(places[:, 0] / 20))
+    return pd.concat([table.drop(day).assign(day=day) for day in range(days)], ignore_index=True)
+
+
+@pytest.mark.parametrize("layers", [{}, {"max_distance": 50}, {"chunks": "auto"}])
+def test_a_series_holds_one_factor_at_a_time(layers):
+    def peak(days):
+        options = {"by": "day", "kernel": "Exponential(1, 30)", "resolution": 20} | layers
+        return peak_memory(lambda: kg.krige(network(days), "rain", **options).compute())
+
+    assert peak(6) < 1.6 * peak(1)
+
+
+def test_indicators_hold_one_factor_at_a_time():
+    def peak(thresholds):
+        kernel = "Exponential(1, 30)"
+        models = kg.fit_indicators(network(1), "rain", thresholds=thresholds, kernel=kernel)
+        return peak_memory(lambda: (models.grid(20), models.predict([[1, 2]]), repr(models)))
+
+    assert peak([-0.6, -0.3, 0, 0.3, 0.6]) < 1.6 * peak([0])
+
+
+def test_lazy_maps_from_the_same_stations_share_one_factor(monkeypatch):
+    factored = []
+    factor = System.__init__
+    monkeypatch.setattr(System, "__init__", lambda *args: factored.append(1) or factor(*args))
+    monkeypatch.setattr("kriging.solvers.shelf.BUDGET", 0)
+    kg.krige(TABLE, "rain", by="date", resolution=10, kernel=KERNEL, chunks=5).compute()
+    assert len(factored) == 1
+
+
+@pytest.mark.parametrize("role", ["covariates", "like"])
+@pytest.mark.parametrize("kind", ["series", "indicators"])
+def test_a_result_never_replaces_its_raster(tmp_path, kind, role):
+    path = tmp_path / "input.tif"
+    kg.write(
+        kg.krige(TABLE, "x", kernel=KERNEL, bounds=(-20, -20, 120, 120), resolution=10)[
+            ["prediction"]
+        ],
+        path,
+    )
+    fitting = {"kernel": KERNEL} | ({"covariates": {"c": path}} if role == "covariates" else {})
+    place = {"like": path} if role == "like" else {"resolution": 20}
+    if kind == "series":
+        result = kg.krige(TABLE, "rain", by="date", **fitting, **place).prediction
+    else:
+        result = kg.fit_indicators(TABLE, "rain", thresholds=[1], **fitting).grid(**place).p_above_1
+    before = path.read_bytes()
+    with pytest.raises(kg.KrigingError):
+        kg.write(result, path)
+    assert path.read_bytes() == before
+    kg.write(result, tmp_path / "other.tif")
 
 
 def test_a_dry_day_is_a_flat_map():

@@ -7,7 +7,8 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from ..errors import KrigingError, KrigingWarning
 from .options import parser
@@ -39,13 +40,27 @@ def _in_its_own_terms(message: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f]", "?", message)
 
 
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """Silences the library's warnings on every thread, as the summary repeats them.
+
+    Only this one filter is added and removed, so what other threads do meanwhile stands.
+    """
+    warnings.simplefilter("ignore", KrigingWarning)
+    added = warnings.filters[0]
+    try:
+        yield
+    finally:
+        with suppress(ValueError):
+            warnings.filters.remove(added)  # type: ignore[attr-defined]
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     try:
         from .commands import run
 
-        # The summary repeats whatever the library warns of.
-        with warnings.catch_warnings(action="ignore", category=KrigingWarning):
+        with _without_warnings():
             run(options)
     except BrokenPipeError:
         return 141

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .. import KrigingError, Model, Validation, krige, variogram
@@ -14,6 +15,8 @@ from ..geography.dataset import grid_of
 from ..geography.locations import has_geometry
 from ..geography.provenance import row_labels
 from ..io.drafts import checked_output
+from ..members import EMPTY, Members
+from ..outputs import Outputs
 from .job import FIT_OPTIONS, SAMPLE_OPTIONS, Job
 
 _BINS = "cutoff width azimuths dips tolerance estimator max_pairs seed"
@@ -88,24 +91,30 @@ def _cluster(address: str | None) -> AbstractContextManager[object]:
         raise KrigingError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from None
 
 
+def _introduce_maps(job: Job, maps: Any) -> None:
+    """The models and the notes of a series."""
+    notes = {str(label): note for label, note in maps["notes"].to_series().items()}
+    arguments = dict(zip(notes, maps["model"].values.tolist(), strict=True))
+    job.summary["models"] = {
+        label: {"arguments": arguments[label], "notes": notes[label]} for label in notes
+    }
+    empty = {label: note for label, note in notes.items() if note.startswith(EMPTY)}
+    mapped = [label for label in notes if label not in empty]
+    for label in mapped[:MOST_LISTED]:
+        job.say(f"{label}: {arguments[label]}")
+    for note in dict.fromkeys(filter(None, map(notes.get, mapped))):
+        first, *others = (label for label in mapped if notes[label] == note)
+        job.say(f"{first} and {len(others):,} more: {note}" if others else f"{first}: {note}")
+    job.left_empty(empty)
+
+
 def _surface(job: Job) -> Any:
     options = job.given(f"{_COVER} {_RESULTS} chunks")
     if job.is_series and not job.given("model classes thresholds"):
         job.refuse("report contours bands", "several models")
         rest = job.given(f"{FIT_OPTIONS} {_PLACE} by levels times threads")
         maps = krige(**job.samples(), **rest, **options)
-        found = {str(label): own for label, own in maps["notes"].to_series().items()}
-        job.summary["models"] = {
-            label: {"arguments": text, "notes": notes}
-            for (label, notes), text in zip(
-                found.items(), maps["model"].values.tolist(), strict=True
-            )
-        }
-        for label, own in list(job.summary["models"].items())[:MOST_LISTED]:
-            job.say(f"{label}: {own['arguments']}")
-        for notes in dict.fromkeys(filter(None, found.values())):
-            labels = [label for label in found if found[label] == notes]
-            job.say(f"{labels[0]}{f' and {len(labels) - 1:,} more' * (len(labels) > 1)}: {notes}")
+        _introduce_maps(job, maps)
         return maps
     job.introduce()
     model, place = job.models[None], job.given(_PLACE, **_LAYERS)
@@ -164,13 +173,15 @@ def run_grid(job: Job) -> None:
 def run_predict(job: Job) -> None:
     job.promise(job.outputs, TABLE_SUFFIXES, needed=True)
     targets, options = job.table("at"), job.given(_RESULTS, x="at_x", y="at_y", crs="at_crs")
-    job.introduce()
-    table = _stacked(
-        job, {key: own.annotate(targets, **options) for key, own in job.models.items()}
-    )
+    tables = job.each(lambda model: model.annotate(targets, **options))
     job.summary["targets"] = len(targets)
-    if empty := int(table.iloc[:, -1 - job.is_series].isna().sum()):
+    if empty := sum(int(table.iloc[:, -1].isna().sum()) for table in tables.values()):
         job.say(f"  Targets without a place, a covariate or neighbours got no result: {empty:,}.")
+    if isinstance(job.models, Members):
+        results = Outputs.of(options.get("quantiles"), options.get("exceeds")).labels("")
+        blank = next(iter(tables.values())).assign(**dict.fromkeys(results, np.nan))
+        tables = {label: tables.get(label, blank) for label in job.models.labels}
+    table = _stacked(job, tables)
     _write_tables(job, table, job.count(len(targets), "targets"), targets)
     _report(job)
 
@@ -226,12 +237,14 @@ def _validated(model: Any, table: pd.DataFrame) -> pd.DataFrame:
 
 def run_validate(job: Job) -> None:
     job.promise(job.outputs, TABLE_SUFFIXES + PICTURE_SUFFIXES)
-    job.introduce()
     options = job.given("folds block_size seed keep_secondary")
-    checks = {label: model.cross_validate(**options) for label, model in job.models.items()}
+    checks = job.each(lambda model: model.cross_validate(**options))
     for label, found in checks.items():
         job.show(found if label is None else f"{label}: {found}")
     scores = {label: own.scores.to_dict() for label, own in checks.items()}
+    if isinstance(job.models, Members):
+        blank = dict.fromkeys(next(iter(scores.values())), np.nan)
+        scores = {label: scores.get(label, blank) for label in job.models.labels}
     job.summary["scores"] = scores.get(None, scores)
     if isinstance(one := checks.get(None), Validation):
         job.summary |= {"method": one.method, "outliers": one.outlier_rows}

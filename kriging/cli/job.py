@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from ..geography.rules import Rules
 from ..io.drafts import checked_output
 from ..io.paths import split_layer, stamps_at
 from ..io.reading import read_table
+from ..members import EMPTY, Members
 
 SAMPLE_OPTIONS = "x y z time crs layer missing censored decimal encoding trend transform covariates"
 FIT_OPTIONS = f"{SAMPLE_OPTIONS} kernel secondary noise neighbors likelihood"
@@ -170,9 +172,30 @@ class Job:
         print(text, file=sys.stderr if self.options["json"] else sys.stdout)
 
     def introduce(self, result: bool = False) -> None:
-        for label, model in self.models.items():
+        self.each(lambda model: None, result)
+
+    def each(self, work: Callable[[Any], Any], result: bool = False) -> dict[Any, Any]:
+        """Introduces each model and does the work with it, while its factor is at hand.
+
+        A member of a series for which that fails is left empty, and has no entry.
+        """
+        models = self.models
+
+        def introduce_and_work(label: Any) -> Any:
+            model = models[label]
             (self.show if result else self.say)(model if label is None else f"{label}: {model}")
-        self._told = {note for model in self.models.values() for note in model.notes}
+            self._told.update(model.notes)
+            return work(model)
+
+        if isinstance(models, Members):
+            return models._attempt(introduce_and_work, models)
+        return {None: introduce_and_work(None)}
+
+    def left_empty(self, notes: dict[Any, str]) -> None:
+        """Names each of those members in the summary, with its reason."""
+        for label, note in notes.items():
+            self.say(f"{label}: {note}")
+        self.summary["empty"] = {label: note.removeprefix(EMPTY) for label, note in notes.items()}
 
     def wrote(self, path: str, what: str) -> None:
         self.summary.setdefault("outputs", []).append(path)
@@ -188,7 +211,12 @@ class Job:
             for note in model.notes:
                 if note not in self._told:
                     self.say(f"  {note}")
+        if isinstance(models, Members):
+            self.left_empty(models.notes)
         if self.options["json"]:
-            facts = {label: facts_of(own) for label, own in models.items()}
+            facts = {label: facts_of(model) for label, model in models.items()}
+            if isinstance(models, Members):
+                facts |= {label: {"notes": [note]} for label, note in models.notes.items()}
+                facts = {label: facts[label] for label in models.labels}
             facts = {"model": facts[None]} if None in facts else {"models": facts} if facts else {}
             print(json.dumps(_for_json(self.summary | facts), indent=1))
