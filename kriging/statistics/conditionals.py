@@ -18,10 +18,12 @@ from ..solvers.samples import Samples
 
 JITTER = 1e-10  # of a point's variance; it keeps the systems positive definite
 DAMPING = 1e-2  # of a typical conditional variance, for every point under a smooth kernel
-# The sum of a point's squared weights. On grids of 8,000 to 30,000 cells under Gaussian kernels,
-# errors grew without bound from point to point at 8, and at 4 every cell's variance was right.
-LARGEST_GAIN = 3.0
-DAMPING_STEP = 5.0  # the factor by which a point's damping is raised until its gain is small enough
+# The sum of a point's squared weights. On grids of 8,000 to 70,000 cells under Gaussian kernels,
+# errors grew without bound from point to point at 8, and the damping itself showed in conditional
+# draws at 3.5. Under products, errors began to show at 4.
+LARGEST_GAIN = 4.0
+LARGEST_GAIN_OF_A_PRODUCT = 3.0
+DAMPING_STEP = 3.0  # the factor by which a point's damping is raised until its gain is small enough
 SMOOTH_EXPONENT = 1.9  # from here on, a Stable kernel is nearly a Gaussian
 _TYPICAL_TERMS = 64  # so many terms tell the typical conditional variance
 
@@ -36,9 +38,11 @@ def is_smooth(part: Structure) -> bool:
     )
 
 
-def _needs_damping(description: Description) -> bool:
-    """A product extrapolates along its smoother axis, so there a milder smoothness needs it too."""
-    return any(is_smooth(part) or part.multiplies for part in description)
+def _largest_gain(description: Description) -> float | None:
+    """None where no damping is needed. Any product extrapolates along its smoother axis."""
+    if any(part.multiplies for part in description):
+        return LARGEST_GAIN_OF_A_PRODUCT
+    return LARGEST_GAIN if any(map(is_smooth, description)) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +53,7 @@ class Conditioner:
     points: "core.native.Points"
     jitter: Floats
     prior: float
-    damped: bool
+    largest_gain: float | None
     threads: int | None
 
     @classmethod
@@ -62,7 +66,7 @@ class Conditioner:
             points.points(),
             JITTER * np.maximum(variances, np.full(len(points), prior)),
             prior,
-            _needs_damping(description),
+            _largest_gain(description),
             threads,
         )
 
@@ -81,7 +85,7 @@ class Conditioner:
 
     def terms(self, lists: NDArray[np.intc], subjects: Integers) -> "core.native.Conditionals":
         """The weights of each subject's listed neighbours, and its standard deviation."""
-        if not self.damped:
+        if self.largest_gain is None:
             return self._solve(lists, subjects, 0.0)
         lists = np.asarray(lists)
         some = np.s_[:: len(lists) // _TYPICAL_TERMS + 1]
@@ -90,11 +94,11 @@ class Conditioner:
         terms = self._solve(lists, subjects, damping)
 
         weights = np.asarray(terms.weights)
-        unstable = np.flatnonzero(_gains(weights) > LARGEST_GAIN)
+        unstable = np.flatnonzero(_gains(weights) > self.largest_gain)
         while len(unstable):
             damping = max(DAMPING_STEP * damping, JITTER * self.prior)
             weights[unstable] = self._solve(lists[unstable], subjects[unstable], damping).weights
-            unstable = unstable[_gains(weights[unstable]) > LARGEST_GAIN]
+            unstable = unstable[_gains(weights[unstable]) > self.largest_gain]
         return terms
 
 
