@@ -11,8 +11,11 @@ import xarray as xr
 from .arrays import Floats, finite_numbers
 from .core.memory import require_memory
 from .errors import KrigingError
+from .geography.cf import with_mapping_as_coordinate
 from .geography.dataset import axis_names, grid_of
 from .geography.grid import round_size
+from .io.inputs import inputs_of, with_inputs
+from .io.packing import Packing
 
 DEFAULT_LEVELS, MOST_LEVELS = 10, 1000
 
@@ -34,6 +37,8 @@ def _prepared(surface: xr.Dataset | xr.DataArray, levels: Any) -> tuple[Any, Flo
     """The generator, the levels, the least and greatest value, and the CRS."""
     from contourpy import contour_generator
 
+    if isinstance(surface, xr.Dataset):
+        surface = with_mapping_as_coordinate(surface)
     layer = surface.get("prediction") if isinstance(surface, xr.Dataset) else surface
     if not isinstance(layer, xr.DataArray) or layer.squeeze().ndim != 2:
         raise KrigingError(
@@ -43,7 +48,9 @@ def _prepared(surface: xr.Dataset | xr.DataArray, levels: Any) -> tuple[Any, Flo
     require_memory(60.0 * layer.size, "Contouring this map", "Use larger cells.")
     x, y = axis_names(layer)
     layer = layer.squeeze().transpose(y, x).sortby([y, x])
-    grid, values = grid_of(layer), layer.to_numpy().astype(float)
+    grid = grid_of(layer)
+    packing = Packing.of(layer)
+    values = packing.scaled(packing.masked(layer.to_numpy()))
     if np.isnan(values).all():
         raise KrigingError("The map is empty, and has no contours.")
     kinds: dict[str, Any] = {
@@ -69,7 +76,8 @@ def contours(surface: xr.Dataset | xr.DataArray, levels: Any = None) -> gpd.GeoD
     generator, chosen, _, crs = _prepared(surface, levels)
     lines = [_parts(shapely.GeometryType.LINESTRING, generator.lines(level)) for level in chosen]
     table = {"level": np.repeat(chosen, list(map(len, lines)))}
-    return gpd.GeoDataFrame(table, geometry=[part for own in lines for part in own], crs=crs)
+    shapes = [part for parts in lines for part in parts]
+    return with_inputs(gpd.GeoDataFrame(table, geometry=shapes, crs=crs), inputs_of(surface))
 
 
 def bands(surface: xr.Dataset | xr.DataArray, levels: Any = None) -> gpd.GeoDataFrame:
@@ -83,4 +91,5 @@ def bands(surface: xr.Dataset | xr.DataArray, levels: Any = None) -> gpd.GeoData
             shape = shapely.multipolygons(parts)
             shape = shape if shape.is_valid else shape.buffer(0)
             rows.append((max(lower, low), min(upper, high), shape))
-    return gpd.GeoDataFrame(rows, columns=["lower", "upper", "geometry"], crs=crs)
+    table = gpd.GeoDataFrame(rows, columns=["lower", "upper", "geometry"], crs=crs)
+    return with_inputs(table, inputs_of(surface))

@@ -83,14 +83,21 @@ def _sample(
     if len(locations.coordinates) < 2:
         raise KrigingError(f"The raster of {name!r} needs samples with an x and a y.")
     values = raster.at(locations.coordinates, locations.crs, threads)
+    what = f"The raster of {name!r}"
+    if raster.untagged and not raster.categorical:
+        # A sample that lies on a code is refused, just as if the code were in a column.
+        as_stored = replace(raster, categorical=True, rules=Rules(trusting=True))
+        cells = as_stored.at(locations.coordinates, locations.crs, threads)
+        values = np.where(np.isin(cells, raster.untagged), cells, values)
     if len(values) and np.isnan(values).all():
         raise KrigingError(
-            f"The raster of {name!r}, in {crs_label(raster.grid.crs)}, has no data at any of the "
+            f"{what}, in {crs_label(raster.grid.crs)}, has no data at any of the "
             f"samples, in {crs_label(locations.crs)}. Check that both have the right CRS."
         )
     if raster.categorical:
         return as_levels(values)
-    return screened(values, f"The raster of {name!r}", row_labels(locations.frame), rules)[0]
+    values, _ = screened(values, what, row_labels(locations.frame), rules)
+    return np.where(np.isin(values, raster.untagged), np.nan, values)
 
 
 def _named_tables(given: Any) -> list[tuple[Any, Any]]:
@@ -199,12 +206,14 @@ def take_in(
         "the samples",
         rules,
     )
-    names, rasters = split_covariates(covariates)
+    names, rasters = split_covariates(covariates, rules)
     sampled = {
         name: _sample(name, raster, locations, rules, threads) for name, raster in rasters.items()
     }
     observed = observe(locations, value, noise, names, sampled, rules)
     others, notes = _secondary(secondary, locations, observed.name, rules)
+    for name, raster in rasters.items():
+        notes += raster.notes(name)
     observed = replace(observed, notes=(*observed.notes, *notes))
     source = Source(locations.frame.copy(deep=False), observed.kept)
     intake = Intake.of(source, locations.layout, observed, others, rasters, locations.crs, threads)

@@ -2,7 +2,7 @@
 returns them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from math import prod
 from pathlib import Path
@@ -17,10 +17,13 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from .errors import KrigingError
+from .geography.cf import with_mapping_as_coordinate
 from .geography.crs import reproject, unit_of
 from .geography.dataset import axis_names, grid_of
 from .geography.grid import Grid
+from .geography.provenance import Stamp
 from .io.drafts import replacing
+from .io.packing import Packing
 from .kernels import Kernel
 
 if TYPE_CHECKING:
@@ -73,6 +76,7 @@ def _maps_of(surface: xr.Dataset, most: int) -> Iterator[tuple[xr.Dataset, str]]
 def _panels(surface: xr.Dataset | xr.DataArray, most: int = 1) -> list[Panel]:
     if isinstance(surface, xr.DataArray):
         surface = surface.to_dataset(name=surface.name or "value")
+    surface = with_mapping_as_coordinate(surface)
     name, paired = surface.attrs.get("value"), {"prediction", "variance"} <= set(surface)
     keys = (
         ["prediction", "variance"] if paired else [key for key in surface if surface[key].ndim > 1]
@@ -95,20 +99,47 @@ def _stretch(grid: Grid) -> float:
     return 1 / max(np.cos(np.radians(grid.y.mean())), 0.2) if geographic else 1.0
 
 
+def _directions(grid: Grid) -> tuple[str, str]:
+    """Where x and y point on the ground. Round a pole, they count as east and north."""
+    if grid.crs is not None:
+        first, second = (axis.direction for axis in grid.crs.axis_info[:2])
+        if first in ("east", "west") and second in ("north", "south"):
+            return first, second
+        # Of the CRSs that name a northing first, only those with (north, east) are given swapped.
+        if (first, second) in (("north", "west"), ("south", "west"), ("south", "east")):
+            return first, second
+    return "east", "north"
+
+
+def _is_turned(grid: Grid) -> bool:
+    """Whether x runs up or down the page, as in Krovak's projection."""
+    return _directions(grid)[0] in ("north", "south")
+
+
 def _draw(ax: Axes, layer: xr.DataArray, title: str, colours: str) -> None:
     grid = grid_of(layer)
-    (left, dx, _, top, _, dy), (rows, columns) = grid.geotransform, grid.shape
-    xs, ys = (left, left + dx * columns), (top + dy * rows, top)
+    packing = Packing.of(layer)
+    values = packing.scaled(packing.masked(layer.to_numpy()))
+    left, dx, _, top, _, dy = grid.geotransform
+    across = left, left + dx * len(grid.x)
+    down = top, top + dy * len(grid.y)
+    if _is_turned(grid):
+        values = values.T
+        across, down = down, across
+    extent = (*across, down[1], down[0])
     image = ax.imshow(
-        layer.to_numpy(), colours, extent=(*xs, *ys), aspect=_stretch(grid), interpolation="nearest"
+        values, colours, extent=extent, aspect=_stretch(grid), interpolation="nearest"
     )
-    ax.set(xlim=sorted(xs), ylim=sorted(ys))
+    directions = _directions(grid)
+    ax.set_xlim(*sorted(across, reverse="west" in directions))
+    ax.set_ylim(*sorted(down, reverse="south" in directions))
     ax.set_title(title, **_PLAIN)
     ax.ticklabel_format(useOffset=False, style="plain")
     ax.locator_params(nbins=4)
     ax.tick_params(labelsize=8)
     ax.tick_params(axis="y", labelrotation=90)
-    ax.set_xlabel(f"x ({unit_of(grid.crs)})" if grid.crs else "x", fontsize=8, **_PLAIN)
+    name = "y" if _is_turned(grid) else "x"
+    ax.set_xlabel(f"{name} ({unit_of(grid.crs)})" if grid.crs else name, fontsize=8, **_PLAIN)
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
     if classes := layer.attrs.get("flag_meanings", "").split():
         image.set_cmap(
@@ -124,6 +155,8 @@ def _dots(samples: pd.DataFrame, grid: Grid) -> Any:
         xy = reproject(xy, samples.crs, grid.crs)
     if grid.crs is not None and grid.crs.is_geographic:
         xy[0] -= 360 * np.rint((xy[0] - grid.x.mean()) / 360)
+    if _is_turned(grid):
+        xy = xy[::-1]
     return xy[:, _some(xy.shape[1])]
 
 
@@ -140,6 +173,8 @@ def maps(
 def _size(panels: list[Panel], across: int) -> tuple[float, float]:
     grid = grid_of(panels[0][0])
     shape = abs(len(grid.y) * grid.steps[1] / len(grid.x) / grid.steps[0]) * _stretch(grid)
+    if _is_turned(grid):
+        shape = 1 / shape
     width = 4.4 / max(1, shape / 1.2)
     return across * (max(width, 2.5) + 1.1), -(-len(panels) // across) * (
         max(width * shape, 1.5) + 0.9
@@ -235,6 +270,7 @@ def validation(found: "Validation", *, axes: Sequence[Axes] | None = None) -> li
     return axes
 
 
-def save(figure: Figure, output: Path) -> None:
-    with replacing(output) as draft:
+def save(figure: Figure, output: Path, inputs: Iterable[Stamp] = ()) -> None:
+    """Writes a figure to a checked path, replacing none of the `inputs`."""
+    with replacing(output, inputs) as draft:
         figure.savefig(draft, dpi=150, bbox_inches="tight")

@@ -30,7 +30,7 @@ from .io import model_file
 from .io.drafts import checked_output, replacing
 from .io.model_file import CovariateEntry, ModelEntry, ModelFile, RasterEntry
 from .io.paths import existing, stamp_of
-from .io.rasters import Categories, Raster, as_levels
+from .io.rasters import Raster, as_levels
 from .io.reading import WORKBOOKS
 from .kernels import Basis, Custom, parse_kernel
 from .model import Model
@@ -51,6 +51,8 @@ class _Packer:
     def raster(self, raster: Raster, key: str) -> RasterEntry:
         if isinstance(raster.source, Path):
             path = Path(os.path.relpath(raster.source, self.folder)).as_posix()
+            if raster.variable is not None:
+                path += f":{raster.variable}"
             return RasterEntry(raster.categorical, path)
         grid = raster.grid
         self.arrays |= {f"{key}.raster": raster.whole(), f"{key}.x": grid.x, f"{key}.y": grid.y}
@@ -130,7 +132,7 @@ def save(fitted: Model | Indicators, path: Any) -> None:
     packer = _Packer(output.parent)
     entries = [packer.model(label, own, str(k)) for k, (label, own) in enumerate(models.items())]
     header = model_file.Header(model_file.FORMAT, model_file.VERSION, entries, kind)
-    with replacing(output) as draft:
+    with replacing(output, inputs) as draft:
         model_file.write_file(draft, header, packer.arrays)
 
 
@@ -138,7 +140,7 @@ class _Unpacker:
     def __init__(self, file: ModelFile, path: Path, threads: int | None) -> None:
         self.file, self.path, self.threads = file, path, threads
 
-    def raster(self, entry: RasterEntry, name: Hashable, key: str) -> Raster:
+    def raster(self, entry: RasterEntry, name: Hashable, key: str, rules: Rules) -> Raster:
         if entry.path is not None:
             source: Any = os.path.normpath(self.path.resolve().parent / entry.path)
         else:
@@ -146,16 +148,22 @@ class _Unpacker:
             grid = Grid(x, y, entry.steps, parse_crs(entry.crs))
             cells = self.file.array(f"{key}.raster", float, grid.shape)
             source = to_dataset(grid, {"cells": (cells, "")}, {})["cells"]
-        raster = replace(Raster.of(name, Categories(source)), categorical=entry.categorical)
+        raster = replace(Raster.of(name, source, rules), categorical=entry.categorical)
         return raster if entry.path is None else replace(raster, label=repr(entry.path))
 
     def unchanged(
-        self, entry: CovariateEntry, key: str, coordinates: Floats, crs: Any, known: NDArray[Any]
+        self,
+        entry: CovariateEntry,
+        key: str,
+        coordinates: Floats,
+        crs: Any,
+        known: NDArray[Any],
+        rules: Rules,
     ) -> Raster | None:
         """The raster, if it still gives the samples the values that they were fitted with."""
         assert entry.raster is not None
         try:
-            raster = self.raster(entry.raster, entry.name, key)
+            raster = self.raster(entry.raster, entry.name, key, rules)
             found = raster.at(coordinates, crs, self.threads)
         except KrigingError:
             return None
@@ -179,6 +187,7 @@ class _Unpacker:
         values, noise = (file.numbers(f"{key}.{part}", (count,)) for part in ("values", "noise"))
         if kept.sum() != count or noise.min() < 0:
             raise ValueError("its samples do not add up")
+        rules = Rules.of(entry.missing, entry.censored)
         columns, rasters = dict[Hashable, NDArray[Any]](), dict[Hashable, Raster]()
         for number, own in enumerate(entry.covariates):
             member = f"{key}.covariate{number}"
@@ -187,11 +196,13 @@ class _Unpacker:
                 if own.classes is None
                 else np.array(own.classes, object)[file.array(member, np.intp, (count,))]
             )
-            if own.raster and (raster := self.unchanged(own, member, coordinates, crs, known)):
+            if own.raster and (
+                raster := self.unchanged(own, member, coordinates, crs, known, rules)
+            ):
                 rasters[own.name] = raster
             elif own.raster:
                 notes.append(f"The raster of {own.name!r} has moved or changed, and is not used.")
-        rules, frame = Rules.of(entry.missing, entry.censored), pd.DataFrame(index=range(len(kept)))
+        frame = pd.DataFrame(index=range(len(kept)))
         frame.attrs[KEY] = Provenance(
             stamp_of(self.path), file.array(f"{key}.rows", np.intp, kept.shape)
         )

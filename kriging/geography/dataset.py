@@ -1,36 +1,24 @@
 """Grids to and from xarray, with the CRS where rioxarray, GDAL and QGIS look for it."""
 
-import warnings
 from collections.abc import Hashable, Mapping
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from pyproj import CRS
 from xarray.indexes import PandasIndex
 
 from ..arrays import Booleans, Floats
 from ..errors import KrigingError
-from .crs import parse_crs
+from .cf import MAPPING, Attributes, axis_names, cf_attributes, crs_of, mapping_of, unit_factor
 from .grid import Grid
 
-MAPPING = "spatial_ref"
-_AXES = ("x", "y"), ("lon", "lat"), ("longitude", "latitude")
+__all__ = ["MAPPING", "axis_names", "filled_cells", "grid_of", "to_dataset", "to_realizations"]
+
 _OUTER = {"z": {"axis": "Z"}, "time": {"axis": "T"}}
 
-Attributes = dict[str, Any]
-
-
-@lru_cache(maxsize=16)
-def _cf_attributes(srs: str) -> tuple[Attributes, Attributes, Attributes]:
-    """Those of the grid mapping, of x and of y."""
-    crs = CRS(srs)
-    with warnings.catch_warnings(action="ignore"):  # CF drops some parameters; the WKT has all
-        mapping = crs.to_cf()
-    axes = {axis.get("axis"): axis for axis in crs.cs_to_cf()}
-    return mapping | {MAPPING: mapping["crs_wkt"]}, axes.get("X", {}), axes.get("Y", {})
+# Of a cell: how far a centre may lie from its even place, as after rounding to a few decimals.
+_UNEVENNESS = 0.01
 
 
 def to_dataset(
@@ -40,12 +28,12 @@ def to_dataset(
     outer: Mapping[str, Any] | None = None,
 ) -> xr.Dataset:
     """`layers` holds each variable's values and long name, and `outer` any axes before y."""
-    mapping, x, y = _cf_attributes(grid.crs.srs) if grid.crs else ({}, {}, {})
+    mapping, x, y = cf_attributes(grid.crs.srs) if grid.crs else ({}, {}, {})
     geotransform = " ".join(map(repr, grid.geotransform))
     # Built from its parts, as xarray's own alignment would take as long as a small map.
     variables: dict[Hashable, xr.Variable] = {}
     indexes = {}
-    axes = [(name, own, _OUTER.get(name, {})) for name, own in (outer or {}).items()]
+    axes = [(name, labels, _OUTER.get(name, {})) for name, labels in (outer or {}).items()]
     axes += [("y", grid.y, y | {"axis": "Y"}), ("x", grid.x, x | {"axis": "X"})]
     for name, centres, attributes in axes:
         indexes[name] = PandasIndex(pd.Index(centres), name)
@@ -66,6 +54,7 @@ def to_dataset(
 def to_realizations(
     grid: Grid, outer: Mapping[str, Any], draws: Floats, name: str, attrs: Attributes
 ) -> xr.DataArray:
+    """Draws of the variable `name` on a grid, along a first dimension called realization."""
     outer = {"realization": np.arange(len(draws)), **outer}
     array = to_dataset(grid, {"simulation": (draws, f"simulated {name}")}, {}, outer)["simulation"]
     return array.assign_attrs(attrs)
@@ -85,43 +74,49 @@ def filled_cells(surface: xr.Dataset | xr.DataArray) -> Booleans | None:
     )
 
 
-def axis_names(surface: xr.Dataset | xr.DataArray) -> tuple[str, str]:
-    for x, y in _AXES:
-        if {x, y} <= set(surface.dims) & set(surface.coords):
-            return x, y
-    raise KrigingError(
-        f"A grid needs the dimensions x and y, with coordinates; this has {list(surface.dims)}."
-    )
-
-
-def _step(centres: Floats, stored: float, name: str) -> float:
+def _even_axis(centres: Floats, stored: float, name: str) -> tuple[Floats, float]:
+    """The centres and their step. `stored` is the step in the GeoTransform, or else 0."""
     if len(centres) == 0 or (len(centres) == 1 and not stored):
         raise KrigingError(f"The grid has {len(centres)} cells along {name}, and no cell size.")
     if stored and np.allclose(np.diff(centres), stored, rtol=1e-6, atol=0):
-        return stored
+        return centres, stored
+    index = np.arange(len(centres))
     step = float(centres[-1] - centres[0]) / (len(centres) - 1)
-    even = centres[0] + step * np.arange(len(centres))
-    if not np.abs(centres - even).max() < 0.01 * abs(step):
-        raise KrigingError(f"The grid's {name} coordinates must be evenly spaced.")
-    return step
+    if np.abs(centres - centres[0] - step * index).max() < _UNEVENNESS * abs(step):
+        return centres, step
+    single = centres.astype(np.float32)
+    if np.isfinite(centres).all() and (single == centres).all():
+        # Single precision moves each centre by a unit or two in its last place. The straight
+        # line through all of them gives back the axis that was meant.
+        step, start = np.polyfit(index, centres, 1)
+        even = start + step * index
+        rounding = 2 * float(np.spacing(np.abs(single).max()))
+        if np.abs(centres - even).max() < min(rounding, abs(step) / 3):
+            return even, float(step)
+    raise KrigingError(f"The grid's {name} coordinates must be evenly spaced.")
+
+
+def _stored_geotransform(mapping: Attributes) -> list[float]:
+    given = mapping.get("GeoTransform", ())
+    numbers = given.replace(",", " ").split() if isinstance(given, str) else np.ravel(given)
+    return [float(number) for number in numbers] if len(numbers) == 6 else [0.0] * 6
 
 
 def grid_of(surface: xr.Dataset | xr.DataArray) -> Grid:
-    """The grid on which a Dataset or DataArray lies, also after it has been sliced."""
-    x_name, y_name = axis_names(surface)
-    variables = surface.variables if isinstance(surface, xr.Dataset) else surface.coords.variables
-    mapping = next(
-        (
-            variable.attrs
-            for variable in variables.values()
-            if {"crs_wkt", MAPPING, "GeoTransform"} & set(variable.attrs)
-        ),
-        {},
-    )
-    stored = [float(number) for number in mapping.get("GeoTransform", "").split()] or [0] * 6
+    """The grid on which a Dataset or DataArray lies, also after it has been sliced.
+
+    The centres come in the order of the coordinates, and in the unit of the CRS.
+    """
+    names = axis_names(surface)
+    mapping = mapping_of(surface)
+    stored = _stored_geotransform(mapping)
     if stored[2] or stored[4]:
         raise KrigingError("The grid is rotated. Warp it to a north-up grid first.")
-    x, y = (np.asarray(surface[name], dtype=float) for name in (x_name, y_name))
-    steps = _step(x, stored[1], x_name), _step(y, stored[5], y_name)
-    crs = mapping.get("crs_wkt") or mapping.get(MAPPING) or ("EPSG:4326" if x_name != "x" else None)
-    return Grid(x, y, steps, parse_crs(crs))
+    crs = crs_of(surface, mapping)
+    x, y = (np.asarray(surface[name], dtype=float) for name in names)
+    if crs is not None and crs.is_geographic and len(x) > 2:
+        x = np.unwrap(x, period=360)  # as in 179, 180, -179
+    x, dx = _even_axis(x, stored[1], names[0])
+    y, dy = _even_axis(y, stored[5], names[1])
+    factor = unit_factor(surface, mapping, crs)
+    return Grid(x * factor, y * factor, (dx * factor, dy * factor), crs)

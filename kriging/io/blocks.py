@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise, product
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,29 @@ import xarray as xr
 
 from ..core.progress import progress
 from ..errors import KrigingError
-from ..geography.grid import Window
 
 SHARED_PREFIX = "kriging-model-"  # of the graph's keys that all chunks need
 SIDE = 2048  # of a block of a grid that is in memory
 
-Block = tuple[Window, Sequence[Any]]
+Window = tuple[slice, ...]  # a span of each of a variable's dimensions
+Block = tuple[Window, dict[Hashable, Any]]
 
 
-def _windows(rows: Sequence[int], columns: Sequence[int]) -> list[Window]:
+def _windows(chunks: Sequence[Sequence[int]]) -> list[Window]:
     spans = (
-        [slice(*pair) for pair in pairwise(np.cumsum([0, *sizes]).tolist())]
-        for sizes in (rows, columns)
+        [slice(*pair) for pair in pairwise(np.cumsum([0, *sizes]).tolist())] for sizes in chunks
     )
-    return list(product(*spans))  # type: ignore[arg-type]
+    return list(product(*spans))
+
+
+def _chunks_in_memory(shape: tuple[int, ...]) -> list[list[int]]:
+    """Blocks of at most SIDE² cells: parts of a large map, or many small maps together."""
+    steps = [min(size, SIDE) for size in shape[-2:]]
+    for size in reversed(shape[:-2]):
+        steps.insert(0, max(1, min(size, SIDE**2 // prod(steps))))
+    return [
+        np.diff(np.r_[:size:step, size]).tolist() for size, step in zip(shape, steps, strict=True)
+    ]
 
 
 def _from_cluster(client: Any, graph: dict[Any, Any], keys: list[list[Any]]) -> Iterator[Any]:
@@ -57,28 +67,40 @@ def _computed(layers: list[xr.DataArray]) -> Iterator[Any]:
     return (get(cull(graph, block)[0], block) for block in keys)
 
 
-def blocks(surface: xr.Dataset, names: Sequence[Hashable], y: str, x: str) -> Iterator[Block]:
-    """Each window, with the named variables' values in it."""
-    surface = surface[list(names)].transpose(y, x)
-    if any(layer.chunks for layer in surface.values()):
-        surface = surface.unify_chunks()
-        surface = surface.chunk(surface.chunksizes)
-        windows = _windows(surface.chunksizes[y], surface.chunksizes[x])
-        values = _computed([surface[name] for name in names])
+def blocks(surface: xr.Dataset) -> Iterator[Block]:
+    """Yields each window, with the values in it of the variables that share those dimensions.
+
+    The variables must have y and x as their last dimensions. Those that share their dimensions
+    are computed together, as a prediction and its variance come from one solution.
+    """
+    groups: dict[tuple[Hashable, ...], list[Hashable]] = {}
+    for name, layer in surface.items():
+        if layer.ndim:
+            groups.setdefault(layer.dims, []).append(name)
+    for names in groups.values():
+        yield from _blocks_of_group(surface[names].reset_coords(drop=True))
+
+
+def _blocks_of_group(group: xr.Dataset) -> Iterator[Block]:
+    names = list(group)
+    if group.chunks:
+        group = group.unify_chunks()
+        group = group.chunk(group.chunksizes)
+        windows = _windows(group[names[0]].data.chunks)
+        values = _computed([group[name] for name in names])
     else:
-        windows = _windows(
-            *(np.diff(np.r_[: surface.sizes[d] : SIDE, surface.sizes[d]]).tolist() for d in (y, x))
-        )
-        values = ([surface[name][window].values for name in names] for window in windows)
-    with progress("Kriging" if surface.chunks else "Writing", len(windows)) as stage:
+        windows = _windows(_chunks_in_memory(group[names[0]].shape))
+        values = ([group.variables[name][window].values for name in names] for window in windows)
+    with progress("Kriging" if group.chunks else "Writing", len(windows)) as stage:
         for window in windows:
             with stage.part(1):
-                yield window, next(values)
+                yield window, dict(zip(names, next(values), strict=True))
 
 
 def layer_names(surface: xr.Dataset, y: str, x: str) -> list[Hashable]:
+    """The variables that are maps or stacks of maps. Refuses any others, but for scalars."""
     names = [name for name, layer in surface.items() if layer.ndim]
-    if not names or any(set(surface[name].dims) != {x, y} for name in names):
+    if not names or not all({x, y} <= set(surface[name].dims) for name in names):
         raise KrigingError(
             f"A raster needs variables on ({y}, {x}), and these are on "
             f"{ {name: surface[name].dims for name in names} }. Drop the others."

@@ -1,88 +1,108 @@
-"""Cloud-optimised GeoTIFF and ESRI ASCII output, by way of a plain draft that is filled window
-by window.
-"""
+"""Cloud-optimised GeoTIFF output, by way of a plain draft that is filled window by window."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from shutil import disk_usage
+from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
 import xarray as xr
 from rasterio import shutil
 from rasterio._err import CPLE_BaseError
+from rasterio._path import _parse_path
+from rasterio.enums import Resampling
 from rasterio.transform import Affine
 from rasterio.windows import Window
 
 from ..core.threads import count_threads
-from ..errors import KrigingError
-from ..geography.dataset import axis_names, grid_of
-from .blocks import blocks, layer_names
+from ..geography.grid import Grid
+from .bands import Bands
+from .read_back import crs_refusal, keeps_places
 
 BLOCK = 256
-_NO_DATA = -9999.0
+_LEAST_BLOCK = 16  # TIFF's tiles are multiples of this
+
+# A tile of a cloud-optimised GeoTIFF holds all the bands, and GDAL keeps several in memory for
+# each thread. Tiles shrink to stay within this size: that of 8 bands in tiles of 512 cells.
+_TILE_BYTES = 16 << 20
 
 
 @contextmanager
 def _gdal() -> Iterator[None]:
     try:
-        with rasterio.Env(GDAL_CACHEMAX=128 << 20, GDAL_PAM_ENABLED=False):
+        # A CRS that GeoTIFF's keys cannot express goes to an .aux.xml, where GDAL looks first.
+        with rasterio.Env(GDAL_CACHEMAX=128 << 20, GDAL_PAM_ENABLED=True):
             yield
     except (CPLE_BaseError, SystemError) as error:
         raise OSError(str(error)) from None
 
 
+class _Writer(rasterio.io.DatasetWriter):  # type: ignore[misc]
+    """rasterio lists all the bands anew for each one that it writes: 17 s for 20,000 of them."""
+
+    @property
+    def indexes(self) -> range:
+        return range(1, self.count + 1)
+
+
+def _draft_block(cells: int) -> int:
+    """The side of a tile that pads a small map no more than it must."""
+    return min(BLOCK, -(-cells // _LEAST_BLOCK) * _LEAST_BLOCK)
+
+
 @contextmanager
-def _drafted(surface: xr.Dataset, beside: Path) -> Iterator[rasterio.DatasetReader]:
-    x, y = axis_names(surface)
-    dx, dy = grid_of(surface).steps
-    surface = surface.isel({x: np.s_[:: 1 if dx > 0 else -1], y: np.s_[:: 1 if dy < 0 else -1]})
-    grid, names = grid_of(surface), layer_names(surface, y, x)
-    (rows, columns), (left, dx, _, top, _, dy) = grid.shape, grid.geotransform
-    cramped = 4 * 8 * rows * columns * len(names) > disk_usage(beside.parent).free
-    path = beside.with_name(f"draft-{beside.suffix}.tif")
+def drafted(
+    bands: Bands, beside: Path, *, overviews: bool = False
+) -> Iterator[rasterio.DatasetReader]:
+    """Computes the bands into a plain GeoTIFF, and yields that, open. It is removed after."""
+    grid = bands.grid
+    rows, columns = grid.shape
+    options: dict[str, Any] = {}
+    if 4 * 8 * rows * columns * len(bands.titles) > disk_usage(beside.parent).free:
+        options = {"compress": "zstd", "zstd_level": 1, "predictor": 3}
+    path = beside.with_name(f"draft-{beside.suffix}.gtiff")
     with _gdal():
-        with rasterio.open(
-            path,
+        with _Writer(
+            _parse_path(path),
             "w",
             driver="GTiff",
             width=columns,
             height=rows,
-            count=len(names),
+            count=len(bands.titles),
             dtype="float64",
             nodata=np.nan,
             crs=grid.crs.to_wkt() if grid.crs else None,
-            transform=Affine(abs(dx), 0, min(left, left + dx), 0, -abs(dy), max(top, top + dy)),
+            transform=Affine.from_gdal(*grid.geotransform),
             tiled=True,
-            blockxsize=BLOCK,
-            blockysize=BLOCK,
+            blockxsize=_draft_block(columns),
+            blockysize=_draft_block(rows),
             interleave="band",
             bigtiff="if_safer",
-            **({"compress": "zstd", "zstd_level": 1, "predictor": 3} if cramped else {}),
             num_threads=count_threads(None),
+            **options,
         ) as raster:
-            raster.descriptions = tuple(map(str, names))
-            raster.update_tags(
-                ns=None, **{str(key): str(item) for key, item in surface.attrs.items()}
-            )
-            for window, layers in blocks(surface, names, y, x):
-                for band, values in enumerate(layers, 1):
-                    raster.write(
-                        np.asarray(values, float), band, window=Window.from_slices(*window)
-                    )
+            raster.descriptions = tuple(bands.titles)
+            raster.update_tags(ns=None, **bands.tags)
+            for numbers, window, values in bands.blocks():
+                raster.write(values, numbers, window=Window.from_slices(*window))
+            if overviews:
+                _add_overviews(raster)
         with rasterio.open(path) as raster:
             _require_whole(raster, path)
             yield raster
     path.unlink()
+    Path(f"{path}.aux.xml").unlink(missing_ok=True)
 
 
 def _require_whole(raster: rasterio.DatasetReader, path: Path) -> None:
     """GDAL says nothing of a disk that fills up as a file is closed."""
-    size, bands = path.stat().st_size, raster.indexes if raster.interleaving.name == "band" else [1]
-    for band in bands:
-        for (row, column), _ in raster.block_windows(band):
+    size = path.stat().st_size
+    tiles = [tile for tile, _ in raster.block_windows(1)]
+    for band in raster.indexes if raster.interleaving.name == "band" else [1]:
+        for row, column in tiles:
             start, length = (
                 int(raster.get_tag_item(f"BLOCK_{part}_{column}_{row}", "TIFF", band) or 0)
                 for part in ("OFFSET", "SIZE")
@@ -91,8 +111,40 @@ def _require_whole(raster: rasterio.DatasetReader, path: Path) -> None:
                 raise OSError("it came out incomplete. Is the disk full?")
 
 
+def keeps_crs(raster: rasterio.DatasetReader, grid: Grid) -> bool:
+    """Whether GDAL puts a new raster's corners and centre where the grid has them."""
+    x, y = (axis[[0, len(axis) // 2, -1]] for axis in (grid.x, grid.y))
+    found = raster.crs.to_wkt(version="WKT2_2019") if raster.crs else None
+    return keeps_places(grid.crs, found, np.reshape(np.meshgrid(x, y), (2, -1)))
+
+
+def _full_tile(shape: tuple[int, int]) -> int:
+    return 2 * BLOCK if max(shape) > BLOCK else BLOCK
+
+
+def _tile(shape: tuple[int, int], count: int) -> int:
+    """The side of the finished file's tiles, for so many bands."""
+    side = _full_tile(shape)
+    if 8 * count * side**2 > _TILE_BYTES:
+        while side > _LEAST_BLOCK and (8 * count * side**2 > _TILE_BYTES or side >= 2 * min(shape)):
+            side //= 2
+    return side
+
+
+def _add_overviews(draft: rasterio.io.DatasetWriter) -> None:
+    """Halves the map until it fits a full tile. In the draft, that is done a band at a time."""
+    factors = [2**level for level in range(1, 32) if max(draft.shape) > BLOCK * 2**level]
+    if draft.width * draft.height > (2 * BLOCK) ** 2:  # a narrow strip needs none
+        draft.build_overviews(factors, Resampling.nearest)
+
+
 def write_geotiff(surface: xr.Dataset, path: Path) -> None:
-    with _drafted(surface, path) as draft:
+    """Writes a float64 band for each variable, level, time and draw."""
+    bands = Bands.of(surface)
+    tile = _tile(bands.grid.shape, len(bands.titles))
+    # GDAL's own overviews would have large tiles of all the bands, and go on down to one small one.
+    many_bands = tile < _full_tile(bands.grid.shape)
+    with drafted(bands, path, overviews=many_bands) as draft:
         shutil.copy(
             draft,
             path,
@@ -100,43 +152,23 @@ def write_geotiff(surface: xr.Dataset, path: Path) -> None:
             compress="deflate",
             level=1,
             predictor="floating_point",
-            blocksize=2 * BLOCK if max(draft.shape) > BLOCK else BLOCK,
             resampling="nearest",
             bigtiff="if_safer",
             num_threads=count_threads(None),
+            blocksize=tile,
+            overviews="force_use_existing" if many_bands else "auto",
         )
         with rasterio.open(path) as written:
             _require_whole(written, path)
+            if keeps_crs(written, bands.grid):
+                return
+        _write_crs_beside(path, bands.grid)
+        with rasterio.open(path) as written:
+            if not keeps_crs(written, bands.grid):
+                raise crs_refusal(bands.grid.crs, "GeoTIFF", "NetCDF (.nc)")
 
 
-def write_ascii(surface: xr.Dataset, path: Path) -> None:
-    """The first variable goes to `path`, and each other one beside it, with its name added."""
-    width, height = np.abs(grid_of(surface).steps)
-    if not np.isclose(width, height, rtol=1e-9, atol=0):
-        raise KrigingError(
-            f"ESRI ASCII needs square cells, not {width:g} × {height:g}. Write a .tif."
-        )
-    with _drafted(surface, path) as draft:
-        for band, name in enumerate(draft.descriptions, 1):
-            ending = "" if band == 1 else "_" + re.sub(r"[^\w.+-]+", "_", name)
-            _write_band(draft, band, path.with_stem(path.stem + ending))
-
-
-def _write_band(draft: rasterio.DatasetReader, band: int, path: Path) -> None:
-    rows, columns = draft.shape
-    strips = [Window(0, top, columns, min(BLOCK, rows - top)) for top in range(0, rows, BLOCK)]
-    least = min(np.fmin.reduce(draft.read(band, window=own), None, initial=0) for own in strips)
-    empty = _NO_DATA if least > _NO_DATA + 1 else 1 - 10 ** np.ceil(np.log10(-least) + 1)
-    head = {
-        "ncols": columns,
-        "nrows": rows,
-        "xllcorner": draft.bounds.left,
-        "yllcorner": draft.bounds.bottom,
-    }
-    head |= {"cellsize": draft.res[0], "NODATA_value": empty}
-    with path.open("x") as file:
-        file.writelines(f"{key} {value:.17g}\n" for key, value in head.items())
-        for strip in strips:
-            np.savetxt(file, np.nan_to_num(draft.read(band, window=strip), nan=empty), "%#.10g")
-    if draft.crs:
-        path.with_suffix(".prj").write_text(draft.crs.to_wkt(version="WKT1_ESRI"))
+def _write_crs_beside(path: Path, grid: Grid) -> None:
+    root = ElementTree.Element("PAMDataset")
+    ElementTree.SubElement(root, "SRS").text = grid.crs.to_wkt() if grid.crs else None
+    ElementTree.ElementTree(root).write(f"{path}.aux.xml", encoding="utf-8")

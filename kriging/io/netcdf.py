@@ -6,7 +6,8 @@ from pathlib import Path
 import xarray as xr
 
 from ..errors import KrigingError
-from ..geography.dataset import MAPPING, grid_of
+from ..geography.dataset import axis_names
+from .cf_layout import cf_layout
 
 
 def _in_this_process(surface: xr.Dataset) -> AbstractContextManager[object]:
@@ -18,14 +19,22 @@ def _in_this_process(surface: xr.Dataset) -> AbstractContextManager[object]:
 
 
 def write_netcdf(surface: xr.Dataset, path: Path) -> None:
-    surface = surface.drop_encoding().copy().assign_attrs(Conventions="CF-1.8")
-    if MAPPING in surface.variables:  # the grid may have been sliced since it was made
-        surface[MAPPING].attrs["GeoTransform"] = " ".join(map(repr, grid_of(surface).geotransform))
+    """Writes all the variables and dimensions, compressed."""
+    surface, grid = cf_layout(surface)
+    if grid.crs is None and min(grid.shape) == 1:
+        raise KrigingError(
+            "A GIS cannot place a NetCDF file of a single row or column with no CRS. Write a .tif."
+        )
+    x = surface[axis_names(surface)[0]]
+    if 180 < grid.x.min() <= 540 and x.attrs.get("units") != "degrees_east":
+        # GDAL takes any axis="X" for a longitude, and would move these coordinates by 360.
+        x.attrs.pop("axis", None)
+        x.attrs.setdefault("standard_name", "projection_x_coordinate")
     encoding = {name: {"zlib": True, "complevel": 1} for name in surface if surface[name].ndim}
     axes = {name: {"_FillValue": None} for name in surface.indexes}
     try:
         # One process writes: a cluster's workers need not see the disk.
         with _in_this_process(surface):
             surface.to_netcdf(path, engine="netcdf4", encoding=encoding | axes)
-    except (ValueError, TypeError, RuntimeError) as error:
+    except (ValueError, TypeError, RuntimeError, AttributeError) as error:
         raise KrigingError(f"Cannot write {path.name!r}: {error}") from error

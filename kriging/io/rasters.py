@@ -1,8 +1,9 @@
 """Covariate rasters, sampled at points a block at a time."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,14 @@ from pyproj import CRS
 from ..arrays import Floats
 from ..errors import KrigingError
 from ..geography.crs import radians_per_unit, reproject, same_crs
-from ..geography.dataset import axis_names, grid_of
 from ..geography.grid import Grid, Window
-from .paths import is_path
-from .templates import read_grid
+from ..geography.rules import Rules
+from .paths import is_path, split_layer
+from .raster_bands import Band, Reader, band_of_array, band_of_file
+from .raster_codes import LARGEST_PLAIN_NUMBER, untagged_codes
 
 _BLOCK = 1024  # cells on a side that are read at one time
+_SINGLE_PRECISION = 1e-7  # how far a code that was stored as float32 is from the one named
 
 
 @dataclass(frozen=True)
@@ -32,108 +35,132 @@ class Categories:
 
 @dataclass(frozen=True, eq=False)
 class Raster:
+    """One band of a file or of a DataArray, as a covariate.
+
+    `source` is the DataArray or the file's absolute path, and `variable` the name of the band in
+    a file that has several. `rules` has the user's codes for missing values.
+    """
+
     source: Path | xr.DataArray
-    grid: Grid
+    band: Band
     categorical: bool
+    rules: Rules
+    variable: str | None = None
     label: str = "<a DataArray>"  # a path as it was given, for the summary and the metadata
 
     @classmethod
-    def of(cls, name: Hashable, given: Any) -> "Raster":
-        source = given.raster if isinstance(given, Categories) else given
+    def of(cls, name: Hashable, given: Any, rules: Rules | None = None) -> "Raster":
+        """Opens what the user gave for the covariate `name`: a path, a DataArray or Categories."""
+        marked = isinstance(given, Categories)
+        source = given.raster if marked else given
+        rules = rules or Rules()
+        what = f"The covariate {name!r}"
         if isinstance(source, xr.DataArray):
-            x, y = axis_names(source)
-            source = source.squeeze(
-                [d for d in source.dims if d not in (x, y) and source.sizes[d] == 1]
+            band = band_of_array(source, what)
+            return cls(source, band, marked or band.has_classes, rules)
+        if not is_path(source):
+            raise KrigingError(
+                f"{what} must be one band of numbers: a raster file's path, or a DataArray on y "
+                "and x."
             )
-            if source.ndim == 2 and source.dtype.kind in "biuf":
-                classes = isinstance(given, Categories) or "flag_values" in source.attrs
-                return cls(source.transpose(y, x), grid_of(source), classes)
-        elif is_path(source) and not Path(source).expanduser().is_dir():
-            import rasterio
-
-            grid, path = read_grid(source), Path(source).expanduser().resolve()
-            with rasterio.open(path) as file:
-                painted = file.colorinterp[0] == rasterio.enums.ColorInterp.palette
-                if file.count == 1:
-                    return cls(
-                        path, grid, isinstance(given, Categories) or painted, repr(str(source))
-                    )
-        raise KrigingError(
-            f"The covariate {name!r} must be one band of numbers: a raster file's path, or a "
-            "DataArray on y and x. Of several bands, open the file with xarray and pick one."
-        )
+        path, variable = split_layer(source)
+        path = path.resolve()
+        band = band_of_file(path, variable, what)
+        return cls(path, band, marked or band.has_classes, rules, variable, repr(str(source)))
 
     def __repr__(self) -> str:
         return f"Categories({self.label})" if self.categorical else self.label
 
+    @property
+    def grid(self) -> Grid:
+        """The cells' places and their CRS."""
+        return self.band.grid
+
+    @property
+    def untagged(self) -> list[float]:
+        """The values found so far that mean no data, though neither a tag nor the user says so."""
+        if self.rules.trusting:
+            return []
+        stored = self._applicable(self.band.codes or ())
+        values = self.band.packing.scaled(stored)
+        return values[~(self._is_named(stored) | self._is_named(values))].tolist()
+
+    def notes(self, name: Hashable) -> list[str]:
+        """What the user should know of the untagged codes in the raster of the covariate `name`."""
+        return [f"Took {code:g} in the raster of {name!r} for no data." for code in self.untagged]
+
+    def _applicable(self, codes: tuple[float, ...]) -> Floats:
+        if self.categorical:
+            return np.array([code for code in codes if not 0 < code <= LARGEST_PLAIN_NUMBER])
+        return np.array(codes)
+
+    def _is_named(self, numbers: Floats) -> NDArray[np.bool_]:
+        named = np.zeros(numbers.shape, bool)
+        for code in self.rules.codes:
+            named |= np.abs(numbers - code) <= _SINGLE_PRECISION * abs(code)
+        return named
+
+    def _values(self, read: Reader, window: Window) -> Floats:
+        stored = read(window)
+        stored = np.where(np.isinf(stored), np.nan, stored)
+        if not self.rules.trusting:
+            for code in self._applicable(untagged_codes(self.band, read, stored)):
+                stored[stored == code] = np.nan
+        values = self.band.packing.scaled(stored)
+        if self.rules.codes:
+            values[self._is_named(stored) | self._is_named(values)] = np.nan
+        return values
+
     @contextmanager
-    def _reader(self) -> Iterator[Callable[[Window], Floats]]:
-        """Of windows, with NaN for no data."""
-        if isinstance(array := self.source, xr.DataArray):
-            empty = array.attrs.get("_FillValue", array.attrs.get("nodata", np.nan))
-            scale, offset = array.attrs.get("scale_factor", 1), array.attrs.get("add_offset", 0)
-            yield (
-                lambda window: (
-                    array[window].where(lambda a: a != empty).to_numpy().astype(float) * scale
-                    + offset
-                )
-            )
-            return
-        import rasterio
-        from rasterio.windows import Window as Box
-
-        try:
-            with rasterio.open(array) as file:
-
-                def read(window: Window) -> Floats:
-                    cells = file.read(1, window=Box.from_slices(*window), masked=True)
-                    return cells.astype(float).filled(np.nan) * file.scales[0] + file.offsets[0]
-
-                yield read
-        except rasterio.RasterioIOError as error:
-            raise KrigingError(f"Cannot read the raster {str(array)!r}: {error}") from None
+    def _reader(self) -> Iterator[Reader]:
+        """Yields a function from a window to its values, with NaN for every kind of no data."""
+        self.band.revision.require_current(self.label)
+        with self.band.reader() as read:
+            yield partial(self._values, read)
 
     def whole(self) -> Floats:
+        """All the values, with NaN for no data."""
         with self._reader() as read:
             return read((slice(0, len(self.grid.y)), slice(0, len(self.grid.x))))
 
     def _cells(self, coordinates: Floats, crs: CRS | None, threads: int | None) -> Floats:
         """The row and the column, in cells from the first corner."""
         x, y = coordinates[:2]
-        own = self.grid.crs
-        if crs is not None and own is not None and not same_crs(crs, own):
-            x, y = reproject(coordinates[:2], crs, own, threads)
+        raster_crs = self.grid.crs
+        if crs is not None and raster_crs is not None and not same_crs(crs, raster_crs):
+            x, y = reproject(coordinates[:2], crs, raster_crs, threads)
         left, dx, _, top, _, dy = self.grid.geotransform
-        if own is not None and own.is_geographic:
+        if raster_crs is not None and raster_crs.is_geographic:
             west = min(left, left + dx * len(self.grid.x))
             with np.errstate(invalid="ignore"):
-                x = west + (x - west) % round(2 * np.pi / radians_per_unit(own), 9)
+                x = west + (x - west) % round(2 * np.pi / radians_per_unit(raster_crs), 9)
         return np.stack([(y - top) / dy, (x - left) / dx])
 
     def at(self, coordinates: Floats, crs: CRS | None, threads: int | None) -> Floats:
-        """Bilinear between the cells that have data, or for classes the cell's own. A point in a
-        cell without data, or outside the raster, gets NaN.
+        """The values at points (2 or more, n) in a CRS.
+
+        Amounts are bilinear between the cells that have data, and a class is that of the cell
+        itself. A point in a cell without data, or outside the raster, gets NaN.
         """
-        cells, shape = self._cells(coordinates, crs, threads), np.array(self.grid.shape)[:, None]
-        out = np.full(cells.shape[1], np.nan)
-        rows = np.flatnonzero(((cells >= 0) & (cells <= shape)).all(axis=0))
-        whole = np.minimum(cells[:, rows].astype(np.intp), shape - 1)
-        blocks = whole[0] // _BLOCK * (shape[1] // _BLOCK + 1) + whole[1] // _BLOCK
+        places = self._cells(coordinates, crs, threads)
+        shape = np.array(self.grid.shape)[:, None]
+        out = np.full(places.shape[1], np.nan)
+        rows = np.flatnonzero(((places >= 0) & (places <= shape)).all(axis=0))
+        if len(rows) == 0:
+            return out
+        cells = np.minimum(places[:, rows].astype(np.intp), shape - 1)
+        blocks = cells[0] // _BLOCK * (shape[1] // _BLOCK + 1) + cells[1] // _BLOCK
         order = np.argsort(blocks, kind="stable")
         with self._reader() as read:
-            for part in (
-                np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1) if len(rows) else ()
-            ):
-                own = whole[:, part]
-                low, high = (
-                    np.maximum(own.min(axis=1) - 1, 0),
-                    np.minimum(own.max(axis=1) + 2, shape[:, 0]),
-                )
+            for part in np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1):
+                chosen = cells[:, part]
+                low = np.maximum(chosen.min(axis=1) - 1, 0)
+                high = np.minimum(chosen.max(axis=1) + 2, shape[:, 0])
                 values = read((slice(int(low[0]), int(high[0])), slice(int(low[1]), int(high[1]))))
-                values[np.isinf(values)] = np.nan
-                found = values[*(own - low[:, None])]
+                found = values[*(chosen - low[:, None])]
                 if not self.categorical:
-                    found = 0 * found + _bilinear(values, cells[:, rows[part]] - low[:, None] - 0.5)
+                    between = _bilinear(values, places[:, rows[part]] - low[:, None] - 0.5)
+                    found = np.where(np.isnan(found), np.nan, between)
                 out[rows[part]] = found
         return out
 
@@ -148,14 +175,18 @@ def _bilinear(values: Floats, places: Floats) -> Floats:
     return total / np.maximum(map_coordinates(known * 1.0, places, order=1, mode="nearest"), 1e-300)
 
 
-def split_covariates(given: Any) -> tuple[list[Hashable], dict[Hashable, Raster]]:
-    """All the names, and the rasters among them."""
+def split_covariates(
+    given: Any, rules: Rules | None = None
+) -> tuple[list[Hashable], dict[Hashable, Raster]]:
+    """All the covariates' names, and the rasters among them, to be read by the user's `rules`."""
+    if given is None:
+        return [], {}
     several = isinstance(given, list | tuple | pd.Index)
     names: list[Hashable] = []
     rasters: dict[Hashable, Raster] = {}
-    for item in given if several else [given] * (given is not None):
+    for item in given if several else [given]:
         if isinstance(item, Mapping):
-            rasters |= {name: Raster.of(name, raster) for name, raster in item.items()}
+            rasters |= {name: Raster.of(name, raster, rules) for name, raster in item.items()}
         elif not isinstance(item, Hashable) or isinstance(item, Categories | Path):
             raise KrigingError("A covariate raster needs a name, as in {'elevation': raster}.")
         names += list(item) if isinstance(item, Mapping) else [item]

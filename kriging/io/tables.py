@@ -1,16 +1,16 @@
 """Points, lines and polygons to GeoPackage, GeoParquet, GeoJSON and CSV."""
 
-import shutil
-import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from shapely.affinity import translate
 
 from ..errors import KrigingError, listing
 from ..geography.locations import has_geometry
+from ..geography.provenance import Stamp
+from .drafts import replacing
 
 SUFFIXES = ".csv", ".gpkg", ".geojson", ".parquet"
 
@@ -22,91 +22,88 @@ def _as_text(cell: Any) -> Any:
     return cell
 
 
+def _with_whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """Integers among objects, in categories or in Arrow columns would become floats or text."""
+    table = table.copy(deep=False)
+    for position, (_, column) in enumerate(table.items()):
+        if column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype | pd.ArrowDtype):
+            known = column.dropna().astype(object)
+            is_whole = pd.api.types.infer_dtype(known) == "integer"
+            if is_whole and len(known) and -(2**63) <= known.min() <= known.max() < 2**63:
+                numbers = np.zeros(len(column), np.int64)
+                absent = column.isna().to_numpy()
+                numbers[~absent] = known
+                table.isetitem(position, pd.arrays.IntegerArray(numbers, absent))
+    return table
+
+
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
-    """With points as x and y, unless two columns say the same, and other shapes as text."""
+    """With points as x, y and any z, unless columns say the same, and other shapes as text."""
     if not has_geometry(table):
         return pd.DataFrame(table)
-    flat, shapes = pd.DataFrame(table).drop(columns=table.geometry.name), table.geometry
+    shapes = table.geometry
+    flat = pd.DataFrame(table).drop(columns=shapes.name)
     if not (shapes.geom_type.dropna() == "Point").all():
         flat.insert(flat.shape[1], "wkt", shapes.to_wkt(rounding_precision=-1), True)
         return flat
-    numbers, placed = flat.select_dtypes("number"), shapes.x.notna()
-    axes = {"y": shapes.y, "x": shapes.x}
-    if all(numbers[placed].eq(own[placed], axis=0).all().any() for own in axes.values()):
-        return flat
-    prefix = "point_" if {"x", "y"} & {str(name).lower() for name in flat.columns} else ""
-    for name, own in axes.items():
-        flat.insert(0, prefix + name, own, True)
+    numbers = flat.select_dtypes("number").to_numpy(float, na_value=np.nan)
+
+    def is_in_a_column(axis: pd.Series) -> bool:
+        known = axis.dropna().to_numpy()
+        return bool((numbers[axis.notna()] == known[:, None]).all(axis=0).any())
+
+    axes = {}
+    if not (is_in_a_column(shapes.x) and is_in_a_column(shapes.y)):
+        axes = {"x": shapes.x, "y": shapes.y}
+    if shapes.has_z.any() and not is_in_a_column(shapes.z):
+        axes["z"] = shapes.z
+    taken = {str(name).lower() for name in flat.columns}
+    for position, (name, axis) in enumerate(axes.items()):
+        clashes = taken & ({"z"} if name == "z" else {"x", "y"})
+        flat.insert(position, f"point_{name}" if clashes else name, axis, True)
     return flat
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    flat = _flat(table).apply(lambda own: own if own.dtype.kind in "biufM" else own.map(_as_text))
-    flat = flat.rename(columns=_as_text)
-    text = [
-        map(str, flat.columns),
-        *(map(str, own) for _, own in flat.items() if own.dtype.kind == "O"),
-    ]
-    plain = all("".join(own).isascii() for own in text)
+    flat = _flat(table).rename(columns=_as_text)
+    plain = "".join(map(str, flat.columns)).isascii()
+    for position, (_, column) in enumerate(list(flat.items())):
+        if column.dtype.kind not in "biufmM":
+            cells = [_as_text(cell) for cell in column]
+            flat.isetitem(position, pd.Series(cells, flat.index, dtype=object))
+            plain = plain and "".join(map(str, cells)).isascii()
     # Without the mark, Excel reads UTF-8 as its own code page.
     flat.to_csv(path, index=False, encoding="utf-8" if plain else "utf-8-sig")
 
 
-def _write_layer(table: pd.DataFrame, draft: Path, old: Path) -> None:
-    import pyogrio
-
-    names, options = pd.Series([str(name).lower() for name in table.columns]), {}
-    if draft.suffix.lower() == ".geojson":
-        if table.crs is not None:
-            table = table.to_crs(4326)
-            if (table.bounds.abs() > 180).any(axis=None):
-                turns = np.nan_to_num(np.floor((table.bounds["minx"].to_numpy() + 180) / 360))
-                shapes = [
-                    own and translate(own, -360 * k)
-                    for own, k in zip(table.geometry, turns, strict=True)
-                ]
-                table = table.set_geometry(shapes, crs=4326)
-                options = {"RFC7946": "YES", "COORDINATE_PRECISION": "10"}  # cuts at 180°
-    else:
-        if names.duplicated().any():
-            twice = table.columns[names.duplicated(keep=False)]
-            raise KrigingError(
-                f"To a GeoPackage, {listing(twice)} are one name. Rename all but one."
-            )
-        # The file's own columns must not take the place of the user's.
-        for option, name in ("FID", "fid"), ("GEOMETRY_NAME", "geom"):
-            options[option] = name + "_" * (name in set(names))
-        if old.is_file() and _has_other_content(old):
-            shutil.copyfile(old, draft)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of having no CRS
-        pyogrio.write_dataframe(
-            table.rename(columns=str), draft, layer=draft.stem, layer_options=options
-        )
-    if pyogrio.read_info(
-        draft, layer=draft.stem if "FID" in options else None, force_feature_count=True
-    )["features"] != len(table):
-        raise OSError("it came out incomplete. Is the disk full?")
-
-
-def _has_other_content(path: Path) -> bool:
-    """A GeoPackage's other layers stay in it."""
-    with path.open("rb") as file:
-        return file.read(15) == b"SQLite format 3"
-
-
-def write_table(table: pd.DataFrame, draft: Path, old: Path) -> None:
-    table, suffix = table.copy(deep=False), draft.suffix.lower()
+def write_table(table: pd.DataFrame, output: Path, inputs: Iterable[Stamp] = ()) -> None:
+    """Writes a table to a checked path, in its suffix's format, replacing none of the `inputs`."""
+    suffix = output.suffix.lower()
+    table = table.copy(deep=False)
     table.attrs = {}
-    if suffix == ".csv":
-        _write_csv(table, draft)
-    elif table.columns.has_duplicates:
-        twice = table.columns[table.columns.duplicated()]
-        raise KrigingError(
-            f"Several columns are named {listing(twice)}. Rename them, or write a .csv."
-        )
-    elif suffix == ".parquet":
-        table.rename(columns=str).to_parquet(draft)
-    elif has_geometry(table):
-        _write_layer(table, draft, old)
-    else:
-        raise KrigingError(f"The table has no geometry for {draft.name}. Write it as .csv.")
+    if suffix != ".parquet":
+        table = _with_whole_numbers(table)
+    if suffix != ".csv":
+        table = table.rename(columns=str)
+        if table.columns.has_duplicates:
+            twice = table.columns[table.columns.duplicated()]
+            raise KrigingError(
+                f"Several columns are named {listing(twice)}. Rename them, or write a .csv."
+            )
+    if suffix in (".gpkg", ".geojson") and not has_geometry(table):
+        raise KrigingError(f"The table has no geometry for {output.name}. Write it as .csv.")
+    if suffix == ".gpkg":
+        from .geopackage import write_geopackage
+
+        write_geopackage(table, output, inputs)
+        return
+    with replacing(output, inputs) as draft:
+        if suffix == ".csv":
+            _write_csv(table, draft)
+        elif suffix == ".parquet":
+            with draft.open("wb") as file:
+                table.to_parquet(file)
+        else:
+            from .geojson import write_geojson
+
+            write_geojson(table, draft)

@@ -1,44 +1,57 @@
 """The cells and the CRS of a raster file."""
 
-import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
-from ..errors import KrigingError
+from ..errors import KrigingError, captured_warnings
 from ..geography.crs import parse_crs
 from ..geography.dataset import grid_of
 from ..geography.grid import Grid
-from .paths import ZARR_MARKS, existing
+from .array_files import is_array_file, layers_of, open_arrays
+from .paths import split_layer
+
+
+@contextmanager
+def open_with_gdal(path: Path) -> Iterator[Any]:
+    """A rasterio dataset. GDAL's errors, in reading it too, become a `KrigingError`."""
+    import rasterio
+
+    try:
+        with captured_warnings(rasterio.errors.NotGeoreferencedWarning):
+            raster = rasterio.open(path.absolute())  # a relative one may look like a URL
+        with raster:
+            yield raster
+    except rasterio.RasterioIOError as error:
+        raise KrigingError(
+            f"Cannot read the raster {str(path)!r}: {error.__cause__ or error}"
+        ) from None
+
+
+def grid_from_gdal(raster: Any) -> Grid:
+    """The grid of an open rasterio dataset. Refuses one that is rotated or has no place."""
+    if raster.transform.is_identity:
+        raise KrigingError(
+            f"The raster {raster.name!r} is not georeferenced, or holds several grids. Export "
+            "one grid from it as a GeoTIFF."
+        )
+    left, dx, shear_x, top, shear_y, dy = raster.transform.to_gdal()
+    if shear_x or shear_y:
+        raise KrigingError(f"The raster {raster.name!r} is rotated. Warp it to north up first.")
+    x = left + (np.arange(raster.width) + 0.5) * dx
+    y = top + (np.arange(raster.height) + 0.5) * dy
+    return Grid(x, y, (dx, dy), parse_crs(raster.crs.to_wkt()) if raster.crs else None)
 
 
 def read_grid(path: Any) -> Grid:
-    import rasterio
-
-    if any((existing(path) / mark).exists() for mark in ZARR_MARKS):
-        return grid_of(xr.open_zarr(existing(path), consolidated=False))
-    if existing(path).suffix.lower() == ".nc":
-        try:
-            with xr.open_dataset(existing(path), engine="netcdf4") as surface:
-                return grid_of(surface)
-        except OSError as error:
-            raise KrigingError(f"Cannot read the raster {str(path)!r}: {error}") from None
-    quiet = warnings.catch_warnings(
-        action="ignore", category=rasterio.errors.NotGeoreferencedWarning
-    )
-    try:
-        with quiet, rasterio.open(existing(path)) as raster:
-            transform, crs, (rows, columns) = raster.transform, raster.crs, raster.shape
-    except rasterio.RasterioIOError as error:
-        raise KrigingError(f"Cannot read the raster {str(path)!r}: {error}") from None
-    if transform.is_identity:
-        raise KrigingError(
-            f"The raster {str(path)!r} is not georeferenced. For a file of several variables, "
-            "open it with xarray and pass that."
-        )
-    left, dx, shear_x, top, shear_y, dy = transform.to_gdal()
-    if shear_x or shear_y:
-        raise KrigingError(f"The raster {str(path)!r} is rotated. Warp it to north up first.")
-    x, y = left + (np.arange(columns) + 0.5) * dx, top + (np.arange(rows) + 0.5) * dy
-    return Grid(x, y, (dx, dy), parse_crs(crs.to_wkt()) if crs else None)
+    """The grid of a raster file, or of one variable in it, as in "file.nc:variable"."""
+    file, variable = split_layer(path)
+    if is_array_file(file):
+        dataset, name = open_arrays(file, variable)
+        with dataset:
+            return grid_of(layers_of(dataset, name))
+    with open_with_gdal(file) as raster:
+        return grid_from_gdal(raster)

@@ -1,43 +1,49 @@
 """Zarr output, block by block."""
 
-import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ..errors import KrigingError
-from ..geography.dataset import MAPPING, axis_names, grid_of
+from ..errors import KrigingError, captured_warnings
+from ..geography.dataset import axis_names
 from .blocks import SIDE, blocks, layer_names
+from .cf_layout import cf_layout
+
+_CHUNK = 512  # cells on a side, for a grid that is in memory
 
 
 def write_zarr(surface: xr.Dataset, path: Path) -> None:
+    """Writes all the variables and dimensions in Zarr's format 2, which every GDAL reads."""
     import zarr
+    from zarr.storage import LocalStore
 
+    surface, grid = cf_layout(surface)
+    if min(grid.shape) == 1:
+        raise KrigingError(
+            "A GIS cannot place a Zarr store of a single row or column. Write a .tif."
+        )
+    surface = surface.unify_chunks()
     x, y = axis_names(surface)
-    names, grid = [name for name in surface if surface[name].ndim], grid_of(surface)
-    if not all(isinstance(name, str) and "/" not in name for name in names):
-        raise KrigingError(f"Zarr needs names without slashes, not {names}.")
-    surface = surface.unify_chunks().transpose(..., y, x).copy()
-    sides = {dim: min(max(surface.chunksizes.get(dim, [512])), SIDE) for dim in (y, x)}
-    if MAPPING in surface.variables:  # the grid may have been sliced since it was made
-        surface[MAPPING].attrs["GeoTransform"] = " ".join(map(repr, grid.geotransform))
-    for name in names if grid.crs else ():
-        surface[name].attrs["_CRS"] = {"wkt": grid.crs.to_wkt() if grid.crs else ""}  # for GDAL
-    outer = {dim: 1 for dim in surface.dims if dim not in (x, y)}
-    with warnings.catch_warnings(action="ignore"):
-        # Format 2 is the one that every GDAL reads.
-        surface.drop_encoding().chunk(sides | outer).to_zarr(path, compute=False, zarr_format=2)
-        labels = [
-            name for name, own in surface.coords.items() if own.ndim and name not in surface.indexes
-        ]
-        if labels:
-            surface[labels].drop_encoding().to_zarr(path, mode="r+", zarr_format=2)
-    group = zarr.open_group(path, mode="r+")
-    for picks in np.ndindex(*(surface.sizes[dim] for dim in outer)):
-        level = dict(zip(outer, picks, strict=True))
-        part = surface.isel(level)
-        for window, layers in blocks(part, layer_names(part, y, x), y, x):
-            for name, values in zip(names, layers, strict=True):
-                place = (*(level[dim] for dim in surface[name].dims[:-2]), *window)
-                group[str(name)][place] = np.asarray(values)  # type: ignore[index]
+    names = layer_names(surface, y, x)
+    if grid.crs:
+        for name in names:
+            surface[name].attrs["_CRS"] = {"wkt": grid.crs.to_wkt()}  # for GDAL
+    chunks = dict.fromkeys(surface.dims, 1)
+    for dim in y, x:
+        chunks[dim] = min(max(surface.chunksizes.get(dim, [_CHUNK])), SIDE)
+    outline = surface.copy()
+    for name, variable in surface.variables.items():
+        if name in names:
+            outline[name] = variable.chunk({dim: chunks[dim] for dim in variable.dims})
+        elif variable.chunks:
+            outline[name] = variable.compute()
+    store: Any = LocalStore(path)  # given as text, a path with "::" would be taken for a URL
+    with captured_warnings():
+        outline.to_zarr(store, compute=False, zarr_format=2)
+    group = zarr.open_group(store, mode="r+")
+    arrays: dict[Any, Any] = {name: group[str(name)] for name in names}
+    for window, layers in blocks(surface):
+        for name, values in layers.items():
+            arrays[name][window] = np.asarray(values)
