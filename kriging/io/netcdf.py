@@ -11,7 +11,7 @@ from .cf_layout import cf_layout
 
 
 def _in_this_process(surface: xr.Dataset) -> AbstractContextManager[object]:
-    if not surface.chunks:
+    if not any(variable.chunks for variable in surface.variables.values()):
         return nullcontext()
     import dask
 

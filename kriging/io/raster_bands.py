@@ -26,6 +26,9 @@ Reader = Callable[[Window], Floats]
 # A GIS adds these beside a raster that it merely shows.
 _CACHES = ".aux.xml", ".ovr", ".aux", ".rrd"
 
+# These formats are bare cells beside a header, and GDAL gives zeros for the cells that they lack.
+_RAW_DRIVERS = "ENVI", "EHdr"
+
 
 @dataclass(eq=False)
 class Band:
@@ -160,7 +163,7 @@ def _gdal_band(path: Path, name: str | None, what: str) -> Band:
             index = numbers.index(name)
         else:
             raise _choice(path, titles, what)
-        if file.driver == "ENVI":  # GDAL gives zeros for what such a file lacks
+        if file.driver in _RAW_DRIVERS:
             _require_raw_cells(file, path)
         painted = file.colorinterp[index] == ColorInterp.palette
         return _GdalBand(
@@ -175,7 +178,8 @@ def _gdal_band(path: Path, name: str | None, what: str) -> Band:
 
 def _require_raw_cells(file: Any, path: Path) -> None:
     header = file.tags(ns="ENVI")
-    cell_bytes = file.count * file.width * file.height * np.dtype(file.dtypes[0]).itemsize
+    bits = file.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 8 * np.dtype(file.dtypes[0]).itemsize)
+    cell_bytes = file.count * file.width * file.height * int(bits) // 8
     compressed = header.get("file_compression", "0") != "0"
     if not compressed and path.stat().st_size < int(header.get("header_offset", 0)) + cell_bytes:
         raise KrigingError(f"The raster {str(path)!r} is cut short. Copy or download it again.")

@@ -120,3 +120,13 @@ def test_pictures_have_north_up_and_east_to_the_right(crs, lon, lat):
     assert (north - origin)[1] > 3 * abs((north - origin)[0])
     left, _, _, top = ax.images[0].get_extent()
     assert_allclose(np.abs(places[0] - (left, top)), 2500)
+
+
+def test_a_series_in_zarr_can_be_written_again(meuse, zinc, tmp_path):
+    maps = kg.krige(meuse, ["zinc", "lead"], kernel=zinc.kernel, resolution=500)
+    kg.write(maps, tmp_path / "a.zarr")
+    for name in "b.nc", "b.zarr":
+        kg.write(xr.open_zarr(tmp_path / "a.zarr"), tmp_path / name)
+        with xr.open_dataset(tmp_path / name) as found:
+            assert_array_equal(found.prediction, maps.prediction)
+            assert found.model.values.tolist() == maps.model.values.tolist()

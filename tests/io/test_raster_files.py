@@ -137,3 +137,14 @@ def test_a_named_code_is_screened_at_the_cells(tmp_path):
     assert_allclose(model.grid(like=gappy).prediction, expected)
     assert_allclose(kg.load(tmp_path / "model.kriging").grid(like=gappy).prediction, expected)
     assert_allclose(model.grid(like=gappy, covariates={"c": gappy.fillna(-1)}).prediction, expected)
+
+
+@pytest.mark.parametrize("driver", ["EHdr", "ENVI"])
+def test_a_truncated_file_of_bare_cells_is_refused(tmp_path, driver):
+    path, transform = tmp_path / "a.bil", rasterio.Affine(1, 0, 5, 0, -1, 5)
+    with rasterio.open(path, "w", driver, 9, 9, 1, None, transform, "int16") as file:
+        file.write(np.ones((1, 9, 9), "int16"))
+    assert Raster.of("c", path).whole().sum() == 81
+    path.write_bytes(path.read_bytes()[:-4])
+    with pytest.raises(kg.KrigingError, match="cut short"):
+        Raster.of("c", path)
