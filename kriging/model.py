@@ -154,7 +154,8 @@ class Model:
     def notes(self) -> tuple[str, ...]:
         """All that was left out or altered."""
         solver = self._predictor.solver
-        return (*self._observed.notes, *filter(None, [solver.caution]), *sorted(solver.alterations))
+        notes = *self._observed.notes, *filter(None, [solver.caution]), *sorted(solver.alterations)
+        return tuple(dict.fromkeys(notes))
 
     @property
     def samples(self) -> gpd.GeoDataFrame:
@@ -297,7 +298,8 @@ class Model:
     def _with_rasters(self, covariates: Any = None) -> Predictor:
         if not (covariates is None or isinstance(covariates, Mapping)):
             raise KrigingError(f"A grid's covariates must be {{name: raster}}, not {covariates!r}.")
-        return self._predictor.with_rasters(split_covariates(covariates)[1])
+        _, rasters = split_covariates(covariates, self._observed.rules)
+        return self._predictor.with_rasters(rasters)
 
     def simulate(
         self,

@@ -82,6 +82,8 @@ class Predictor:
     def sampled(self, name: Hashable, coordinates: Floats, threads: int | None) -> NDArray[Any]:
         """A covariate, from its raster."""
         values = self.rasters[name].at(coordinates, self.space.crs, threads)
+        for note in self.rasters[name].notes(name):
+            self.solver.alterations.add(note)
         levels = next(own.levels for own in self.trend.covariates if own.name == name)
         if not levels:
             return values

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .. import Categories, Indicators, KrigingError, Model, fit, fit_each, fit_indicators, write
+from ..geography.provenance import provenance_of
 from ..geography.rules import Rules
 from ..io.drafts import checked_output
 from ..io.paths import split_layer, stamps_at
@@ -116,7 +118,11 @@ class Job:
         """Further points or polygons, which are read before the model is fitted."""
         rules = Rules.of(decimal=self.options.get("decimal"))
         copied = all(path.lower().endswith(".csv") for path in self.outputs)
-        return read_table(self.options.get(name), replace(rules, verbatim=copied))
+        table = read_table(self.options.get(name), replace(rules, verbatim=copied))
+        if isinstance(table, pd.DataFrame):
+            for note in provenance_of(table).notes:
+                self.say(f"In {self.options[name]}: {note}")
+        return table
 
     @property
     def is_series(self) -> bool:
