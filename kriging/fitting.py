@@ -12,7 +12,7 @@ from .errors import KrigingError, KrigingWarning, listing
 from .geography.locations import Layout
 from .geography.provenance import row_labels
 from .geography.rules import Rules
-from .geography.space import Space
+from .geography.space import Distances, Space, distances_of
 from .intake import Intake, take_in
 from .kernels import Kernel, Nugget, Power, kernel_of
 from .kernels.coregion import coregionalised
@@ -193,6 +193,14 @@ class Recipe:
     def fits_noise(self) -> bool:
         return _is(self.noise, "fit")
 
+    def distances(self, given: object) -> Distances:
+        """The `distances` argument. It stays "auto" only where the model may choose."""
+        distances = distances_of(given)
+        has_sectors = isinstance(self.neighbors, Neighborhood) and self.neighbors.sectors > 1
+        if distances == "auto" and (self.kernel is not None or has_sectors):
+            return "grid"
+        return distances
+
 
 def _secondary_transforms(intake: Intake, recipe: Recipe, threads: int | None) -> list[Transform]:
     count, transforms = len(intake.secondary), []
@@ -273,6 +281,7 @@ def fit(
     transform: str | Sequence[str | None] | None = "auto",
     neighbors: str | int | Neighborhood = "auto",
     likelihood: str = "reml",
+    distances: str = "auto",
     x: Hashable = None,
     y: Hashable = None,
     z: Hashable = None,
@@ -319,6 +328,10 @@ def fit(
         `Neighborhood`, is a moving window.
     likelihood
         "reml", which allows for the trend's being estimated, or "ml", for a given kernel.
+    distances
+        For a projected CRS: "grid" measures in its plane, and "ground" on the globe. "auto" is
+        "ground" for the automatic model where the projection's scale varies much over the
+        samples. "raw" is "grid" without the CRS's axis directions and unit of height.
     x, y, z, crs
         The coordinate columns and their CRS, where the data does not say. `z="geometry"` takes
         the points' own Z. `crs="planar"` overrides columns named as longitude and latitude.
@@ -353,6 +366,7 @@ def fit(
             noise=0 if recipe.fits_noise or noise is None else noise,
             covariates=covariates,
             secondary=secondary,
+            distances=recipe.distances(distances),
             rules=Rules.of(missing, censored, decimal, layer, encoding),
             threads=threads,
         )

@@ -15,10 +15,11 @@ from .geography.crs import crs_label, reproject
 from .geography.doubts import require_no_strays
 from .geography.locations import Layout, Locations, locate, locate_like
 from .geography.observations import Observations, observe
-from .geography.provenance import provenance_of, row_labels
+from .geography.provenance import Stamp, provenance_of, row_labels
 from .geography.rules import Rules
 from .geography.source import Source
-from .geography.space import Space
+from .geography.space import Distances, Space
+from .io.inputs import inputs_of
 from .io.rasters import Raster, as_levels, split_covariates
 from .io.reading import read_table
 from .kernels.description import Domain
@@ -35,6 +36,7 @@ class Secondary:
     coordinates: Floats
     values: Floats
     rows: Integers  # of the samples' table; those of other tables are numbered on from its end
+    inputs: tuple[Stamp, ...] = ()  # the file of such another table
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,7 @@ class Intake:
         secondary: tuple[Secondary, ...],
         rasters: Mapping[Hashable, Raster],
         crs: CRS | None,
+        distances: Distances,
         threads: int | None,
     ) -> "Intake":
         coordinates, values, noise = observed.coordinates, observed.values, observed.noise
@@ -68,7 +71,9 @@ class Intake:
             noise = np.pad(noise, (0, len(values) - len(noise)))
             # The trend ignores the covariates of the secondary variables, so any will do.
             columns = {name: np.resize(own, len(values)) for name, own in columns.items()}
-        space = Space.around(coordinates, crs, layout.time is not None)
+        space = Space.around(
+            coordinates, crs, layout.time is not None, distances, layout.has_heights
+        )
         positions = space.scatter(coordinates, threads).positions
         domain = Domain.around(positions, space.dims, space.tolerance, space.timed)
         survey = Survey.of(
@@ -144,7 +149,12 @@ def _secondary(
             if len(coordinates) != len(locations.coordinates):
                 raise KrigingError(f"{what.capitalize()} need the same coordinates as the value's.")
             if where.crs and locations.crs:
-                coordinates = reproject(coordinates, where.crs, locations.crs)
+                coordinates = reproject(
+                    coordinates,
+                    where.crs,
+                    locations.crs,
+                    heights=where.layout.has_heights and where.layout.z is not None,
+                )
                 require_finite(coordinates, f"In {crs_label(locations.crs)}, {what}")
             _require_overlap(coordinates, locations, what)
             coordinates, moved = _snapped(coordinates, locations.coordinates[:2, locations.present])
@@ -154,7 +164,7 @@ def _secondary(
             rows, first = rows + first, first + len(where.frame)
         if np.ptp(own.values) == 0:
             raise KrigingError(f"The secondary variable {name!r} is constant. Leave it out.")
-        found.append(Secondary(name, coordinates, own.values, rows))
+        found.append(Secondary(name, coordinates, own.values, rows, tuple(inputs_of(where.frame))))
         notes += [note for note in own.notes if note.startswith("Took")]
         notes.append(f"Cokriged with {len(rows):,} samples of {name!r}.")
     return tuple(found), notes
@@ -197,6 +207,7 @@ def take_in(
     covariates: Any,
     rules: Rules,
     threads: int | None,
+    distances: Distances,
     secondary: Any = None,
 ) -> Intake:
     locations = locate(
@@ -216,7 +227,9 @@ def take_in(
         notes += raster.notes(name)
     observed = replace(observed, notes=(*observed.notes, *notes))
     source = Source(locations.frame.copy(deep=False), observed.kept)
-    intake = Intake.of(source, locations.layout, observed, others, rasters, locations.crs, threads)
+    intake = Intake.of(
+        source, locations.layout, observed, others, rasters, locations.crs, distances, threads
+    )
     if provenance_of(source.frame).stamp and not rules.trusting:
         ground = intake.survey.raw.domain.ground(intake.survey.positions[:, : len(observed.values)])
         require_no_strays(ground, observed.coordinates, row_labels(source.frame)[observed.kept])

@@ -6,49 +6,25 @@ from functools import cached_property, partial
 import numpy as np
 
 from . import core
-from .arrays import Booleans, Floats, Integers
+from .arrays import Booleans, Floats
 from .core.memory import require_memory
 from .core.threads import Calls, run
 from .errors import KrigingError
 from .kernels import Kernel
 from .kernels.description import covariance_matrix, with_power_constant
 from .predictor import Predictor
+from .sites import Sites
 from .solvers.choice import MOST_EXACT, exact_if_few
 from .solvers.exact import ExactSolver
 from .solvers.index import Index
 from .solvers.system import System
 from .transforms import Transform
-from .trends import Columns
 
 _BAND = 192
 _FEW = 3000  # sites, whose whole covariance is worth having
 _ENTRIES = 1 << 22  # of the covariances to the samples that are held at one time
 _SPREAD = 500  # samples from all over, which fix the trend
 _HERMITE_TERMS = 30
-
-
-@dataclass(frozen=True, eq=False)
-class Sites:
-    """Targets with finite coordinates, in the samples' CRS, and all their covariates."""
-
-    coordinates: Floats
-    columns: Columns
-
-    @classmethod
-    def joined(cls, parts: "list[Sites]") -> "Sites":
-        """Those of several lists, one list after the other."""
-        columns = {
-            name: np.concatenate([part.columns[name] for part in parts])
-            for name in parts[0].columns
-        }
-        return cls(np.hstack([part.coordinates for part in parts]), columns)
-
-    def __len__(self) -> int:
-        return self.coordinates.shape[1]
-
-    def __getitem__(self, rows: slice | Integers) -> "Sites":
-        columns = {name: values[rows] for name, values in self.columns.items()}
-        return Sites(self.coordinates[:, rows], columns)
 
 
 def _system_near(predictor: Predictor, positions: Floats) -> System:

@@ -1,47 +1,22 @@
 """The arrays of a map, or of a stack of maps, at once or lazily."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .areas.blocks import over_cells
-from .arrays import Booleans, Floats
+from .arrays import Floats
 from .core.memory import require_memory
 from .core.progress import progress
 from .geography.cover import Cover
-from .geography.crs import same_crs
 from .geography.grid import Grid
 from .geography.layers import Layers
 from .geography.quadrature import Block
-from .joint import Sites
 from .outputs import Outputs
 from .predictor import WINDOW, Effort, Predictor
+from .sites import sites_in
 from .solvers.exact import ExactSolver
-
-
-def sites_in(
-    predictor: Predictor, grid: Grid, levels: list[tuple[float, ...]], inside: Booleans
-) -> tuple[Booleans, Sites]:
-    """The cells inside at which the model can predict, and those at each level in turn.
-
-    `inside` and the first result have shape (levels, rows, columns).
-    """
-    chosen, parts = np.empty(inside.shape, bool), []
-    # A conversion to another CRS may change the height, and with it the place.
-    varies = predictor.space.with_heights and not same_crs(grid.crs, predictor.space.crs)
-    for number, level in enumerate(levels):
-        if number == 0 or varies or not np.array_equal(inside[number], inside[number - 1]):
-            layer = replace(grid, level=level)
-            cells, coordinates, columns = predictor.cells_of(
-                layer, inside[number], predictor.threads
-            )
-        else:
-            coordinates = coordinates.copy()
-            coordinates[2:] = np.array(level)[:, None]
-        chosen[number] = cells
-        parts.append(Sites(coordinates, columns))
-    return chosen, parts[0] if len(parts) == 1 else Sites.joined(parts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -127,6 +127,11 @@ class Model:
         return self._predictor.neighbors
 
     @property
+    def distances(self) -> str:
+        """How the model measures: "grid", "ground" or "raw", as `fit` takes them."""
+        return self._predictor.space.distances
+
+    @property
     def method(self) -> str:
         """How predictions are made, in words."""
         return self._predictor.solver.method
@@ -176,7 +181,8 @@ class Model:
         rasters = (
             raster.source for raster in (*self.rasters.values(), *predictor.rasters.values())
         )
-        return inputs_of(self._intake.source.frame, *rasters, *sources)
+        others = [stamp for variable in self._intake.secondary for stamp in variable.inputs]
+        return [*inputs_of(self._intake.source.frame, *rasters, *sources), *others]
 
     def __repr__(self) -> str:
         return summarise(self, self._predictor, self._intake.layout)
@@ -225,7 +231,8 @@ class Model:
         """
         from .reporting import report
 
-        with replacing(output := checked_output(path, (".html", ".htm"), self._inputs)) as draft:
+        output = checked_output(path, (".html", ".htm"), self._inputs)
+        with replacing(output, self._inputs) as draft:
             draft.write_text(report(self, surface, validation), encoding="utf-8")
         return output
 

@@ -24,6 +24,7 @@ from .geography.observations import Observations
 from .geography.provenance import KEY, Provenance, row_labels
 from .geography.rules import Rules
 from .geography.source import Source
+from .geography.space import distances_of
 from .indicators import Indicators
 from .intake import Intake, Secondary
 from .io import model_file
@@ -118,6 +119,7 @@ class _Packer:
             secondary=list(model.secondary),
             notes=list(observed.notes),
             candidates=candidates,
+            distances=model.distances,
         )
 
 
@@ -218,6 +220,7 @@ class _Unpacker:
             ),
             rasters,
             crs,
+            distances_of(entry.distances),
             self.threads,
         )
 

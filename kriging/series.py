@@ -27,6 +27,7 @@ from .model import Model
 from .outputs import Outputs
 from .solvers.shelf import Shelf
 from .summary import arguments_of
+from .targeting import is_hull, outline_of
 
 _PLACE = "resolution", "bounds", "like", "to_crs", "z", "time"
 _ONE_BY_ONE = "block", "chunks", "max_distance"
@@ -194,12 +195,19 @@ def _series(members: Members, name: str, value: str, options: dict[str, Any]) ->
     first = models[0]._targeting
     everywhere = np.hstack([model._observed.coordinates for model in models])
     whole = replace(first, observed=replace(first.observed, coordinates=everywhere))
-    grid, layers = whole.volume(*(options.pop(key) for key in _PLACE))
+    options["mask"] = outline_of(options["mask"]) or options["mask"]
+    is_widened = options["bounds"] is None and options["like"] is None
+    resolution, bounds, like, to_crs, z, time = (options.pop(key) for key in _PLACE)
+    grid, layers = whole.volume(resolution, bounds, like, to_crs, z, time, options["mask"])
+    for model in (
+        models if is_widened and (cut := whole.notes_on_mask(grid, options["mask"])) else ()
+    ):
+        model._predictor.solver.alterations.update(cut)
     outputs = Outputs.of(options["quantiles"], options["exceeds"])
     labels = outputs.labels(value)
     surface = to_dataset(grid, {}, {"value": value}, layers.axes)
     # A hull, or a distance from the samples, differs from map to map.
-    by_hull = isinstance(options["mask"], str) and options["mask"].lower() == "hull"
+    by_hull = is_hull(options["mask"])
     if not (layers.shape or by_hull) and all(options[key] is None for key in _ONE_BY_ONE):
         arrays = _together(members, grid, whole.cover(grid, options["mask"], None), outputs)
     else:

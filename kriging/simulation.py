@@ -15,12 +15,12 @@ from .core.threads import single_threaded_blas
 from .geography.cover import Cover
 from .geography.grid import Grid
 from .geography.layers import Layers, filled_cells
-from .joint import Joint, Sites
+from .joint import Joint
 from .kernels import Kernel, Nugget, Shared
 from .kernels.base import Term
 from .kernels.coregion import components
-from .mapping import sites_in
 from .predictor import Predictor
+from .sites import Sites, sites_in
 from .solvers.exact import ExactSolver
 from .solvers.samples import Samples
 from .statistics.draws import correlated, draw_prior

@@ -42,11 +42,13 @@ class KrigingRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         value_transform: str | None = "auto",
         neighbors: str | int | Neighborhood = "auto",
         likelihood: str = "reml",
+        distances: str = "auto",
         crs: Any = None,
         threads: int | None = None,
     ) -> None:
         self.kernel, self.trend, self.noise = kernel, trend, noise
         self.value_transform, self.neighbors = value_transform, neighbors
+        self.distances = distances
         self.likelihood, self.crs, self.threads = likelihood, crs, threads
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> "KrigingRegressor":

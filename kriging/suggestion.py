@@ -8,7 +8,8 @@ from scipy.special import erfcx, ndtr
 from .arrays import Floats, Integers
 from .core.memory import require_memory
 from .errors import KrigingError, finite_number, suggestion
-from .joint import Joint, Sites
+from .joint import Joint
+from .sites import Sites
 from .statistics.scores import Forecast
 
 MOST_ENTRIES = 30_000_000  # of the covariances between the candidates and the area

@@ -41,6 +41,8 @@ def arguments_of(model: "Model") -> dict[str, str]:
         arguments["noise"] = repr(model.noise)
     if model.neighbors != "auto":
         arguments["neighbors"] = repr(model.neighbors)
+    if model.distances != "grid":
+        arguments["distances"] = repr(model.distances)
     return arguments
 
 

@@ -29,9 +29,8 @@ from .geography.space import Space
 from .io.paths import is_path
 from .io.reading import POLYGONS, read_table
 from .io.templates import read_grid
-from .joint import Sites
-from .mapping import sites_in
 from .predictor import Predictor
+from .sites import Sites, sites_in
 from .trends import Columns
 
 

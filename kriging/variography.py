@@ -14,7 +14,7 @@ from .errors import KrigingError, finite_number, positive_number, random_seed
 from .geography.crs import length_unit
 from .geography.locations import Layout
 from .geography.rules import Rules
-from .geography.space import Space
+from .geography.space import Space, distances_of
 from .intake import Intake, take_in
 from .io.reading import read_table
 from .kernels import Coregion, Kernel, kernel_of
@@ -261,6 +261,7 @@ def variogram(
     transform: str | None = None,
     max_pairs: float | None = 1e9,
     seed: int = 0,
+    distances: str = "grid",
     x: Hashable = None,
     y: Hashable = None,
     z: Hashable = None,
@@ -306,6 +307,7 @@ def variogram(
     wish, rules = wish_of(transform), Rules.of(missing, censored, decimal, layer, encoding)
     table = read_table(data, rules, value)
     options = {"crs": crs, "covariates": covariates, "rules": rules, "threads": threads}
+    options["distances"] = distances_of(distances)
     with single_threaded_blas():
         names = [value] if cross is None else [value, cross]
         intakes = [take_in(table, own, Layout(x, y, z, time), noise=0, **options) for own in names]

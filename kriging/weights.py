@@ -70,8 +70,7 @@ def weights_of(predictor: Predictor, kernel: Kernel) -> Weights:
         trend = GlobalTrend.estimate(solver.description, index, solver.threads)
         mean, covariance = trend.coefficients[0], trend.whitener.T @ trend.whitener
 
-    origin = space.origin if space.chart is None else np.zeros(len(space.trend_axes))
-    names, change = predictor.trend.unscaled(origin)
+    names, change = predictor.trend.unscaled(space.trend_origin)
     change, labels = block_diag(change, np.eye(len(labels))), names + labels
     change = np.pad(
         change, ((0, 0), (0, len(mean) - len(change)))

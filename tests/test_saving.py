@@ -95,7 +95,7 @@ def rewritten(path, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header: header.update(version=2), "version 2 of the format.*Upgrade"),
+        (lambda header: header.update(version=3), "version 3 of the format.*Upgrade"),
         (lambda header: header.update(format="other"), "no saved model"),
         (lambda header: header["models"][0].pop("kernel"), "damaged"),
         (lambda header: header["models"][0].update(kernel="__import__('os')"), "no kernel"),

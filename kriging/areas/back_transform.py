@@ -25,6 +25,8 @@ TERMS = 8
 LARGEST_ESTIMATE = 0.1
 # Above this mean correlation, the nodes move as one, and so do their quantiles.
 ONE_ERROR = 0.6
+# The skewness that one shared error may miss. It moves a 95% quantile by 0.04 standard deviations.
+MISSED_SKEWNESS = 0.15
 DRAWS = 4000
 MOST_NODES_DRAWN = 10_000  # more stand for so many errors that their mean is nearly normal
 _SCORES = np.linspace(-5.5, 5.5, 23)
@@ -100,6 +102,13 @@ class Expansion:
     def variances(self, variances: Floats) -> Floats:
         """In the data's units, with the later terms estimated."""
         return self.first_terms(variances) + sum(self.later_terms(variances))
+
+    def missed_skewness(self, variances: Floats) -> Floats:
+        """Roughly what one shared error misses, where a few nodes make most of the spread."""
+        nodes, (slopes, bends) = self.quadrature.nodes, self.coefficients[:2]
+        local = nodes.sums(slopes**2 * bends) / np.maximum(nodes.sums(slopes**2) ** 1.5, _TINY)
+        shared = self.mean_coefficients[1] / np.maximum(self.mean_coefficients[0], _TINY)
+        return 3 * np.sqrt(2 * self.correlations(variances)) * np.abs(local - shared)
 
     def shared_error(self, variances: Floats) -> Floats:
         """The correlation that all pairs need for these variances in the data's units."""
@@ -214,6 +223,7 @@ def in_data_units(
     totals = first + even + excess
     is_computed = excess > LARGEST_ESTIMATE * totals
     is_drawn = (expansion.correlations(variances) < ONE_ERROR) & (len(outputs) > 2)
+    is_drawn &= is_computed | (expansion.missed_skewness(variances) > MISSED_SKEWNESS)
     is_drawn &= np.diff(expansion.quadrature.nodes.bounds) <= MOST_NODES_DRAWN
     summaries = {}
     for area in np.flatnonzero(is_computed | is_drawn):

@@ -22,9 +22,6 @@ from .targets import Areas, Quadrature
 # The variance of the error of gstat's points, over the block's own variance. Under it, which is
 # up to about the samples' spacing for a kernel with a cusp, 95% intervals still hold 94%.
 GSTAT_ERROR = 0.1
-# A local solver takes the samples near the centre. That serves a block whose nodes lie within
-# this share of the way to the last of them.
-WITHIN_NEIGHBOURHOOD = 0.35
 # In metres. Over less, equal weights move a block's centroid by under 1% of its side up to 70°.
 WIDEST_EVEN_BLOCK = 120_000
 _NUMBERS = 1 << 20  # of the nodes' rows that are held at one time
@@ -59,8 +56,7 @@ def _over_small_blocks(
     centres = predictor.space.clipped(areas.in_samples_crs(blocks.centres[:, chosen]))
     targets = predictor.space.scatter(centres, threads)
     radii = nodes.positions[:, :: len(weights)] - targets.positions
-    ratios = predictor.averager.neighbourhood_shares(targets.positions, radii, threads)
-    is_small &= ratios <= WITHIN_NEIGHBOURHOOD
+    is_small &= predictor.averager.are_surrounded(targets.positions, radii, threads)
     rows = stacked(nodes.positions, nodes.features).reshape(-1, *shape).transpose(2, 0, 1).copy()
     features = predictor.samples.domain.features_at(centres)
     targets = replace(targets, features=features, support=(rows, weights))

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..arrays import Floats
 from ..core.threads import single_threaded_blas
-from ..joint import Sites
 from ..kernels.description import split_point_effects, variances_at
 from ..simulation import Drawing
+from ..sites import Sites
 from .back_transform import Expansion
 from .means import krige_on_enough_nodes, mean_over, settled_means
 from .targets import Areas

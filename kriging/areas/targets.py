@@ -8,9 +8,9 @@ import pandas as pd
 
 from ..arrays import Floats, Integers
 from ..geography.quadrature import Nodes, Shapes
-from ..joint import Sites
 from ..kernels.description import split_point_effects
 from ..predictor import Predictor
+from ..sites import Sites
 from ..solvers.weighted_sets import WeightedSets
 from ..trends import Columns
 

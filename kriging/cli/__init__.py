@@ -15,7 +15,8 @@ from .options import parser
 
 _OPTIONS = (
     "missing censored decimal encoding layer transform neighbors trend noise resolution bounds "
-    "chunks crs x y z time by folds cutoff width azimuths dips likelihood block n thresholds"
+    "chunks crs x y z time by folds cutoff width azimuths dips likelihood block n thresholds "
+    "distances"
 )
 _SPELLINGS = (
     (r"\bmissing=\[\]", "a bare --missing"),

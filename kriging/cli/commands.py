@@ -118,7 +118,7 @@ def _surface(job: Job) -> Any:
         return maps
     job.introduce()
     model, place = job.models[None], job.given(_PLACE, **_LAYERS)
-    cells = _one_of(model).count_cells(**place)
+    cells = _one_of(model).count_cells(**place, **job.given("mask"))
     if "scheduler" in job.options or cells > MOST_IN_MEMORY:
         options.setdefault("chunks", "auto")
     return model.grid(**place, **options, **job.rasters)

@@ -20,7 +20,9 @@ from ..io.paths import split_layer, stamps_at
 from ..io.reading import read_table
 from ..members import EMPTY, Members
 
-SAMPLE_OPTIONS = "x y z time crs layer missing censored decimal encoding trend transform covariates"
+SAMPLE_OPTIONS = (
+    "x y z time crs layer missing censored decimal encoding trend transform covariates distances"
+)
 FIT_OPTIONS = f"{SAMPLE_OPTIONS} kernel secondary noise neighbors likelihood"
 _FILES = "data model at like mask candidates area"
 
@@ -49,7 +51,7 @@ def facts_of(model: Model | Indicators) -> dict[str, Any]:
     if isinstance(model, Indicators):
         parts = {label: facts_of(own) for label, own in model.models.items()}
         return {"value": model.name, "classes": model.classes, "indicators": parts}
-    names = "n_samples kernel trend transform covariates secondary neighbors method notes"
+    names = "n_samples kernel trend transform covariates secondary neighbors distances method notes"
     facts = {"value": model.name} | {name: getattr(model, name) for name in names.split()}
     facts["noise"] = None if np.ndim(model.noise) else model.noise
     return facts | {

@@ -105,6 +105,7 @@ def _add_model(command: ArgumentParser, whole: bool, several: bool) -> None:
     )
     add("--covariates", nargs="+", metavar="COVARIATE", help="a column, or NAME=RASTER")
     add("--categories", nargs="+", metavar="NAME=RASTER", help="covariate rasters of classes")
+    add("--distances", help="grid, ground or raw: in the projection's plane, or on the globe")
     if whole:
         add(
             "--secondary",

@@ -12,7 +12,7 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from ..errors import KrigingError, captured_warnings, listing
-from .crs import parse_crs
+from .crs import has_heights, parse_crs
 
 MAPPING = "spatial_ref"  # the name of our grid mapping variable
 
@@ -78,6 +78,16 @@ def length_units(crs: CRS | None) -> str:
         return "1"
     metres = 1 if crs.is_geographic else crs.axis_info[0].unit_conversion_factor
     return "metre" if metres == 1 else f"{metres!r} metre"
+
+
+def height_attributes(crs: CRS | None) -> Attributes:
+    """The unit and the direction of a z axis: the CRS's own, or else a height in its unit."""
+    if crs is None or not has_heights(crs):
+        return {"units": length_units(crs), "positive": "up"}
+    axis = crs.axis_info[2]
+    metres = axis.unit_conversion_factor
+    units = "metre" if metres == 1 else f"{metres!r} metre"
+    return {"units": units, "positive": "down" if axis.direction == "down" else "up"}
 
 
 def _is_in_degrees(attrs: Attributes, axis: str) -> bool:

@@ -16,6 +16,7 @@ _USUAL = np.array(
 )
 _VAST = 1e20  # GSLIB's, Surfer's, NetCDF's and single precision's codes are beyond this
 _RARE = {999: 5, 999.9: 5, 999.99: 5}  # these need a wider gap, as amounts often reach them
+_ROUNDED_UP = 1e7  # from here on, single precision cannot tell nines from a round number
 _FEWEST = 3  # values that show a spread; or codes that are no coincidence
 
 
@@ -62,7 +63,7 @@ def _prevailing(values: Floats) -> float | None:
     ends = _ends(values)
     if abs(ends[0]) >= _VAST and ends[0] == ends[1] and np.isfinite(values).sum() >= _FEWEST:
         return float(ends[0])
-    for end in _usual_among(ends):
+    for end in _usual_among(ends[np.abs(ends) < _ROUNDED_UP]):
         coded = _among(values, _USUAL)
         rest = values[~(coded | np.isnan(values))]
         if len(rest) < _FEWEST <= coded.sum() and (np.abs(rest - end) > abs(end) / 2).all():

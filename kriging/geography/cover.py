@@ -18,7 +18,7 @@ from .mask import Outline
 from .space import Space
 
 _STRIDE = 4  # cells on the side of a square that is judged as a whole first
-_RIM = 48  # points on each side of a grid
+_RIM = 25  # points on each side of a grid
 
 
 class Limit(Protocol):

@@ -8,12 +8,12 @@ import pandas as pd
 import xarray as xr
 from xarray.indexes import PandasIndex
 
-from ..arrays import Booleans, Floats
+from ..arrays import Floats
 from ..errors import KrigingError
 from .cf import MAPPING, Attributes, axis_names, cf_attributes, crs_of, mapping_of, unit_factor
 from .grid import Grid
 
-__all__ = ["MAPPING", "axis_names", "filled_cells", "grid_of", "to_dataset", "to_realizations"]
+__all__ = ["MAPPING", "axis_names", "grid_of", "to_dataset", "to_realizations"]
 
 _OUTER = {"z": {"axis": "Z"}, "time": {"axis": "T"}}
 
@@ -58,20 +58,6 @@ def to_realizations(
     outer = {"realization": np.arange(len(draws)), **outer}
     array = to_dataset(grid, {"simulation": (draws, f"simulated {name}")}, {}, outer)["simulation"]
     return array.assign_attrs(attrs)
-
-
-def filled_cells(surface: xr.Dataset | xr.DataArray) -> Booleans | None:
-    """Where a map has a value; None if it holds no map."""
-    x, y = axis_names(surface)
-    layer = surface.get("prediction") if isinstance(surface, xr.Dataset) else surface
-    if layer is None:
-        return None
-    return (
-        layer.notnull()
-        .any([dim for dim in layer.dims if dim not in (x, y)])
-        .transpose(y, x)
-        .to_numpy()
-    )
 
 
 def _even_axis(centres: Floats, stored: float, name: str) -> tuple[Floats, float]:

@@ -37,6 +37,11 @@ class Layout:
     time: Hashable = None
     dated: bool = False  # the times are dates, and are counted in days
 
+    @property
+    def has_heights(self) -> bool:
+        """Whether any z is the CRS's own, and not a column beside a geometry."""
+        return self.x is not None or self.z in (None, "geometry")
+
 
 @dataclass(frozen=True, eq=False)
 class Locations:

@@ -11,6 +11,7 @@ from pyproj import CRS
 from ..arrays import Booleans, Floats, Integers
 from ..errors import KrigingError
 from .crs import reproject, same_crs, turn_of, wrapped_near
+from .distortion import metres_per_unit
 from .grid import Grid, extent_of, grid_over
 from .locations import has_geometry
 from .rings import Edges
@@ -21,9 +22,10 @@ CANDIDATES = 4000  # points that are spread over polygons
 WIDEST_MARGIN = 5
 _CROSSINGS = 1 << 21  # of edges and rows that are held at one time
 _EDGES_ACROSS = 2000  # the whole outline
+_STRAIGHT = 500.0  # metres; at middle latitudes, such an edge bends by 5 mm in another CRS
 _LEAST_EDGES, _MOST_EDGES = 100, 2000  # in a polygon
 _LONGEST_EDGE = 0.05  # of a ring's length; a longer one has jumped across a map's seam
-_PROBES = 21  # on a side of the grid
+_PROBES = 11  # on a side of the grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,8 @@ class Outline:
         """With edges so short that they stay straight in another CRS."""
         widest = np.ptp(shapely.total_bounds(self.polygons).reshape(2, 2), axis=0).max()
         lengths = shapely.length(self.polygons)
-        steps = np.clip(widest / _EDGES_ACROSS, lengths / _MOST_EDGES, lengths / _LEAST_EDGES)
+        step = max(widest / _EDGES_ACROSS, _STRAIGHT / (metres_per_unit(self.crs) or np.inf))
+        steps = np.clip(step, lengths / _MOST_EDGES, lengths / _LEAST_EDGES)
         return shapely.segmentize(self.polygons, steps)
 
     def vertices(self, crs: CRS | None) -> tuple[Floats, Integers]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..geography.cf import MAPPING, axis_names, is_mapping, length_units
+from ..geography.cf import MAPPING, axis_names, height_attributes, is_mapping
 from ..geography.dataset import grid_of, to_dataset
 from ..geography.grid import Grid
 from .spelling import respelt
@@ -40,7 +40,7 @@ def _describe_outer_axes(surface: xr.Dataset, grid: Grid) -> None:
     for name in surface.coords:
         axis = surface.variables[name]
         if axis.attrs.get("axis") == "Z":
-            axis.attrs = {"units": length_units(grid.crs), "positive": "up"} | axis.attrs
+            axis.attrs = height_attributes(grid.crs) | axis.attrs
         elif axis.attrs.get("axis") == "T" and axis.dtype.kind == "M":
             axis.attrs.setdefault("standard_name", "time")
         elif axis.attrs.get("axis") == "T" and axis.dtype.kind != "O" and "units" not in axis.attrs:

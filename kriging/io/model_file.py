@@ -15,7 +15,7 @@ from ..arrays import Floats
 from ..core.memory import require_memory
 from ..errors import KrigingError
 
-FORMAT, VERSION = "kriging-model", 1
+FORMAT, VERSION = "kriging-model", 2
 _HEADER = "model.json"
 _DAMAGE = ValueError, TypeError, LookupError, EOFError, MemoryError, RuntimeError, OSError
 
@@ -64,6 +64,7 @@ class ModelEntry(Struct):
     secondary: list[str]
     notes: list[str]
     candidates: list[Candidate]
+    distances: str = "raw"  # which is how the models of version 1 measured
 
 
 class IndicatorsEntry(Struct):

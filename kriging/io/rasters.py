@@ -15,7 +15,7 @@ from pyproj import CRS
 
 from ..arrays import Floats
 from ..errors import KrigingError
-from ..geography.crs import radians_per_unit, reproject, same_crs
+from ..geography.crs import reproject, same_crs, turn_of
 from ..geography.grid import Grid, Window
 from ..geography.rules import Rules
 from .paths import is_path, split_layer
@@ -128,12 +128,12 @@ class Raster:
         x, y = coordinates[:2]
         raster_crs = self.grid.crs
         if crs is not None and raster_crs is not None and not same_crs(crs, raster_crs):
-            x, y = reproject(coordinates[:2], crs, raster_crs, threads)
+            x, y = reproject(coordinates, crs, raster_crs, threads)[:2]
         left, dx, _, top, _, dy = self.grid.geotransform
         if raster_crs is not None and raster_crs.is_geographic:
             west = min(left, left + dx * len(self.grid.x))
             with np.errstate(invalid="ignore"):
-                x = west + (x - west) % round(2 * np.pi / radians_per_unit(raster_crs), 9)
+                x = west + (x - west) % turn_of(raster_crs)
         return np.stack([(y - top) / dy, (x - left) / dx])
 
     def at(self, coordinates: Floats, crs: CRS | None, threads: int | None) -> Floats:

@@ -32,6 +32,9 @@ MOST_NODES = 768  # in a piece
 # In a gap, the nearest samples may all lie on one side. So a piece also takes the nearest few
 # of every 16th sample, of every 256th, and so on.
 THINNING, NEAREST_THINNED = 16, 24
+# A local solver takes the samples near the centre. That serves a block whose nodes lie within
+# this share of the way to the last of them.
+WITHIN_NEIGHBOURHOOD = 0.35
 MOST_PAIRS = 600  # of an area's pieces, whose errors' covariances are computed
 _USUAL_WINDOW = 64  # samples that a patch has on every side of a target
 _SAMPLES_IN_A_TASK = 768
@@ -130,15 +133,22 @@ class Averager:
             return self.solver.window
         return Neighborhood(_USUAL_WINDOW)
 
-    def neighbourhood_shares(self, centres: Floats, radii: Floats, threads: int | None) -> Floats:
-        """How far offsets go towards the last sample that the solver takes at their centres."""
+    def are_surrounded(self, centres: Floats, radii: Floats, threads: int | None) -> Booleans:
+        """Whether the samples that the solver takes at some centres serve these offsets too."""
         if self.is_exact:
-            return np.zeros(centres.shape[1])
-        index, count = self._neighbourhoods
-        reaches = np.full(centres.shape[1], self._window.radius or np.inf)
+            return np.ones(centres.shape[1], bool)
+        needed = np.linalg.norm(self._index.mapped(radii), axis=0) / WITHIN_NEIGHBOURHOOD
+        is_served = needed <= (self._window.radius or np.inf)
         if self._window.max is not None:
-            reaches = np.minimum(reaches, self._reaches(index, centres, count, threads))
-        return np.linalg.norm(index.mapped(radii), axis=0) / np.maximum(reaches, 1e-300)
+            # A sparse subset is quick to search, and settles most of them.
+            index, count = self._neighbourhoods
+            reaches = self._reaches(index, centres, count, threads)
+            if len(close := np.flatnonzero(reaches < needed)):
+                reaches[close] = self._reaches(
+                    self._index, centres[:, close], self._window.max, threads
+                )
+            is_served &= needed <= reaches
+        return is_served
 
     def pieces(self, nodes: WeightedSets, threads: int | None) -> Pieces:
         """Halves each area until its pieces are small beside the distance to their samples."""

@@ -260,7 +260,7 @@ def test_the_layer_that_suits_is_found_or_named(meuse, data, tmp_path):
     meuse.to_file(path, layer="soil")
     gpd.read_file(data / "meuse_outline.gpkg").to_file(path, layer="outline")
     model = kg.fit(path, "zinc", kernel=KERNEL)
-    assert 0 < model.grid(200, mask=path).prediction.isnull().mean() < 0.6
+    assert 0 < model.grid(200, mask=path).prediction.isnull().mean() < 0.7
     meuse[:30].to_file(path, layer="pilot")
     with pytest.raises(kg.KrigingError, match="several layers, 'soil', 'pilot'"):
         kg.fit(path, "zinc")
