@@ -49,7 +49,7 @@ sanitize: build
 	$(CURDIR)/$(BIN)/python -m pytest -q -m "not resources" --capture=sys $(ONLY)
 
 fuzz: build
-	$(BIN)/python -m pytest -q tests/test_fuzzing.py --hypothesis-profile=long $(ONLY)
+	$(BIN)/python -m pytest -q tests/robustness/test_fuzzing.py --hypothesis-profile=long $(ONLY)
 
 .venv/peers: pyproject.toml | build
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"

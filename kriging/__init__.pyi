@@ -1,11 +1,10 @@
 from . import core, datasets, linalg, plots
-from .contouring import bands, contours
 from .errors import KrigingError, KrigingWarning
-from .export import write
-from .fitting import fit
-from .indicators import Indicators, fit_indicators
+from .exports.contours import bands, contours
+from .exports.write import write
 from .io.rasters import Categories
 from .io.reading import read
+from .io.result_notes import notes_of
 from .kernels import (
     MLP,
     RBF,
@@ -29,13 +28,15 @@ from .kernels import (
     Spherical,
     Stable,
 )
-from .model import Model
-from .neighborhoods import Neighborhood
-from .saving import load
-from .series import fit_each, krige
-from .validation import Validation
-from .variography import Variogram, variogram
-from .weights import Weights
+from .models.fit import fit
+from .models.indicators import Indicators, fit_indicators
+from .models.model import Model
+from .models.saving import load
+from .models.series import fit_each, krige
+from .models.variogram import Variogram, variogram
+from .posterior.coefficients import Weights
+from .posterior.cross_validation import Validation
+from .solvers.neighborhoods import Neighborhood
 
 __version__: str
 
@@ -80,6 +81,7 @@ __all__ = [
     "krige",
     "linalg",
     "load",
+    "notes_of",
     "plots",
     "read",
     "variogram",

@@ -21,14 +21,14 @@ from .geography.cf import with_mapping_as_coordinate
 from .geography.crs import reproject, unit_of
 from .geography.dataset import axis_names, grid_of
 from .geography.grid import Grid
-from .geography.provenance import Stamp
-from .io.drafts import replacing
+from .io.atomic_writes import replacing
 from .io.packing import Packing
 from .kernels import Kernel
+from .tables.provenance import Stamp
 
 if TYPE_CHECKING:
-    from .validation import Validation
-    from .variography import Variogram
+    from .models.variogram import Variogram
+    from .posterior.cross_validation import Validation
 
 MOST_PIXELS = 1500  # on a side; a larger map is thinned
 MOST_DOTS = 20_000

@@ -20,7 +20,7 @@ cdef inline void evaluate_one(
 
 @cython.final
 cdef class Covariance:
-    """The structures of `kriging.kernels.description`, on points with `dims` coordinates."""
+    """The structures of `kriging.covariance.description`, on points with `dims` coordinates."""
 
     cdef Structure* structures
     cdef Py_ssize_t count

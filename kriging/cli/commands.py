@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from .. import KrigingError, Model, Validation, krige, variogram
-from ..export import GRID_SUFFIXES, PICTURE_SUFFIXES, TABLE_SUFFIXES
+from ..exports.write import GRID_SUFFIXES, PICTURE_SUFFIXES, TABLE_SUFFIXES
 from ..geography.dataset import grid_of
-from ..geography.locations import has_geometry
-from ..geography.provenance import row_labels
-from ..io.drafts import checked_output
-from ..members import EMPTY, Members
-from ..outputs import Outputs
+from ..io.atomic_writes import checked_output
+from ..models.members import EMPTY, Members
+from ..posterior.outputs import Outputs
+from ..tables.locations import has_geometry
+from ..tables.provenance import row_labels
 from .job import FIT_OPTIONS, SAMPLE_OPTIONS, Job
 
 _BINS = "cutoff width azimuths dips tolerance estimator max_pairs seed"
@@ -163,7 +163,7 @@ def run_grid(job: Job) -> None:
         surface = _surface(job)
         _write_maps(job, surface, lambda: _dots(job))
         for kind, path in vectors.items():
-            from .. import contouring
+            from ..exports import contours as contouring
 
             shapes = getattr(contouring, kind)(surface, job.options.get("contour_levels"))
             job.write(shapes, path, job.count(len(shapes), kind))
@@ -187,7 +187,7 @@ def run_predict(job: Job) -> None:
 
 
 def run_fit(job: Job) -> None:
-    from ..saving import suffixes_for
+    from ..models.saving import suffixes_for
 
     for path in job.outputs:
         job.promise([path], suffixes_for(path))
@@ -231,7 +231,7 @@ def _validated(model: Any, table: pd.DataFrame) -> pd.DataFrame:
     """With each sample's place, and its row in the file."""
     own = _one_of(model)
     table = table if has_geometry(table) else table.set_geometry(own.samples.geometry.array)
-    source = own._intake.source
+    source = own._input_data.source
     return table.set_axis(row_labels(source.frame)[source.kept]).reset_index(names="row")
 
 

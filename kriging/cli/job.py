@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from .. import Categories, Indicators, KrigingError, Model, fit, fit_each, fit_indicators, write
-from ..geography.provenance import provenance_of
-from ..geography.rules import Rules
-from ..io.drafts import checked_output
+from ..io.atomic_writes import checked_output
 from ..io.paths import split_layer, stamps_at
 from ..io.reading import read_table
-from ..members import EMPTY, Members
+from ..models.members import EMPTY, Members
+from ..tables.provenance import provenance_of
+from ..tables.read_options import ReadOptions
 
 SAMPLE_OPTIONS = (
     "x y z time crs layer missing censored decimal encoding trend transform covariates distances"
@@ -118,9 +118,9 @@ class Job:
 
     def table(self, name: str) -> Any:
         """Further points or polygons, which are read before the model is fitted."""
-        rules = Rules.of(decimal=self.options.get("decimal"))
+        read_options = ReadOptions.of(decimal=self.options.get("decimal"))
         copied = all(path.lower().endswith(".csv") for path in self.outputs)
-        table = read_table(self.options.get(name), replace(rules, verbatim=copied))
+        table = read_table(self.options.get(name), replace(read_options, verbatim=copied))
         if isinstance(table, pd.DataFrame):
             for note in provenance_of(table).notes:
                 self.say(f"In {self.options[name]}: {note}")
@@ -142,7 +142,7 @@ class Job:
         """Under their labels, if there are several, and otherwise under None."""
         options = self.given(f"{FIT_OPTIONS} threads")
         if "model" in self.options:
-            from ..saving import load
+            from ..models.saving import load
 
             if "data" in self.options:
                 raise KrigingError("A saved --model holds its samples. Leave out their file.")

@@ -12,9 +12,9 @@ import xarray as xr
 
 from ..arrays import Booleans, Floats, finite_numbers
 from ..errors import KrigingError, positive_number
+from ..tables.dates import as_times, dates_of, require_same_kind
 from .dataset import axis_names
 from .grid import SLACK, Grid, round_size
-from .times import as_times, dates_of, require_same_kind
 
 DEFAULT_LEVELS, MOST_LEVELS = 20, 10_000
 MOST_DEFAULT_TIMES = 1000

@@ -10,10 +10,10 @@ from pyproj import CRS
 
 from ..arrays import Booleans, Floats, Integers
 from ..errors import KrigingError
+from ..tables.locations import has_geometry
 from .crs import reproject, same_crs, turn_of, wrapped_near
 from .distortion import metres_per_unit
 from .grid import Grid, extent_of, grid_over
-from .locations import has_geometry
 from .rings import Edges
 
 CANDIDATES = 4000  # points that are spread over polygons

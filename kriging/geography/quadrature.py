@@ -14,9 +14,9 @@ from pyproj import CRS
 from ..arrays import Floats, Integers, finite_numbers
 from ..errors import KrigingError
 from ..runs import sums_by
+from ..tables.locations import has_geometry
 from .crs import radians_per_unit, unit_of
 from .distortion import ground_areas, metres_per_unit
-from .locations import has_geometry
 from .rings import Edges, cell_parts
 
 GSTAT_ORDER = 4  # Gauss-Legendre points on each axis of a block

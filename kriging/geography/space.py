@@ -7,8 +7,8 @@ import numpy as np
 from pyproj import CRS
 
 from ..arrays import Booleans, Floats
+from ..duplicates import tolerance_of
 from ..errors import KrigingError
-from ..places import tolerance_of
 from ..solvers.targets import Chart, Lattice, Scatter
 from .crs import crs_label, geographic_crs_of, has_heights, radians_per_unit, reproject, turn_of
 from .distortion import ellipsoid_of, is_cylindrical, is_distorted, is_on_map

@@ -14,10 +14,10 @@ from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from ..errors import KrigingError, listing
-from ..geography.notation import Notation
-from ..geography.provenance import KEY, provenance_of
-from ..geography.rules import Rules
-from .sheets import Sheet, table_of
+from ..tables.notation import Notation
+from ..tables.provenance import KEY, provenance_of
+from ..tables.read_options import ReadOptions
+from ..tables.sheets import Sheet, table_of
 
 _SEPARATORS = ",;\t| "
 _ENCODINGS = "utf_8", "utf_16", "utf_32", "cp1252"
@@ -188,13 +188,13 @@ def _sheet_of(text: str) -> Sheet:
         raise KrigingError(f"{error}. Check for a quotation mark that is not closed") from None
 
 
-def _like_its_ends(text: str, rules: Rules) -> pd.DataFrame | None:
+def _like_its_ends(text: str, read_options: ReadOptions) -> pd.DataFrame | None:
     """A long table straight into numbers, if its first and last rows hold nothing out of the way,
     and the rest is like them.
     """
     head, foot = text[:_ENDS].rpartition("\n")[0], text[-_ENDS:].partition("\n")[2]
     try:
-        sample = table_of(sheet := _sheet_of(f"{head}\n{foot}"), rules)
+        sample = table_of(sheet := _sheet_of(f"{head}\n{foot}"), read_options)
     except KrigingError:
         return None
     known = provenance_of(sample)
@@ -222,6 +222,6 @@ def _like_its_ends(text: str, rules: Rules) -> pd.DataFrame | None:
     return table
 
 
-def table_of_text(text: str, rules: Rules) -> pd.DataFrame:
-    quick = _like_its_ends(text, rules) if len(text) > _LONG else None
-    return table_of(_sheet_of(text), rules) if quick is None else quick
+def table_of_text(text: str, read_options: ReadOptions) -> pd.DataFrame:
+    quick = _like_its_ends(text, read_options) if len(text) > _LONG else None
+    return table_of(_sheet_of(text), read_options) if quick is None else quick

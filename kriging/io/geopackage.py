@@ -19,8 +19,8 @@ import pyogrio
 from pyproj import CRS
 
 from ..errors import KrigingError, captured_warnings, listing
-from ..geography.provenance import Stamp
-from .drafts import replacing, reporting_failure
+from ..tables.provenance import Stamp
+from .atomic_writes import replacing, reporting_failure
 from .read_back import crs_refusal, keeps_places
 from .scratch import NEW, scratch_folder
 

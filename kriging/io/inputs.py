@@ -6,13 +6,14 @@ from typing import TypeVar
 import pandas as pd
 import xarray as xr
 
-from ..geography.provenance import INPUTS, Stamp, stamps_of
+from ..tables.provenance import INPUTS, Stamp, stamps_of
 from .paths import stamps_at
 
 Result = TypeVar("Result", pd.DataFrame, xr.Dataset, xr.DataArray)
 
 
-def _variables(grid: xr.Dataset | xr.DataArray) -> list[xr.Variable]:
+def variables_of(grid: xr.Dataset | xr.DataArray) -> list[xr.Variable]:
+    """A grid's variables and its coordinates."""
     if isinstance(grid, xr.Dataset):
         return list(grid.variables.values())
     return [grid.variable, *grid.coords.variables.values()]
@@ -28,7 +29,7 @@ def inputs_of(*sources: object) -> list[Stamp]:
         if isinstance(source, pd.DataFrame | pd.Series):
             stamps += source.attrs.get(INPUTS, ())
         elif isinstance(source, xr.Dataset | xr.DataArray):
-            for variable in _variables(source):
+            for variable in variables_of(source):
                 stamps += variable.encoding.get(INPUTS, ())
     return list(dict.fromkeys((device, inode, time) for device, inode, time in stamps))
 
@@ -45,6 +46,6 @@ def with_inputs(result: Result, stamps: Iterable[Stamp]) -> Result:
     if isinstance(result, pd.DataFrame):
         result.attrs[INPUTS] = stamps
     else:
-        for variable in _variables(result):
+        for variable in variables_of(result):
             variable.encoding[INPUTS] = stamps
     return result

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import KrigingError, captured_warnings, suggestion
-from ..geography.provenance import Stamp
+from ..tables.provenance import Stamp
 
 ZARR_MARKS = ".zgroup", "zarr.json"
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..core.once import lock_of
-from ..geography.codes import suspect, vast
+from ..tables.missing_codes import suspect, vast
 from .raster_bands import Band, Reader
 
 _CELLS_AT_ONCE = 1 << 22

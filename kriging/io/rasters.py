@@ -17,7 +17,7 @@ from ..arrays import Floats
 from ..errors import KrigingError
 from ..geography.crs import reproject, same_crs, turn_of
 from ..geography.grid import Grid, Window
-from ..geography.rules import Rules
+from ..tables.read_options import ReadOptions
 from .paths import is_path, split_layer
 from .raster_bands import Band, Reader, band_of_array, band_of_file
 from .raster_codes import LARGEST_PLAIN_NUMBER, untagged_codes
@@ -38,26 +38,26 @@ class Raster:
     """One band of a file or of a DataArray, as a covariate.
 
     `source` is the DataArray or the file's absolute path, and `variable` the name of the band in
-    a file that has several. `rules` has the user's codes for missing values.
+    a file that has several. `read_options` has the user's codes for missing values.
     """
 
     source: Path | xr.DataArray
     band: Band
     categorical: bool
-    rules: Rules
+    read_options: ReadOptions
     variable: str | None = None
     label: str = "<a DataArray>"  # a path as it was given, for the summary and the metadata
 
     @classmethod
-    def of(cls, name: Hashable, given: Any, rules: Rules | None = None) -> "Raster":
+    def of(cls, name: Hashable, given: Any, read_options: ReadOptions | None = None) -> "Raster":
         """Opens what the user gave for the covariate `name`: a path, a DataArray or Categories."""
         marked = isinstance(given, Categories)
         source = given.raster if marked else given
-        rules = rules or Rules()
+        read_options = read_options or ReadOptions()
         what = f"The covariate {name!r}"
         if isinstance(source, xr.DataArray):
             band = band_of_array(source, what)
-            return cls(source, band, marked or band.has_classes, rules)
+            return cls(source, band, marked or band.has_classes, read_options)
         if not is_path(source):
             raise KrigingError(
                 f"{what} must be one band of numbers: a raster file's path, or a DataArray on y "
@@ -66,7 +66,9 @@ class Raster:
         path, variable = split_layer(source)
         path = path.resolve()
         band = band_of_file(path, variable, what)
-        return cls(path, band, marked or band.has_classes, rules, variable, repr(str(source)))
+        return cls(
+            path, band, marked or band.has_classes, read_options, variable, repr(str(source))
+        )
 
     def __repr__(self) -> str:
         return f"Categories({self.label})" if self.categorical else self.label
@@ -79,7 +81,7 @@ class Raster:
     @property
     def untagged(self) -> list[float]:
         """The values found so far that mean no data, though neither a tag nor the user says so."""
-        if self.rules.trusting:
+        if self.read_options.trusting:
             return []
         stored = self._applicable(self.band.codes or ())
         values = self.band.packing.scaled(stored)
@@ -96,18 +98,18 @@ class Raster:
 
     def _is_named(self, numbers: Floats) -> NDArray[np.bool_]:
         named = np.zeros(numbers.shape, bool)
-        for code in self.rules.codes:
+        for code in self.read_options.codes:
             named |= np.abs(numbers - code) <= _SINGLE_PRECISION * abs(code)
         return named
 
     def _values(self, read: Reader, window: Window) -> Floats:
         stored = read(window)
         stored = np.where(np.isinf(stored), np.nan, stored)
-        if not self.rules.trusting:
+        if not self.read_options.trusting:
             for code in self._applicable(untagged_codes(self.band, read, stored)):
                 stored[stored == code] = np.nan
         values = self.band.packing.scaled(stored)
-        if self.rules.codes:
+        if self.read_options.codes:
             values[self._is_named(stored) | self._is_named(values)] = np.nan
         return values
 
@@ -176,9 +178,9 @@ def _bilinear(values: Floats, places: Floats) -> Floats:
 
 
 def split_covariates(
-    given: Any, rules: Rules | None = None
+    given: Any, read_options: ReadOptions | None = None
 ) -> tuple[list[Hashable], dict[Hashable, Raster]]:
-    """All the covariates' names, and the rasters among them, to be read by the user's `rules`."""
+    """All the covariates' names, and the rasters among them, to be read by `read_options`."""
     if given is None:
         return [], {}
     several = isinstance(given, list | tuple | pd.Index)
@@ -186,7 +188,9 @@ def split_covariates(
     rasters: dict[Hashable, Raster] = {}
     for item in given if several else [given]:
         if isinstance(item, Mapping):
-            rasters |= {name: Raster.of(name, raster, rules) for name, raster in item.items()}
+            rasters |= {
+                name: Raster.of(name, raster, read_options) for name, raster in item.items()
+            }
         elif not isinstance(item, Hashable) or isinstance(item, Categories | Path):
             raise KrigingError("A covariate raster needs a name, as in {'elevation': raster}.")
         names += list(item) if isinstance(item, Mapping) else [item]

@@ -14,16 +14,16 @@ from shapely.errors import ShapelyError
 
 from ..core.memory import available_bytes
 from ..errors import KrigingError, listing, suggestion
-from ..geography.columns import names_for
-from ..geography.names import pairs_among
-from ..geography.provenance import KEY, provenance_of
-from ..geography.rules import Rules
-from ..geography.shapes import with_shapes, without_undefined_crs
+from ..tables.columns import names_for
+from ..tables.coordinate_names import pairs_among
+from ..tables.geometries import with_shapes, without_undefined_crs
+from ..tables.provenance import KEY, provenance_of
+from ..tables.read_options import ReadOptions
+from ..tables.sheets import table_of
 from .archives import data_sets_in, preferred, unpacked
 from .delimited import decoded, table_of_text
 from .gdal_paths import literal_path
 from .paths import is_path, split_layer, stamp_of
-from .sheets import table_of
 
 TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".xyz", ".gslib", ".eas", ".out", ".prn", ""}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -60,7 +60,7 @@ def _has(table: pd.DataFrame, wanted: Any) -> bool:
     return not isinstance(wanted, str) or bool(names_for(table, wanted))
 
 
-def _from_text(stream: Any, rules: Rules) -> pd.DataFrame:
+def _from_text(stream: Any, read_options: ReadOptions) -> pd.DataFrame:
     most, pieces = available_bytes() // _GROWTH, []
     with stream:
         while piece := stream.read(1 << 26):
@@ -70,27 +70,31 @@ def _from_text(stream: Any, rules: Rules) -> pd.DataFrame:
                     f"it has over {most / 1e9:.2g} GB of text, too much for the memory. Save the "
                     "columns that are needed as GeoParquet"
                 )
-    return table_of_text(decoded(b"".join(pieces), rules.encoding), rules)
+    return table_of_text(decoded(b"".join(pieces), read_options.encoding), read_options)
 
 
-def _from_workbook(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
+def _from_workbook(
+    path: Path, read_options: ReadOptions, wanted: Any
+) -> tuple[pd.DataFrame, list[str]]:
     from .workbooks import Workbook
 
     book, tables, faults = Workbook(path), {}, []
-    for name in book.names if rules.layer is None else ():
+    for name in book.names if read_options.layer is None else ():
         try:
             if (sheet := book.sheet(name)).cells.size:
-                tables[name] = table_of(sheet, rules)
+                tables[name] = table_of(sheet, read_options)
         except KrigingError:
             faults.append(name)
     suited = [name for name, table in tables.items() if len(table) and _has(table, wanted)]
     placed = [name for name in suited if pairs_among(tables[name].columns)]
     choices = placed or suited or list(faults or tables)
-    name, notes = _chosen(book.names, "sheet", rules.layer, choices.__contains__)
-    return tables[name] if name in tables else table_of(book.sheet(name), rules), notes
+    name, notes = _chosen(book.names, "sheet", read_options.layer, choices.__contains__)
+    return tables[name] if name in tables else table_of(book.sheet(name), read_options), notes
 
 
-def _from_layers(source: str, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
+def _from_layers(
+    source: str, read_options: ReadOptions, wanted: Any
+) -> tuple[pd.DataFrame, list[str]]:
     from .vectors import fields_in, layers_in, read_layer
 
     layers = layers_in(source)
@@ -102,33 +106,33 @@ def _from_layers(source: str, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, 
         shaped = shape in layers[name] or layers[name].startswith("Unknown")
         return shaped and _has(pd.DataFrame(columns=fields_in(source, name)), wanted)
 
-    foldered = source.lower().endswith((".kml", ".kmz")) and rules.layer is None
+    foldered = source.lower().endswith((".kml", ".kmz")) and read_options.layer is None
     if foldered and len(folders := list(filter(suits, layers))) > 1:
-        tables = [read_layer(source, name, rules.encoding) for name in folders]
+        tables = [read_layer(source, name, read_options.encoding) for name in folders]
         return pd.concat(tables, ignore_index=True), [f"Read the folders {listing(folders)}."]
-    name, notes = _chosen(layers, "layer", rules.layer, suits)
-    return read_layer(source, name, rules.encoding), notes
+    name, notes = _chosen(layers, "layer", read_options.layer, suits)
+    return read_layer(source, name, read_options.encoding), notes
 
 
-def _from_zip(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
+def _from_zip(path: Path, read_options: ReadOptions, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
     with zipfile.ZipFile(path) as archive:
         everything = data_sets_in(archive)
         names = preferred(everything)
         files = list(map(PurePosixPath, names))
         shapefiles = {(file.parent, file.suffix.lower()) for file in files}
-        if rules.layer in everything:
-            name = rules.layer
-            rules = replace(rules, layer=None)
+        if read_options.layer in everything:
+            name = read_options.layer
+            read_options = replace(read_options, layer=None)
         elif files and shapefiles == {(files[0].parent, ".shp")}:
             with unpacked(archive, names) as folder:  # GDAL takes them for the layers of a folder
-                return _read(_inside(folder, files[0].parent), rules, wanted)
+                return _read(_inside(folder, files[0].parent), read_options, wanted)
         elif len(names) == 1:
             name = names[0]
         else:
-            name, _ = _chosen(names, "file", rules.layer, bool)
-            rules = replace(rules, layer=None)
+            name, _ = _chosen(names, "file", read_options.layer, bool)
+            read_options = replace(read_options, layer=None)
         with unpacked(archive, [name]) as folder:
-            return _read(_inside(folder, PurePosixPath(name)), rules, wanted)
+            return _read(_inside(folder, PurePosixPath(name)), read_options, wanted)
 
 
 def _inside(folder: Path, member: PurePosixPath) -> Path:
@@ -136,7 +140,7 @@ def _inside(folder: Path, member: PurePosixPath) -> Path:
     return folder.joinpath(*(part for part in member.parts if part.strip("/") not in ("", "..")))
 
 
-def _read(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
+def _read(path: Path, read_options: ReadOptions, wanted: Any) -> tuple[pd.DataFrame, list[str]]:
     packed = path.suffix.lower() in (".gz", ".bz2", ".zst")
     suffix = (path.with_suffix("") if packed else path).suffix.lower()
     # MapInfo's .tab has a .map beside it.
@@ -147,30 +151,30 @@ def _read(path: Path, rules: Rules, wanted: Any) -> tuple[pd.DataFrame, list[str
             suffix == ".tab" and any(path.with_suffix(end).exists() for end in (".map", ".MAP"))
         )
     ):
-        return _from_text(pa.input_stream(os.fspath(path), compression="detect"), rules), []
+        return _from_text(pa.input_stream(os.fspath(path), compression="detect"), read_options), []
     if suffix in WORKBOOKS:
-        return _from_workbook(path, rules, wanted)
+        return _from_workbook(path, read_options, wanted)
     if suffix in (".parquet", ".geoparquet"):
         from .vectors import read_parquet
 
         return read_parquet(path), []
     if suffix == ".zip":
-        return _from_zip(path, rules, wanted)
+        return _from_zip(path, read_options, wanted)
     with literal_path(path) as source:
-        return _from_layers(source, rules, wanted)
+        return _from_layers(source, read_options, wanted)
 
 
-def read_table(data: Any, rules: Rules | None = None, wanted: Any = None) -> Any:
+def read_table(data: Any, read_options: ReadOptions | None = None, wanted: Any = None) -> Any:
     """The table in a file; anything but a path passes through. Among several layers or sheets,
     it is the one that has the `wanted` column, or POLYGONS; values in place of a name ask nothing.
     """
     if not is_path(data):
         return without_undefined_crs(data)
     path, layer = split_layer(data)
-    rules = rules or Rules()
+    read_options = read_options or ReadOptions()
     wanted = wanted if isinstance(wanted, str) or wanted is POLYGONS else None
     try:
-        table, notes = _read(path, replace(rules, layer=layer or rules.layer), wanted)
+        table, notes = _read(path, replace(read_options, layer=layer or read_options.layer), wanted)
         known = provenance_of(table)
         table = without_undefined_crs(with_shapes(table))
     except (
@@ -211,4 +215,4 @@ def read(
     """
     if not is_path(path):
         raise KrigingError(f"read takes a file's path, not a {type(path).__name__}.")
-    return read_table(path, Rules.of(None, None, decimal, layer, encoding))
+    return read_table(path, ReadOptions.of(None, None, decimal, layer, encoding))

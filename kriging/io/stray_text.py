@@ -10,7 +10,7 @@ import pandas as pd
 import pyogrio
 from numpy.typing import NDArray
 
-from ..geography.notation import BLANKS, written_plainly
+from ..tables.notation import BLANKS, written_plainly
 
 StrayText = dict[
     str, pd.Series

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import KrigingError, listing
-from ..geography.locations import has_geometry
-from ..geography.provenance import Stamp
-from .drafts import replacing
+from ..tables.locations import has_geometry
+from ..tables.provenance import Stamp
+from .atomic_writes import replacing
 
 SUFFIXES = ".csv", ".gpkg", ".geojson", ".parquet"
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pyogrio
 
 from ..errors import KrigingError, captured_warnings
-from ..geography.provenance import KEY, Provenance
-from ..geography.shapes import has_geometry
+from ..tables.geometries import has_geometry
+from ..tables.provenance import KEY, Provenance
 from .shapefiles import require_whole_shapefile, stray_text_in_shapefile
 from .stray_text import stray_text_in_database, with_stray_text
 

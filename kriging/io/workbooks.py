@@ -7,8 +7,8 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ..errors import KrigingError
-from ..geography.notation import written_plainly
-from .sheets import Sheet
+from ..tables.notation import written_plainly
+from ..tables.sheets import Sheet
 
 MOST_CELLS = 200_000_000
 

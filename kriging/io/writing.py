@@ -5,8 +5,8 @@ from pathlib import Path
 
 import xarray as xr
 
-from ..geography.provenance import Stamp
-from .drafts import replacing
+from ..tables.provenance import Stamp
+from .atomic_writes import replacing
 
 RASTER_SUFFIXES = ".tif", ".tiff", ".nc", ".zarr", ".asc"
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..covariance.description import Domain
 from ..errors import KrigingError, finite_number
-from .description import Domain
 
 SMALLEST_RATIO = 1e-12
 

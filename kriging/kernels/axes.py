@@ -6,9 +6,9 @@ from numbers import Integral
 import numpy as np
 
 from ..arrays import Floats
+from ..covariance.description import Domain, Structure
 from ..errors import KrigingError
 from .base import Term
-from .description import Domain, Structure
 
 
 @dataclass(frozen=True, repr=False)

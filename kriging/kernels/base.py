@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, as_coordinates, require_finite
 from ..core.memory import require_memory
+from ..covariance.description import Description, Domain, Family, Structure, covariance_matrix
+from ..covariance.features import Features, Source
+from ..duplicates import identity_tags, label_places, tolerance_of
 from ..errors import KrigingError, finite_number, positive_integer, positive_number
-from ..places import identity_tags, label_places, tolerance_of
-from .description import Description, Domain, Family, Structure, covariance_matrix
-from .features import Features, Source
 
 MOST_STRUCTURES = 500  # once products of sums are multiplied out
 _OPTIONAL = "anisotropy", "axes", "speed"
@@ -138,7 +138,7 @@ class Kernel(ABC):
         self, X: ArrayLike, n: int = 1, seed: int | None = None, *, threads: int | None = None
     ) -> Floats:
         """`n` draws from the prior with mean 0, at the m rows of X, of shape (n, m)."""
-        from ..statistics.draws import sample_prior
+        from ..solvers.prior_draws import sample_prior
 
         return sample_prior(self, as_coordinates(X, "X"), n, seed, threads)
 

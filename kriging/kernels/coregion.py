@@ -7,9 +7,9 @@ from operator import add, mul
 import numpy as np
 
 from ..arrays import as_floats
+from ..covariance.description import Description, Domain, Family, Structure
 from ..errors import KrigingError
 from .base import Kernel, Term
-from .description import Description, Domain, Family, Structure
 from .families import Power
 
 

@@ -6,12 +6,12 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from ..covariance.description import Description, Domain, Family, Structure
+from ..covariance.matern_table import LARGEST_NU, matern_table
 from ..errors import KrigingError
 from . import anisotropy as anisotropies
 from .axes import OnAxes
 from .base import Term
-from .description import Description, Domain, Family, Structure
-from .matern import LARGEST_NU, matern_table
 
 
 @dataclass(frozen=True, repr=False)

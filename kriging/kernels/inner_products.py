@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, as_coordinates, require_finite
+from ..covariance.description import Description, Domain, Family, Structure, covariance_matrix
+from ..covariance.features import Source
 from ..errors import KrigingError, positive_number
 from .axes import OnAxes
-from .description import Description, Domain, Family, Structure, covariance_matrix
-from .features import Source
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
+from ..covariance.description import Description, Domain, Family, Structure
 from ..errors import KrigingError
 from .axes import OnAxes
-from .description import Description, Domain, Family, Structure
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from ..covariance.description import Domain
 from ..errors import KrigingError
 from .base import Kernel, Term
-from .description import Domain
 from .families import Directional
 from .length_scales import LengthScaled, Periodic
 

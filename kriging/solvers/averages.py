@@ -13,13 +13,13 @@ from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.once import once
 from ..core.threads import run
-from ..kernels.description import covariance_matrix, prior_variance, split_point_effects
-from ..neighborhoods import Neighborhood
+from ..covariance.description import covariance_matrix, prior_variance, split_point_effects
 from ..runs import batches_of, members_of, sums_by
 from .base import Solver
 from .exact import ExactSolver
 from .global_trend import GlobalTrend
 from .index import Index
+from .neighborhoods import Neighborhood
 from .patches import PatchSolver
 from .samples import Samples
 from .weighted_sets import WeightedSets

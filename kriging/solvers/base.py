@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from ..arrays import Floats, Integers
-from ..kernels.description import Description
+from ..covariance.description import Description
 from .samples import Samples
 from .targets import Request
 
@@ -15,7 +15,6 @@ class Solver(ABC):
 
     def __init__(self, description: Description, samples: Samples, threads: int | None) -> None:
         self.description, self.samples, self.threads = description, samples, threads
-        self.alterations: set[str] = set()  # notes on what the predictions so far have needed
 
     @abstractmethod
     def predict(self, request: Request) -> None:

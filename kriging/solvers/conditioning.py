@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..covariance.description import Description, nugget_of, prior_variance
 from ..errors import KrigingError
-from ..kernels.description import Description, nugget_of, prior_variance
 from .samples import Samples
 from .system import SingularSystemError, System
 

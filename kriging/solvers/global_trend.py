@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from ..arrays import Booleans, Floats
-from ..kernels.description import Description, prior_variance
+from ..covariance.description import Description, prior_variance
 from .index import Index
 from .samples import Samples
 from .vecchia import Conditioning

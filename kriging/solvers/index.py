@@ -5,7 +5,7 @@ import numpy as np
 from .. import core
 from ..arrays import Floats, Integers
 from ..core.threads import run
-from ..kernels.description import (
+from ..covariance.description import (
     Description,
     Family,
     is_plain,

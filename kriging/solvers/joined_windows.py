@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from .. import core
 from ..core.once import once
 from ..core.threads import run
-from ..kernels.description import Description, Family, magnitude, products_of
+from ..covariance.description import Description, Family, magnitude, products_of
 from .likeness import Likeness
 from .targets import Scatter
 from .windows import Folds, WindowSolver

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..kernels.description import Description, Family, Structure
+from ..covariance.description import Description, Family, Structure
 from .index import Index
 from .samples import Samples
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import core
 from ..core.once import once
-from ..kernels.description import prior_variance
+from ..covariance.description import prior_variance
 from .base import Solver
 from .conditioning import eigenvalue_floor
 from .samples import Samples

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Booleans, Floats, Integers
-from ..kernels.description import Description, covariance_matrix, variances_at
+from ..covariance.description import Description, covariance_matrix, variances_at
 from .samples import Samples
 
 ROUND_OFF = 1e-13  # of the largest variance; a smaller pivot is mostly the error of the others

@@ -12,8 +12,8 @@ from ..arrays import Floats, Integers
 from ..core.once import once
 from ..core.progress import progress
 from ..core.threads import count_threads, run
-from ..kernels.description import nugget_of, prior_variance, radial_profile, spatial_structures
-from ..places import identity_tags
+from ..covariance.description import nugget_of, prior_variance, radial_profile, spatial_structures
+from ..duplicates import identity_tags
 from .global_trend import SAMPLES_FOR_A_POLYNOMIAL, GlobalTrend
 from .index import Index, leading_metric
 from .local import LocalSolver, request_at

@@ -11,7 +11,7 @@ from scipy.linalg import solve_triangular
 
 from .. import core
 from ..arrays import Floats
-from ..kernels.description import (
+from ..covariance.description import (
     Description,
     Family,
     Structure,

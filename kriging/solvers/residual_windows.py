@@ -15,11 +15,11 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..core.once import once
-from ..neighborhoods import Neighborhood
 from .global_trend import GlobalTrend, Refitting
 from .index import Index
 from .joined_windows import JoinedWindowSolver, cycles_in
 from .local import LocalSolver
+from .neighborhoods import Neighborhood
 from .random_effects import Division
 from .targets import Request, Scatter
 from .windows import WindowSolver

@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import core
 from ..arrays import Floats, Integers
-from ..kernels.description import Description, Domain, points_of, split_nuggets, variances_at
-from ..places import identity_tags, label_places
+from ..covariance.description import Description, Domain, points_of, split_nuggets, variances_at
+from ..duplicates import identity_tags, label_places
 
 
 @dataclass(frozen=True, eq=False)

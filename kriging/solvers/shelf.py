@@ -8,7 +8,7 @@ from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from ..core.once import lock_of, once
-from ..kernels.description import Description
+from ..covariance.description import Description
 from .conditioning import LARGEST_ROUND_OFF, round_off, stable_system
 from .exact import ExactSolver, require_room_for_exact
 from .samples import Samples

@@ -13,7 +13,7 @@ from scipy.linalg import solve_triangular
 from .. import core
 from ..arrays import Floats
 from ..core.threads import run
-from ..kernels.description import Description
+from ..covariance.description import Description
 from .samples import Samples
 
 

@@ -10,7 +10,7 @@ from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.progress import progress
 from ..core.threads import run
-from ..kernels.description import Description, split_point_effects, stacked, variances_at
+from ..covariance.description import Description, split_point_effects, stacked, variances_at
 
 
 @dataclass(frozen=True, eq=False)

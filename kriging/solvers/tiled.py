@@ -13,7 +13,7 @@ from ..arrays import Floats, Integers
 from ..core.memory import fits_in_memory
 from ..core.once import lock_of
 from ..core.threads import run
-from ..kernels.description import Family, covariance_matrix, prior_variance, spatial_structures
+from ..covariance.description import Family, covariance_matrix, prior_variance, spatial_structures
 from .conditioning import EPSILON, eigenvalue_floor
 from .dense import estimates_of, predict_dense
 from .index import leading_metric

@@ -12,7 +12,7 @@ from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.once import seed
 from ..core.threads import run
-from ..kernels.description import Description, Direction, prior_variance
+from ..covariance.description import Description, Direction, prior_variance
 from .index import Index
 from .samples import Samples
 from .system import SingularSystemError

@@ -8,7 +8,7 @@ import numpy as np
 from .. import core
 from ..arrays import Floats, Integers
 from ..core.threads import run
-from ..kernels.description import Description, points_of
+from ..covariance.description import Description, points_of
 from ..runs import bounds_of, members_of, sums_by
 
 _POINTS_IN_A_TASK = 384

@@ -14,11 +14,12 @@ from .. import core
 from ..arrays import Floats, Integers
 from ..core.once import once
 from ..core.threads import count_threads, run
+from ..covariance.description import Description, prior_variance
 from ..errors import KrigingError
-from ..kernels.description import Description, prior_variance
-from ..neighborhoods import MOST_NEIGHBORS, Neighborhood
+from ..notes import add_note
 from .index import Index, leading_metric
 from .local import LocalSolver, request_at
+from .neighborhoods import MOST_NEIGHBORS, Neighborhood
 from .samples import Samples
 from .targets import Request, Scatter
 
@@ -183,7 +184,7 @@ class WindowSolver(LocalSolver):
         self._require_room(run(job, part.threads).full)
         self.stabilised |= job.stabilised > 0
         if job.restrained:
-            self.alterations.add(
+            add_note(
                 "Where a window barely determines the trend or a covariate's effect, as on one "
                 "track or without the target's category, these were held back."
             )

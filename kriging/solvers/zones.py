@@ -11,7 +11,7 @@ from numpy.polynomial import chebyshev
 
 from .. import core
 from ..arrays import Floats
-from ..kernels.description import (
+from ..covariance.description import (
     Description,
     Family,
     Structure,

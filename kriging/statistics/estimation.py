@@ -20,11 +20,11 @@ from ..kernels import (
 from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.vecchia import Conditioning
+from .fisher_scoring import Optimum, maximise, value_at
+from .hyperparameters import Aspect
 from .likelihood import MOST_FOR_EXACT, objective_of
 from .parameters import Parameters
 from .periods import likely_periods
-from .scoring import Optimum, maximise, value_at
-from .slots import Aspect
 
 FEW = 300  # samples; with more, Vecchia's likelihood is the cheaper one
 TERMS_FOR_STARTS = 3000

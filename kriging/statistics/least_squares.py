@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..arrays import Floats
+from ..covariance.description import Domain, covariance_matrix, prior_variance
 from ..kernels import Kernel
-from ..kernels.description import Domain, covariance_matrix, prior_variance
 from .parameters import Parameters
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from .. import core
 from ..arrays import Floats
 from ..core.threads import run
+from ..covariance.description import Description, Direction, Domain, prior_variance
 from ..kernels import Nugget
-from ..kernels.description import Description, Direction, Domain, prior_variance
 from ..solvers.base import Solver
 from ..solvers.choice import exact_if_few
 from ..solvers.index import Index
@@ -28,7 +28,7 @@ def jitter_of(variance: float, domain: Domain) -> Description:
 
 
 @dataclass(frozen=True)
-class Slopes:
+class Score:
     gradient: Floats
     information: Floats
 
@@ -53,7 +53,7 @@ class Likelihood(ABC):
         return -0.5 * float(self.log_determinant + self.quadratic / scale + constant)
 
     @abstractmethod
-    def slopes(self, directions: Sequence[Direction], scale: float) -> Slopes: ...
+    def slopes(self, directions: Sequence[Direction], scale: float) -> Score: ...
 
 
 class ExactLikelihood(Likelihood):
@@ -66,7 +66,7 @@ class ExactLikelihood(Likelihood):
             self.log_determinant += information - self.samples.drift_log_determinant
         self.quadratics = np.sum(system.residuals**2, axis=1)
 
-    def slopes(self, directions: Sequence[Direction], scale: float) -> Slopes:
+    def slopes(self, directions: Sequence[Direction], scale: float) -> Score:
         """With P the restricted precision and a = P y, the gradient along D is
         (a' D a − tr P D) / 2. The average information, (D a)' P (D a) / 2, needs no product
         of matrices.
@@ -80,7 +80,7 @@ class ExactLikelihood(Likelihood):
         gradient = products @ system.weights[0] / scale - np.sum(job.traces, axis=0)
         whitened = system.solve(products)
         whitened = whitened - (whitened @ system.q.T) @ system.q
-        return Slopes(gradient / 2, whitened @ whitened.T / (2 * scale))
+        return Score(gradient / 2, whitened @ whitened.T / (2 * scale))
 
 
 class VecchiaLikelihood(Likelihood):
@@ -100,12 +100,12 @@ class VecchiaLikelihood(Likelihood):
             self.log_determinant += information - self.samples.drift_log_determinant
         self.quadratics = np.sum(to_residuals * (gram @ to_residuals), axis=0)
 
-    def slopes(self, directions: Sequence[Direction], scale: float) -> Slopes:
+    def slopes(self, directions: Sequence[Direction], scale: float) -> Score:
         sums = self.conditioning.sums(self.description, directions)
         changes = sums.grams[1:]
         trend = self.restricted * np.sum(changes[:, 1:, 1:] * self.trend_covariance, axis=(1, 2))
         quadratic = changes @ self.to_residuals @ self.to_residuals / scale
-        return Slopes(-(sums.log_determinants[1:] + trend + quadratic) / 2, sums.information)
+        return Score(-(sums.log_determinants[1:] + trend + quadratic) / 2, sums.information)
 
 
 Objective = Callable[[Description], Likelihood]

@@ -12,11 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..kernels import Coregion, Kernel, Nugget, Power
-from ..kernels.anisotropy import from_metric
-from ..kernels.axes import OnAxes
-from ..kernels.base import Term
-from ..kernels.description import (
+from ..covariance.description import (
     Description,
     Direction,
     Domain,
@@ -25,9 +21,13 @@ from ..kernels.description import (
     products_of,
     with_power_constant,
 )
-from ..kernels.matern import matern_table
+from ..covariance.matern_table import matern_table
+from ..kernels import Coregion, Kernel, Nugget, Power
+from ..kernels.anisotropy import from_metric
+from ..kernels.axes import OnAxes
+from ..kernels.base import Term
+from .hyperparameters import Aspect, identifiable, scaling_terms, slots_of
 from .likelihood import jitter_of
-from .slots import Aspect, identifiable, scaling_terms, slots_of
 
 SMALLEST_SILL = 1e-10  # of the largest
 

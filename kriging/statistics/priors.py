@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Floats
 from ..kernels import Matern, Nugget, Spherical
+from .hyperparameters import Aspect
 from .parameters import Parameters, triangle
-from .slots import Aspect
 
 FREEDOM = 4
 # Centres and scales, of logarithms.

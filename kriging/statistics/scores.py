@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ..arrays import Floats
-from ..transforms import Identity, Transform
+from .transforms import Identity, Transform
 
 EDGE = float(ndtri(0.975))
 _SCORES = np.linspace(-4, 4, 41)

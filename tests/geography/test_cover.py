@@ -12,7 +12,7 @@ from pyproj import Transformer
 from scipy.spatial import KDTree
 
 import kriging as kg
-from kriging.solvers import choice
+from kriging.solvers import limits
 
 UNIT = np.random.default_rng(0).random((2, 80))
 VALUES = np.sin(5 * UNIT[0]) + UNIT[1]
@@ -148,7 +148,7 @@ def test_the_grid_takes_in_the_pole_that_a_mask_holds():
 
 @pytest.mark.parametrize("neighbors", ["all", "auto"])
 def test_max_distance_counts_the_depth(monkeypatch, neighbors):
-    monkeypatch.setattr(choice, "MOST_EXACT", 10)
+    monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 10)
     depths = np.where(np.arange(80) == 0, 900, 100 * UNIT[0])
     table = pd.DataFrame({"x": 1000 * UNIT[0], "y": 1000 * UNIT[1], "z": -depths, "v": VALUES})
     model = kg.fit(table, "v", z="z", kernel="Exponential(1, 200)", neighbors=neighbors)

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
-from kriging import predictor
 from kriging.geography.grid import grid_over
 from kriging.geography.mask import Outline
+from kriging.posterior import predictor
 
 
 def centres(surface):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
-from kriging.geography.provenance import row_labels
 from kriging.io import delimited
+from kriging.tables.provenance import row_labels
 
 KERNEL = kg.Exponential(1, 5000)
 ROWS = [(1810.5, 3336, 1.5), (1804, 3331.25, 2.5), (1792, 3306, 1204.75), (1795, 3300, -4)]

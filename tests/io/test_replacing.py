@@ -11,7 +11,7 @@ import rasterio
 
 import kriging as kg
 from kriging.io import geopackage
-from kriging.io.drafts import replacing
+from kriging.io.atomic_writes import replacing
 from kriging.io.inputs import inputs_of, with_inputs
 
 

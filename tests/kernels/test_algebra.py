@@ -13,7 +13,7 @@ from strategies import expressions, laplace, layout, powers, wobble
 
 import kriging as kg
 from kriging.kernels import parse_kernel
-from kriging.solvers import choice
+from kriging.solvers import limits
 from kriging.solvers.index import Index
 from kriging.solvers.vecchia import Conditioning
 from kriging.statistics.likelihood import objective_of
@@ -45,7 +45,7 @@ def test_any_expression_works_with_every_solver(data, dims, trend):
             model.cross_validate().table[["prediction", "variance"]][:1], left_out, atol=1e-7
         )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(choice, "MOST_EXACT", 10)
+        patch.setattr(limits, "MAX_EXACT_SAMPLES", 10)
         large = kg.fit(samples, values, **options).predict(targets)
     assert_allclose(large.prediction, expected[:, 0], atol=1e-4)
 
@@ -74,10 +74,10 @@ FREE = [
 def test_gradients_match_finite_differences(every_variant, kernel, restricted):
     points = layout("uniform", 45, 0, 3)
     points[1] = points[0]
-    survey = kg.fit(points, np.sin(points).sum(axis=1), kernel="Nugget(1)")._intake.survey.featured(
-        kernel
-    )
-    samples = survey.posed(survey.trend("linear"), kg.transforms.Identity())
+    training = kg.fit(
+        points, np.sin(points).sum(axis=1), kernel="Nugget(1)"
+    )._input_data.training.featured(kernel)
+    samples = training.prepare(training.trend("linear"), kg.statistics.transforms.Identity())
     parameters = Parameters(kernel, samples.domain, 2.0)
     theta = parameters.start(0.2, 0.3, 0.2) - 0.1
     setting, exact = parameters.setting(theta), objective_of(samples, 1, restricted)

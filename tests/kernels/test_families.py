@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from strategies import anisotropies, kernels, seeds
 
 import kriging as kg
+from kriging.covariance.description import Domain
 from kriging.kernels import parse_kernel
 from kriging.kernels.anisotropy import from_metric, to_metric
-from kriging.kernels.description import Domain
 
 
 @pytest.mark.parametrize("dims", [1, 2, 3, 7])

@@ -6,14 +6,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from strategies import layout
 
 import kriging as kg
-from kriging.solvers import choice
+from kriging.solvers import limits
 
 KERNEL = kg.Exponential(1, 15) + kg.Nugget(0.1)
 
 
 @pytest.fixture(autouse=True)
 def few_are_many(monkeypatch):
-    monkeypatch.setattr(choice, "MOST_EXACT", 100)
+    monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 100)
 
 
 def drawn(kernel, points, noise=0.0):

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import kriging as kg
-from kriging.solvers import choice
+from kriging.solvers import limits
 
 RNG = np.random.default_rng(0)
 POINTS = RNG.random((700, 4)) * 100
@@ -16,7 +16,7 @@ PRODUCT = kg.Exponential(1, 10).on(0) * kg.Exponential(1, 5).on(1) + kg.Nugget(0
 
 @pytest.fixture(autouse=True)
 def few_exact(monkeypatch):
-    monkeypatch.setattr(choice, "MOST_EXACT", 100)
+    monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 100)
 
 
 def assert_near(found, expected, share):

@@ -16,7 +16,7 @@ VALUES = oracle.draw(FIELD, PLACES)
 
 
 def copies_in(places, values, **options):
-    return int(kg.fit(places, values, kernel=FIELD, **options)._intake.survey.copies.sum())
+    return int(kg.fit(places, values, kernel=FIELD, **options)._input_data.training.copies.sum())
 
 
 def parameters(model):

@@ -1,0 +1,1 @@
+"""From what users give to the samples and the targets that are kriged."""

@@ -1,0 +1,139 @@
+"""The notes that a result carries: those of its model, and those that making it gave rise to."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+from uuid import uuid4
+from weakref import WeakValueDictionary
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..arrays import Floats
+from .inputs import Result, variables_of
+
+ATTRIBUTE = "notes"  # in `attrs`: all the notes as one text, which every file format can hold
+_KEY = "kriging_notes"  # in a table's attrs or a variable's encoding: the notes one by one
+_LOG_KEY = "kriging_note_log"  # in the encoding of a lazy grid's variables
+
+_LOGS: "WeakValueDictionary[str, NoteLog]" = WeakValueDictionary()
+
+
+class NoteLog:
+    """The notes of a lazy grid, which come in as its chunks are computed.
+
+    Every copy of the grid shares the one log. On a Dask cluster, the workers leave their notes
+    with the scheduler, where the client finds them.
+    """
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name or uuid4().hex
+        self._notes: set[str] = set()
+        _LOGS[self.name] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _log_named, (self.name,)
+
+    def add(self, notes: set[str]) -> None:
+        """Records the notes of one chunk."""
+        new = notes - self._notes
+        self._notes |= new
+        if new and (client := _cluster_client()) is not None:
+            for note in new:
+                client.set_metadata([_LOG_KEY, self.name, note], True)
+
+    def read(self) -> list[str]:
+        """The notes of the chunks that have been computed so far, in alphabetical order."""
+        if (client := _cluster_client()) is not None:
+            self._notes.update(client.get_metadata([_LOG_KEY, self.name], default={}))
+        return sorted(self._notes)
+
+
+def _log_named(name: str) -> NoteLog:
+    return _LOGS.get(name) or NoteLog(name)
+
+
+def _cluster_client() -> Any:
+    """The client of the Dask cluster that this process uses or works for, if there is one."""
+    if "distributed" not in sys.modules:
+        return None
+    try:
+        return sys.modules["distributed"].get_client()
+    except ValueError:
+        return None
+
+
+def with_notes(result: Result, notes: Iterable[str], log: NoteLog | None = None) -> Result:
+    """Gives a new table or grid its notes, in place, and a lazy grid the log of its chunks."""
+    notes = list(dict.fromkeys(notes))
+    if notes:
+        result.attrs[ATTRIBUTE] = " ".join(notes)
+    if isinstance(result, pd.DataFrame):
+        if notes:
+            result.attrs[_KEY] = notes
+        return result
+    for variable in variables_of(result):
+        if notes:
+            variable.encoding[_KEY] = notes
+        if log is not None:
+            variable.encoding[_LOG_KEY] = log
+    return result
+
+
+class _ArrayWithNotes(np.ndarray[Any, Any]):
+    """An array that has notes. What is computed from it is a plain array, or a number."""
+
+    notes: tuple[str, ...] = ()
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        plain = np.asarray(array)
+        return plain[()] if return_scalar else plain
+
+
+def array_with_notes(array: Floats, notes: Iterable[str]) -> Floats:
+    """The same numbers, with notes that `notes_of` finds."""
+    distinct = tuple(dict.fromkeys(notes))
+    if not distinct:
+        return array
+    noted = array.view(_ArrayWithNotes)
+    noted.notes = distinct
+    return noted
+
+
+def notes_of(result: pd.DataFrame | xr.Dataset | xr.DataArray | Floats) -> tuple[str, ...]:
+    """All that was left out or altered on the way to a result.
+
+    These are the notes of the model, and then those that this prediction gave rise to. They are
+    also in `result.attrs["notes"]` as one text, except for what a lazy grid finds only when its
+    chunks are computed.
+
+    Parameters
+    ----------
+    result
+        A table, a grid or an array that a model made.
+
+    Returns
+    -------
+    tuple of str
+        The notes. For a lazy grid, they cover the chunks that have been computed so far.
+
+    Examples
+    --------
+    >>> import kriging as kg
+    >>> model = kg.fit([[0, 0], [0, 0], [9, 0]], [1, 2, 3], kernel=kg.Spherical(sill=1, range=20))
+    >>> kg.notes_of(model.predict([[5, 0]]))
+    ('Averaged 1 repeat into the sample at the same place, as there is no nugget or noise.',)
+    """
+    if isinstance(result, np.ndarray):
+        return result.notes if isinstance(result, _ArrayWithNotes) else ()
+    if isinstance(result, pd.DataFrame):
+        records = [result.attrs]
+    else:
+        records = [variable.encoding for variable in variables_of(result)]
+    notes = [note for record in records for note in record.get(_KEY, ())]
+    if not notes and result.attrs.get(ATTRIBUTE):  # as when a grid is read back from its file
+        notes.append(str(result.attrs[ATTRIBUTE]))
+    for log in {record[_LOG_KEY] for record in records if _LOG_KEY in record}:
+        notes += log.read()
+    return tuple(dict.fromkeys(notes))

@@ -1,0 +1,1 @@
+"""Fitting, and the fitted models that users hold."""

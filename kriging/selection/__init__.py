@@ -1,0 +1,1 @@
+"""The automatic choice of the kernel, the trend and the transform."""

@@ -1,0 +1,1 @@
+"""What the cells of a user's table mean: numbers, coordinates, dates and missing values."""

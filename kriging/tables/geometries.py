@@ -1,0 +1,60 @@
+"""A table's geometries, where they come as text or under a CRS that stands for none."""
+
+import re
+from typing import Any
+
+import geopandas as gpd
+import pandas as pd
+from shapely.errors import ShapelyError
+
+from ..errors import KrigingError, listing
+from .coordinate_names import pairs_among
+from .notation import tidied
+
+GEOMETRY_NAMES = "wkt", "geometry", "geom", "wkt_geom"
+# A GeoPackage's srs_id 0, -1 and 99999, also as a .prj spells them after an export.
+_UNDEFINED = re.compile(r"(?i)(?:gcs.)?undefined.(?:geographic.|cartesian.)?srs")
+# What GDAL writes for no CRS in formats that must have one, such as MapInfo's.
+_UNDEFINED_LOCAL = re.compile(r"(?i)nonearth|unknown|unnamed|undefined")
+
+
+def has_geometry(data: object) -> bool:
+    """Whether it is a GeoDataFrame that still has its geometry column."""
+    return isinstance(data, gpd.GeoDataFrame) and data.active_geometry_name in data.columns
+
+
+def without_undefined_crs(data: Any) -> Any:
+    """Geometries with no CRS, if theirs only says that it is undefined. All else passes through."""
+    if not (has_geometry(data) or isinstance(data, gpd.GeoSeries)) or (crs := data.crs) is None:
+        return data
+    if _UNDEFINED.fullmatch(crs.name) or (
+        _UNDEFINED_LOCAL.fullmatch(crs.name)
+        and crs.is_engineering
+        and crs.axis_info[0].unit_conversion_factor == 1
+    ):
+        return data.set_crs(None, allow_override=True)
+    return data
+
+
+def with_shapes(table: pd.DataFrame) -> pd.DataFrame:
+    """A plain table with its well-known text as its geometry, if it has no other coordinates."""
+    names = [name for name in table.columns if str(name).lower() in GEOMETRY_NAMES]
+    if has_geometry(table) or len(names) != 1 or pairs_among(table.columns):
+        return table
+    parts = tidied(table[names[0]]).astype(object).str.extract(r"(?s)^(?:SRID=([0-9]+);)?(.+)")
+    if len(codes := parts[0].dropna().unique()) > 1:
+        raise KrigingError(
+            f"The geometries in {names[0]!r} are in several CRSs, {listing(codes)}. Convert them "
+            "to one."
+        )
+    srid = int(codes[0]) if len(codes) else 0  # PostGIS writes 0 for an unknown CRS
+    try:
+        text = parts[1].to_numpy(object, na_value=None)
+        shapes = gpd.GeoSeries.from_wkt(text, table.index, srid or None)
+    except (ShapelyError, RuntimeError) as error:
+        raise KrigingError(
+            f"The column {names[0]!r} must hold well-known text, such as POINT (5 52): {error}."
+        ) from None
+    shaped = gpd.GeoDataFrame(table.drop(columns=names), geometry=shapes)
+    shaped.attrs = table.attrs
+    return shaped
