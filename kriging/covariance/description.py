@@ -11,8 +11,8 @@ from .. import core
 from ..arrays import Floats
 from ..core.threads import run
 from .features import Features
-
-Family = core.native.Family
+from .traits import Family as Family
+from .traits import Traits, traits_of
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,16 @@ class Domain:
         return cls.spanning(spans, spatial_dims, tolerance, timed)
 
     @property
+    def is_cokriging(self) -> bool:
+        """Whether the samples are of several variables."""
+        return len(self.scales) > 0
+
+    @property
+    def variable_count(self) -> int:
+        """The number of variables, which is 1 except in cokriging."""
+        return max(len(self.scales), 1)
+
+    @property
     def ground_dims(self) -> int:
         """The spatial coordinates but the time, whose row this is."""
         return self.spatial_dims - self.timed
@@ -67,13 +77,13 @@ class Domain:
     @property
     def rows(self) -> int:
         """Of the core's points, less the last."""
-        if self.scales:
+        if self.is_cokriging:
             return self.dims + 2
         return self.dims if self.features is None else self.dims + 1 + len(self.features)
 
     def features_at(self, coordinates: Floats) -> Floats | None:
         """Of targets. In cokriging, that is the variable's number, and theirs is the first."""
-        if self.scales:
+        if self.is_cokriging:
             return np.zeros((1, coordinates.shape[1]))
         return None if self.features is None else self.features.at(coordinates)
 
@@ -92,6 +102,11 @@ class Structure:
     shape_table: Floats | None = None
     multiplies: bool = False  # joins the structures before it in a product
     level: float = 1.0  # a typical variance over the sill, where that varies
+
+    @property
+    def traits(self) -> Traits:
+        """What may be assumed of its correlation function."""
+        return traits_of(self.family, self.shape)
 
     @property
     def linear_map(self) -> Floats:
@@ -164,7 +179,7 @@ def spatial_structures(description: Description) -> Description:
         part if len(factors) == 1 else replace(part, sill=magnitude(factors), multiplies=False)
         for factors in products_of(description)
         for part in factors
-        if Family.NUGGET < part.family < Family.DOT
+        if part.traits.is_radial
     )
 
 
@@ -172,8 +187,9 @@ def is_plain(description: Description, dims: int) -> bool:
     """Whether it is a sum of structures that each fall steadily with distance in all directions."""
     return not any(
         part.multiplies
-        or part.family in (Family.HOLE, Family.PERIODIC, Family.SHARED)
-        or part.family >= Family.DOT
+        or part.traits.oscillates
+        or part.traits.reads_features
+        or part.family == Family.SHARED
         for part in description
     ) and all(
         len(part.axes) == dims and (part.metric is None or part.metric.any(axis=0).all())
@@ -214,12 +230,12 @@ def split_point_effects(description: Description) -> tuple[Description, Descript
 def nugget_of(description: Description) -> float:
     """The part of the nugget that is the same everywhere."""
     nuggets = products_of(split_nuggets(description)[1])
-    return sum(magnitude(own) for own in nuggets if all(p.family < Family.DOT for p in own))
+    return sum(magnitude(own) for own in nuggets if not any(p.traits.reads_features for p in own))
 
 
 def variances_at(description: Description, positions: Floats, features: Floats | None) -> Floats:
     """Each point's own. Where all are the same, the array has no dimensions."""
-    if all(part.family < Family.DOT for part in description):
+    if not any(part.traits.reads_features for part in description):
         return np.array(prior_variance(description), float)
     points = points_of(positions, features)
     job = core.native.Variances(core.native.Covariance(description, points.dims), points)

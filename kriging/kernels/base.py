@@ -49,6 +49,21 @@ class Kernel(ABC):
         """The parameters that were left out, and that `fit` will estimate."""
         return [f"{type(term).__name__}.{name}" for term in self.terms for name in term.free]
 
+    @property
+    def is_intrinsic(self) -> bool:
+        """Whether it holds a `Power`, and so has a variogram but no covariance of its own."""
+        return any(term.is_intrinsic for term in self.terms)
+
+    @property
+    def holds_code(self) -> bool:
+        """Whether it holds Python code of the user's, so that its text cannot rebuild it."""
+        return any(term.holds_code for term in self.terms)
+
+    @property
+    def has_many_maxima(self) -> bool:
+        """Whether its likelihood tends to have several maxima, as with a kink or with waves."""
+        return any(term.has_many_maxima for term in self.terms)
+
     def __add__(self, other: "Kernel") -> "Kernel":
         if not isinstance(other, Kernel):
             return NotImplemented
@@ -157,6 +172,18 @@ class Term(Kernel):
     @property
     def terms(self) -> tuple["Term", ...]:
         return (self,)
+
+    @property
+    def is_intrinsic(self) -> bool:
+        return False
+
+    @property
+    def holds_code(self) -> bool:
+        return False
+
+    @property
+    def has_many_maxima(self) -> bool:
+        return False
 
     def products(self, first: int = 0) -> list[tuple[int, ...]]:
         return [(first,)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..covariance.description import Description, Domain, Family, Structure
 from ..covariance.matern_table import LARGEST_NU, matern_table
+from ..covariance.traits import traits_of
 from ..errors import KrigingError
 from . import anisotropy as anisotropies
 from .axes import OnAxes
@@ -122,6 +123,11 @@ class Stationary(Directional):
         self._check("sill", zero=True)
         self._check("range")
 
+    @property
+    def has_many_maxima(self) -> bool:
+        traits = traits_of(self.family)
+        return traits.is_compact or traits.oscillates
+
     def _isotropic(self, domain: Domain) -> Structure:
         assert self.sill is not None
         assert self.range is not None
@@ -219,6 +225,10 @@ class Power(Directional):
         super().__post_init__()
         self._check("slope", zero=True)
         self._check("exponent", most=1.9999)
+
+    @property
+    def is_intrinsic(self) -> bool:
+        return True
 
     def _isotropic(self, domain: Domain) -> Structure:
         assert self.slope is not None

@@ -86,6 +86,10 @@ class Basis(Featured):
     sill: float | None = None
 
     @property
+    def holds_code(self) -> bool:
+        return True
+
+    @property
     def source(self) -> Source:
         return Source(self.axes, self.function)
 
@@ -136,6 +140,10 @@ class Custom(Featured):
     function: Callable[[Floats, Floats], ArrayLike]
     sill: float | None = None
     family = Family.LISTED
+
+    @property
+    def holds_code(self) -> bool:
+        return True
 
     @property
     def source(self) -> Source:

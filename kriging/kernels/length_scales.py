@@ -90,6 +90,10 @@ class Periodic(OnAxes):
         self._check("length_scale")
         self._check("period")
 
+    @property
+    def has_many_maxima(self) -> bool:
+        return True
+
     def structures(self, domain: Domain) -> Description:
         assert self.sill is not None
         assert self.period is not None
