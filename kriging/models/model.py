@@ -29,7 +29,7 @@ from ..io.atomic_writes import checked_output, replacing
 from ..io.inputs import inputs_of, with_inputs
 from ..io.rasters import Raster, split_covariates
 from ..io.reading import read_table
-from ..io.result_notes import array_with_notes, with_notes
+from ..io.result_notes import NoteLog, array_with_notes, with_notes
 from ..kernels import Kernel
 from ..notes import add_note, collecting_notes
 from ..posterior.areas.blocks import over_areas
@@ -510,6 +510,7 @@ class Model:
                 resolution, bounds, like, to_crs, z, time, mask, max_distance
             )
         outputs = Outputs.of(quantiles, exceeds)
+        log = NoteLog()
         mapper = Mapper(
             self._with_rasters(covariates),
             cover,
@@ -518,12 +519,14 @@ class Model:
             len(grid.x) * len(grid.y) * len(layers),
         )
         with collecting_notes() as notes:
-            arrays, labels = mapper.arrays(grid, layers, chunks), outputs.labels(self.name)
+            arrays, labels = mapper.arrays(grid, layers, chunks, log), outputs.labels(self.name)
         self._predictor.warn_if_unreliable()
         named = {key: (array, labels[key]) for key, array in zip(labels, arrays, strict=True)}
         attrs = self._metadata() | ({} if block is None else {"block": repr(block)})
         surface = to_dataset(grid, named, attrs, layers.axes)
-        with_notes(surface, [*self.notes, *sorted(of_plan | notes)])
+        with_notes(
+            surface, [*self.notes, *sorted(of_plan | notes)], None if chunks is None else log
+        )
         return with_inputs(surface, self._inputs_with(mapper.predictor, like, mask))
 
     def _plan(
