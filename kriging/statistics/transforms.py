@@ -48,6 +48,11 @@ class Transform(ABC):
         """The `transform` argument that gives it again, for the same samples."""
 
     @property
+    def is_identity(self) -> bool:
+        """Whether the values are kriged as they are, so that there is nothing to back-transform."""
+        return False
+
+    @property
     def straight(self) -> bool:
         return False
 
@@ -129,6 +134,10 @@ class Identity(Transform):
     @property
     def text(self) -> None:
         return None
+
+    @property
+    def is_identity(self) -> bool:
+        return True
 
     @property
     def straight(self) -> bool:

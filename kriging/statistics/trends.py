@@ -101,6 +101,16 @@ class Trend:
         return cls(given, degree, tuple(axes), scales, tuple(covariates))
 
     @property
+    def has_known_mean(self) -> bool:
+        """Whether the mean was given, as a number or a function, as in simple kriging."""
+        return self.degree < 0
+
+    @property
+    def has_slope(self) -> bool:
+        """Whether the trend has estimated terms in the coordinates, linear or quadratic."""
+        return self.degree > 0
+
+    @property
     def monomials(self) -> list[tuple[int, ...]]:
         # On the globe, up² follows from the other squares.
         redundant = (self.axes.index("up"),) * 2 if "up" in self.axes else None
