@@ -12,6 +12,11 @@ class Solver(ABC):
     """Prepares nothing until a result needs it."""
 
     method: str  # for the summary
+    # Whether every target is kriged from all the samples.
+    is_exact: bool = False
+    # The most folds that `hold_out` serves in a reasonable time, or None for any number. Leaving
+    # out each sample by itself is always quick.
+    max_folds: int | None = None
 
     def __init__(self, description: Description, samples: Samples, threads: int | None) -> None:
         self.description, self.samples, self.threads = description, samples, threads

@@ -24,6 +24,7 @@ def require_room_for_exact(count: int) -> None:
 
 class ExactSolver(Solver):
     method = "exact kriging from all samples"
+    is_exact = True
 
     @once
     def system(self) -> System:

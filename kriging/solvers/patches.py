@@ -39,6 +39,7 @@ class _Layout:
 
 class PatchSolver(LocalSolver):
     method = "one global trend, and its residuals kriged in blended patches"
+    max_folds = MOST_FOLDS
     trend_samples = SAMPLES_FOR_A_POLYNOMIAL
 
     def _variogram(self, distances: Floats, metric: Floats | None) -> Floats:
