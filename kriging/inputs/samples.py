@@ -18,10 +18,10 @@ from ..io.rasters import Raster, as_levels, split_covariates
 from ..io.reading import read_table
 from ..statistics.training_data import TrainingData
 from ..tables.locations import Layout, Locations, locate, locate_like
-from ..tables.missing_codes import screened
+from ..tables.missing_codes import screen_codes
 from ..tables.observations import Observations, observe
 from ..tables.plausibility import require_no_strays
-from ..tables.provenance import Stamp, provenance_of, row_labels
+from ..tables.provenance import Stamp, row_labels
 from ..tables.read_options import ReadOptions
 from ..tables.source import Source
 
@@ -105,7 +105,7 @@ def _sample(
         )
     if raster.categorical:
         return as_levels(values)
-    values, _ = screened(values, what, row_labels(locations.frame), read_options)
+    values, _ = screen_codes(values, what, row_labels(locations.frame), read_options)
     return np.where(np.isin(values, raster.untagged), np.nan, values)
 
 
@@ -169,7 +169,7 @@ def _secondary(
         if np.ptp(own.values) == 0:
             raise KrigingError(f"The secondary variable {name!r} is constant. Leave it out.")
         found.append(Secondary(name, coordinates, own.values, rows, tuple(inputs_of(where.frame))))
-        notes += [note for note in own.notes if note.startswith("Took")]
+        notes += own.value_notes
         notes.append(f"Cokriged with {len(rows):,} samples of {name!r}.")
     return tuple(found), notes
 
@@ -235,9 +235,9 @@ def take_in(
     input_data = InputData.of(
         source, locations.layout, observed, others, rasters, locations.crs, distances, threads
     )
-    if provenance_of(source.frame).stamp and not read_options.trusting:
+    if locations.from_table and not read_options.trusting:
         ground = input_data.training.raw.domain.ground(
             input_data.training.positions[:, : len(observed.values)]
         )
-        require_no_strays(ground, observed.coordinates, row_labels(source.frame)[observed.kept])
+        require_no_strays(ground, observed.coordinates, source.frame, observed.kept)
     return input_data

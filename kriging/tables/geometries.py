@@ -9,7 +9,7 @@ from shapely.errors import ShapelyError
 
 from ..errors import KrigingError, listing
 from .coordinate_names import pairs_among
-from .notation import tidied
+from .notation import stripped_text
 
 GEOMETRY_NAMES = "wkt", "geometry", "geom", "wkt_geom"
 # A GeoPackage's srs_id 0, -1 and 99999, also as a .prj spells them after an export.
@@ -41,7 +41,9 @@ def with_shapes(table: pd.DataFrame) -> pd.DataFrame:
     names = [name for name in table.columns if str(name).lower() in GEOMETRY_NAMES]
     if has_geometry(table) or len(names) != 1 or pairs_among(table.columns):
         return table
-    parts = tidied(table[names[0]]).astype(object).str.extract(r"(?s)^(?:SRID=([0-9]+);)?(.+)")
+    parts = (
+        stripped_text(table[names[0]]).astype(object).str.extract(r"(?s)^(?:SRID=([0-9]+);)?(.+)")
+    )
     if len(codes := parts[0].dropna().unique()) > 1:
         raise KrigingError(
             f"The geometries in {names[0]!r} are in several CRSs, {listing(codes)}. Convert them "

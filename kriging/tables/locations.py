@@ -16,178 +16,247 @@ from ..core.memory import require_memory
 from ..errors import KrigingError, KrigingWarning, listing
 from ..geography.crs import crs_label, parse_crs, same_crs
 from .columns import column, coordinates_in, names_for
-from .coordinate_names import angle_pairs_among, pairs_among
+from .coordinate_names import find_coordinate_columns
 from .dates import as_times, require_same_kind
 from .degrees import crs_of_bare_points, crs_of_columns, notes_on_planar, require_plain_order
 from .geometries import has_geometry as has_geometry
 from .geometries import with_shapes, without_undefined_crs
-from .missing_codes import unplaced
-from .plausibility import require_one_zone, require_whole_angles, with_hemispheres
+from .missing_codes import screen_coordinate
+from .plausibility import lost_fixes, require_one_zone, require_whole_angles, with_hemispheres
 from .provenance import provenance_of, row_labels
 from .read_options import ReadOptions
+
+_BYTES_PER_COORDINATE = 40.0  # five copies in double precision, on the way to a solver
 
 
 @dataclass(frozen=True)
 class Layout:
-    """The columns that hold the coordinates. With no x and y, they are the geometry's."""
+    """The columns that hold the coordinates.
+
+    Attributes
+    ----------
+    x, y
+        Without these, the geometry holds the coordinates, or they are yet to be found.
+    z
+        A column of heights, or "geometry" for the points' Z.
+    time
+        A column of times.
+    dated
+        Whether the times are dates, which are counted in days.
+    """
 
     x: Hashable = None
     y: Hashable = None
-    z: Hashable = None  # "geometry" is the points' own Z
+    z: Hashable = None
     time: Hashable = None
-    dated: bool = False  # the times are dates, and are counted in days
+    dated: bool = False
 
     @property
     def has_heights(self) -> bool:
-        """Whether any z is the CRS's own, and not a column beside a geometry."""
+        """Whether any z is a height of the CRS, and not a column beside a geometry."""
         return self.x is not None or self.z in (None, "geometry")
+
+    @property
+    def names_columns(self) -> bool:
+        """Whether x or y is named."""
+        return self.x is not None or self.y is not None
 
 
 @dataclass(frozen=True, eq=False)
 class Locations:
-    frame: pd.DataFrame  # with no columns, for an array
-    coordinates: Floats  # one row for each axis
-    present: Booleans  # false where a row has no place
+    """The places of a table's rows, or of an array's.
+
+    Attributes
+    ----------
+    frame
+        The table. For an array, it has rows and no columns.
+    coordinates
+        Of shape (axes, rows).
+    present
+        Whether each row has a place.
+    crs
+        The coordinates' CRS, or None if they are planar.
+    layout
+        The columns that the coordinates came from.
+    notes
+        How the coordinates were taken.
+    """
+
+    frame: pd.DataFrame
+    coordinates: Floats
+    present: Booleans
     crs: CRS | None
     layout: Layout
     notes: tuple[str, ...] = ()
 
+    @property
+    def from_table(self) -> bool:
+        """Whether these came from a table. An array's numbers are taken as they stand."""
+        return len(self.frame.columns) > 0
 
-def _find_pair(frame: pd.DataFrame) -> tuple[Hashable, Hashable]:
-    pairs = pairs_among(frame.columns) or angle_pairs_among(frame.columns)
-    if len(pairs) != 1:
-        found = f"could be {listing(pairs)}" if pairs else "have none of the usual names"
-        elsewhere = "" if pairs else " If they are in another table, join the two first."
+    @property
+    def known_places(self) -> Floats:
+        """The x and y of the rows that have a place."""
+        return self.coordinates[:2].compress(self.present, axis=1)
+
+
+def _from_array(data: Any, layout: Layout, crs: CRS | None, what: str) -> Locations:
+    if layout != Layout():
+        raise KrigingError(f"x, y, z and time name columns, but {what} are not a table.")
+    coordinates = as_coordinates(data, what.capitalize())
+    count = coordinates.shape[1]
+    needed = _BYTES_PER_COORDINATE * coordinates.size
+    require_memory(needed, f"Holding {count:,} points", "Give fewer at a time.")
+    frame = pd.DataFrame(index=pd.RangeIndex(count))
+    return Locations(frame, coordinates, np.ones(count, bool), crs, layout)
+
+
+def _from_geometry(frame: gpd.GeoDataFrame, layout: Layout, crs: Any, what: str) -> Locations:
+    points_crs = frame.crs if crs is None else parse_crs(crs)
+    if points_crs is not None and frame.crs is not None and not same_crs(points_crs, frame.crs):
         raise KrigingError(
-            f"The coordinate columns {found}; the columns are {listing(frame.columns, 30)}. "
-            f"Name them with x= and y=.{elsewhere}"
+            f"crs={crs!r} contradicts the CRS of {what}, {crs_label(frame.crs)}. To get the "
+            "map in another CRS, use to_crs; to correct the data's, use .set_crs()."
         )
-    return pairs[0]
-
-
-def _from_geometry(frame: gpd.GeoDataFrame, with_z: bool) -> tuple[Floats, Booleans]:
     shapes = np.asarray(frame.geometry.array)
     counts = shapely.get_num_coordinates(shapes)
-    if len(rows := row_labels(frame)[counts > 1]):
+    if (counts > 1).any():
         raise KrigingError(
-            f"Every geometry must be one point, but rows {listing(rows)} hold "
-            f"others, such as a {shapes[np.argmax(counts > 1)].geom_type}. Use .explode() for "
+            f"Every geometry must be one point, but rows {listing(row_labels(frame)[counts > 1])} "
+            f"hold others, such as a {shapes[np.argmax(counts > 1)].geom_type}. Use .explode() for "
             "multi-points, or .representative_point() for areas."
         )
-    coordinates = np.full((2 + with_z, len(frame)), np.nan)
-    coordinates[:, counts == 1] = shapely.get_coordinates(shapes, include_z=with_z).T
-    return coordinates, counts == 1
+    with_z = layout.z == "geometry"
+    present = counts == 1
+    coordinates = np.full((3 if with_z else 2, len(frame)), np.nan)
+    coordinates[:, present] = shapely.get_coordinates(shapes, include_z=with_z).T
+    return Locations(frame, coordinates, present, points_crs, layout)
 
 
-def locate(data: Any, layout: Layout, crs: Any, what: str, read_options: ReadOptions) -> Locations:
-    """The samples' coordinates, and their CRS if the data or `crs` gives one."""
-    found = _locate(data, layout, crs, what, read_options)
-    if crs is not None or found.crs is not None:
-        return found
-    frame, x, y = found.frame, found.layout.x, found.layout.y
-    notes: list[str] = []
-    if x is None and has_geometry(frame):
-        inferred, notes = crs_of_bare_points(frame, found.coordinates, read_options)
-        if inferred is not None:
-            found = replace(found, frame=frame.set_crs(inferred), crs=inferred)
-    elif y is not None:
-        notes = notes_on_planar(x, y, found.coordinates[:2].compress(found.present, axis=1))
-    return replace(found, notes=(*found.notes, *notes))
-
-
-def _locate(data: Any, layout: Layout, crs: Any, what: str, read_options: ReadOptions) -> Locations:
-    given = parse_crs(crs)
-    if isinstance(data, gpd.GeoSeries):
-        data = gpd.GeoDataFrame(geometry=data)
-    if not isinstance(data, pd.DataFrame):
-        if layout != Layout():
-            raise KrigingError(f"x, y, z and time name columns, but {what} are not a table.")
-        coordinates = as_coordinates(data, what.capitalize())
-        count = coordinates.shape[1]
-        require_memory(
-            40.0 * coordinates.size, f"Holding {count:,} points", "Give fewer at a time."
-        )
-        frame = pd.DataFrame(index=pd.RangeIndex(count))
-        return Locations(frame, coordinates, np.ones(len(frame), bool), given, layout)
-
-    unnamed = layout.x is None and layout.y is None
-    data = without_undefined_crs(with_shapes(data) if unnamed else data)
-    z_in_geometry = layout.z == "geometry"
-    notes = provenance_of(data).notes
-    if unnamed and has_geometry(data):
-        if crs is None:
-            given = data.crs
-        elif given is not None and data.crs is not None and not same_crs(given, data.crs):
-            raise KrigingError(
-                f"crs={crs!r} contradicts the CRS of {what}, {crs_label(data.crs)}. To get the "
-                "map in another CRS, use to_crs; to correct the data's, use .set_crs()."
-            )
-        coordinates, present = _from_geometry(data, z_in_geometry)
-    else:
-        if unnamed:
-            x, y = _find_pair(data)
-            layout = replace(layout, x=x, y=y)
-        elif layout.x is None:
-            raise KrigingError(f"y={layout.y!r} is given without x. Name both columns.")
-        coordinates, present, given, more = _from_columns(data, layout, crs, read_options)
-        if unnamed:
-            require_plain_order(data, layout.x, layout.y, coordinates.compress(present, axis=1))
-        z_in_geometry = False
-        notes = (*notes, *more)
-    if layout.z is not None and not z_in_geometry:
-        heights = coordinates_in(data, layout.z, "z", read_options)[0]
-        coordinates, present = (
-            np.vstack([coordinates, heights]),
-            present & _placed(data, heights[None], [layout.z], read_options),
-        )
-    if layout.time is not None:
-        times, dated = as_times(column(data, layout.time, "time"), f"the column {layout.time!r}")
-        coordinates, layout = np.vstack([coordinates, times]), replace(layout, dated=dated)
-        present = present & ~(np.isnan(times) & bool(provenance_of(data).stamp))
-    return Locations(data, coordinates, present, given, layout, notes)
+def _rows_with_place(
+    frame: pd.DataFrame, axes: Floats, names: list[Hashable], read_options: ReadOptions
+) -> Booleans:
+    """The rows whose coordinates are not empty, not a code, and not a receiver's lost fix."""
+    rows = row_labels(frame)
+    absent = np.isnan(axes).any(axis=0)
+    for axis, name in zip(axes, names, strict=True):
+        absent |= screen_coordinate(axis, repr(name), rows, read_options)
+    if len(axes) == 2 and not read_options.trusting:
+        absent |= lost_fixes(axes, absent)
+    return ~absent
 
 
 def _from_columns(
     frame: pd.DataFrame, layout: Layout, crs: Any, read_options: ReadOptions
-) -> tuple[Floats, Booleans, CRS | None, list[str]]:
-    roles = {"x": layout.x} if layout.y is None else {"x": layout.x, "y": layout.y}
-    axes, angular = zip(
-        *(coordinates_in(frame, own, role, read_options) for role, own in roles.items()),
-        strict=True,
-    )
-    coordinates = np.stack(axes)
-    present = _placed(frame, coordinates, list(roles.values()), read_options)
-    names = [column(frame, name, role).name for role, name in roles.items()]
-    if len(names) == 1:
-        return coordinates, present, parse_crs(crs), []
-    given, notes = crs_of_columns(
-        names[0], names[1], coordinates.compress(present, axis=1), any(angular), crs
-    )
-    if given is None or not given.is_geographic:
+) -> Locations:
+    if layout.x is None:
+        raise KrigingError(f"y={layout.y!r} is given without x. Name both columns.")
+    x, x_is_angular = coordinates_in(frame, layout.x, "x", read_options)
+    if layout.y is None:
+        present = _rows_with_place(frame, x[None], [layout.x], read_options)
+        return Locations(frame, np.stack([x]), present, parse_crs(crs), layout)
+
+    y, y_is_angular = coordinates_in(frame, layout.y, "y", read_options)
+    coordinates = np.stack([x, y])
+    present = _rows_with_place(frame, coordinates, [layout.x, layout.y], read_options)
+    names = [names_for(frame, name)[0] for name in (layout.x, layout.y)]
+    places = coordinates.compress(present, axis=1)
+    angular = x_is_angular or y_is_angular
+    columns_crs, notes = crs_of_columns(names[0], names[1], places, angular, crs)
+    if columns_crs is None or not columns_crs.is_geographic:
         require_one_zone(frame, present)
     elif len(frame):
         require_whole_angles(frame, coordinates)
-        coordinates, more = with_hemispheres(frame, names, coordinates)
-        notes += more
-    return coordinates, present, given, notes
+        coordinates, notes_on_signs = with_hemispheres(frame, names, coordinates)
+        notes += notes_on_signs
+    return Locations(frame, coordinates, present, columns_crs, layout, tuple(notes))
 
 
-def _placed(
-    frame: pd.DataFrame, axes: Floats, names: list[Hashable], read_options: ReadOptions
-) -> Booleans:
-    """The rows whose coordinates are no codes. In a file, they must not be empty either, nor the
-    (0, 0) of a receiver that had no fix.
+def _with_axis(locations: Locations, axis: Floats, present: Booleans) -> Locations:
+    coordinates = np.vstack([locations.coordinates, axis])
+    return replace(locations, coordinates=coordinates, present=locations.present & present)
+
+
+def _with_heights(locations: Locations, read_options: ReadOptions) -> Locations:
+    name = locations.layout.z
+    heights, _ = coordinates_in(locations.frame, name, "z", read_options)
+    present = _rows_with_place(locations.frame, heights[None], [name], read_options)
+    return _with_axis(locations, heights, present)
+
+
+def _with_times(locations: Locations) -> Locations:
+    name = locations.layout.time
+    times, dated = as_times(column(locations.frame, name, "time"), f"the column {name!r}")
+    locations = replace(locations, layout=replace(locations.layout, dated=dated))
+    return _with_axis(locations, times, ~np.isnan(times))
+
+
+def _locate(data: Any, layout: Layout, crs: Any, what: str, read_options: ReadOptions) -> Locations:
+    if isinstance(data, gpd.GeoSeries):
+        data = gpd.GeoDataFrame(geometry=data)
+    if not isinstance(data, pd.DataFrame):
+        return _from_array(data, layout, parse_crs(crs), what)
+
+    if not layout.names_columns:
+        data = with_shapes(data)
+    frame = without_undefined_crs(data)
+    if layout.names_columns:
+        locations = _from_columns(frame, layout, crs, read_options)
+    elif has_geometry(frame):
+        locations = _from_geometry(frame, layout, crs, what)
+    else:
+        x, y = find_coordinate_columns(frame.columns)
+        locations = _from_columns(frame, replace(layout, x=x, y=y), crs, read_options)
+        require_plain_order(frame, x, y, locations.known_places)
+
+    z_is_in_geometry = layout.z == "geometry" and not locations.layout.names_columns
+    if layout.z is not None and not z_is_in_geometry:
+        locations = _with_heights(locations, read_options)
+    if layout.time is not None:
+        locations = _with_times(locations)
+    return locations
+
+
+def locate(data: Any, layout: Layout, crs: Any, what: str, read_options: ReadOptions) -> Locations:
+    """The places of samples, and their CRS if the data or the user gives one.
+
+    Parameters
+    ----------
+    data
+        A table, a GeoSeries, or an array with a row for each point.
+    layout
+        The columns that the user named.
+    crs
+        The user's argument.
+    what
+        What a message calls the points, such as "the samples".
     """
-    rows, absent = row_labels(frame), np.zeros(len(frame), bool)
-    for axis, name in zip(axes, names, strict=True):
-        absent |= unplaced(axis, repr(name), rows, read_options)
-    if provenance_of(frame).stamp:
-        absent |= np.isnan(axes).any(axis=0)
-        origin = (axes == 0).all(axis=0) & (len(axes) == 2)
-        if origin.any() and (rest := axes[:, ~(absent | origin)]).shape[1] > 4:
-            remote = np.linalg.norm(rest, axis=0).min() > 5 * np.ptp(rest, axis=1).max()
-            absent |= origin & remote & (not read_options.trusting)
-    return ~absent
+    locations = _locate(data, layout, crs, what, read_options)
+    if crs is not None or locations.crs is not None:
+        return locations
+    frame = locations.frame
+    layout = locations.layout
+    notes: list[str] = []
+    if layout.x is None and has_geometry(frame):
+        inferred, notes = crs_of_bare_points(frame, locations.coordinates, read_options)
+        if inferred is not None:
+            locations = replace(locations, frame=frame.set_crs(inferred), crs=inferred)
+    elif layout.y is not None:
+        notes = notes_on_planar(layout.x, layout.y, locations.known_places)
+    return replace(locations, notes=(*locations.notes, *notes))
+
+
+def _has_samples_columns(data: Any, known: Layout, known_crs: CRS | None, given: Layout) -> bool:
+    """Whether further points have their coordinates in the same columns as the samples."""
+    names = {known.x, known.y} - {None}
+    if not (names and isinstance(data, pd.DataFrame)):
+        return False
+    if not all(names_for(data, name) for name in names):
+        return False
+    if (given.x, given.y) == (known.x, known.y):
+        return True
+    prefers_geometry = has_geometry(data) and known_crs is not None
+    return given == Layout() and not prefers_geometry
 
 
 def locate_like(
@@ -199,22 +268,32 @@ def locate_like(
     what: str,
     read_options: ReadOptions,
 ) -> Locations:
-    """For further points, which by default have their coordinates where the samples do."""
-    if isinstance(data, pd.DataFrame | gpd.GeoSeries):
-        names = {known.x, known.y} - {None} if isinstance(data, pd.DataFrame) else set()
-        named = bool(names) and all(names_for(data, name) for name in names)
-        by_default = given == Layout() and not (has_geometry(data) and known_crs)
-        if named and (by_default or (given.x, given.y) == (known.x, known.y)):
-            given, crs = known, crs or known_crs or "planar"
-        given = replace(known, x=given.x, y=given.y)
-    found = _locate(data, given, crs, what, read_options)
-    if skipped := provenance_of(found.frame).skipped:  # no model's notes tell of this file
+    """The places of further points, which by default have their coordinates where the samples do.
+
+    Parameters
+    ----------
+    known, known_crs
+        The samples' columns and CRS.
+    given, crs
+        The columns and the CRS that the user named for these points.
+    what
+        What a message calls the points, such as "the targets".
+    """
+    layout = given
+    if _has_samples_columns(data, known, known_crs, given):
+        layout = known
+        if crs is None:
+            crs = "planar" if known_crs is None else known_crs
+    elif isinstance(data, pd.DataFrame | gpd.GeoSeries):
+        layout = replace(known, x=given.x, y=given.y)
+    locations = _locate(data, layout, crs, what, read_options)
+    if skipped := provenance_of(locations.frame).skipped:  # no model's notes tell of this file
         warnings.warn(
             f"In the file of {what}, rows {listing(skipped)} hold numbers, but were skipped as "
             "titles, remarks or totals.",
             KrigingWarning,
             stacklevel=4,
         )
-    if found.layout.time is not None and np.isfinite(found.coordinates[-1]).any():
-        require_same_kind(found.layout.dated, known.dated, f"those of {what}")
-    return found
+    if locations.layout.time is not None and np.isfinite(locations.coordinates[-1]).any():
+        require_same_kind(locations.layout.dated, known.dated, f"those of {what}")
+    return locations

@@ -7,22 +7,43 @@ from typing import Any
 import numpy as np
 
 from ..errors import KrigingError, finite_number
+from .censoring import SUBSTITUTIONS
 
-# What becomes of an entry such as <0.05, as a share of that limit.
-CENSORED = {"half": 0.5, "limit": 1.0, "zero": 0.0, "omit": np.nan}
-OPTIONS = "missing", "censored", "decimal", "layer", "encoding"
+_ARGUMENTS = "missing", "censored", "decimal", "layer", "encoding"
 
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """How to read a table.
+
+    Attributes
+    ----------
+    codes
+        The numbers that mean a missing value.
+    words
+        The words, in lower case, that mean a missing value.
+    trusting
+        Whether every number is taken as it stands, as `missing=[]` asks.
+    censored
+        What stands for an entry such as <0.05. Without a choice, such an entry is refused.
+    decimal
+        The decimal mark of entries that have two readings, such as 1,234.
+    layer
+        The layer or sheet of a file that has several.
+    encoding
+        The encoding of a file's text.
+    verbatim
+        Whether a text file's numbers stay as they are written, to be copied to an output.
+    """
+
     codes: tuple[float, ...] = ()
-    words: tuple[str, ...] = ()  # that mean a missing value, in lower case
-    trusting: bool = False  # every number is a measurement
+    words: tuple[str, ...] = ()
+    trusting: bool = False
     censored: str | None = None
     decimal: str | None = None
     layer: str | None = None
     encoding: str | None = None
-    verbatim: bool = False  # a text file's numbers stay as they are written
+    verbatim: bool = False
 
     @classmethod
     def of(
@@ -33,19 +54,27 @@ class ReadOptions:
         layer: Any = None,
         encoding: Any = None,
     ) -> "ReadOptions":
-        entries = np.ravel(np.asarray([] if missing is None else missing, dtype=object)).tolist()
-        words = tuple(own.strip().lower() for own in entries if isinstance(own, str))
-        numbers = [own for own in entries if not isinstance(own, str) and own == own]
-        codes = tuple(finite_number("Each code in missing", own) for own in numbers)
-        if censored not in (None, *CENSORED):
+        """Checks the arguments of `fit` that have these names."""
+        entries = []
+        if missing is not None:
+            entries = np.ravel(np.asarray(missing, dtype=object)).tolist()
+        words = []
+        codes = []
+        for entry in entries:
+            if isinstance(entry, str):
+                words.append(entry.strip().lower())
+            elif entry == entry:  # NaN is missing anyway
+                codes.append(finite_number("Each code in missing", entry))
+        if censored not in (None, *SUBSTITUTIONS):
             raise KrigingError(
                 f"censored must be 'half', 'limit', 'zero' or 'omit', not {censored!r}."
             )
         if decimal not in (None, ".", ","):
             raise KrigingError(f"decimal must be '.' or ',', not {decimal!r}.")
         trusting = missing is not None and not entries
-        return cls(codes, words, trusting, censored, decimal, layer, encoding)
+        return cls(tuple(codes), tuple(words), trusting, censored, decimal, layer, encoding)
 
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> "ReadOptions":
-        return cls.of(*map(options.get, OPTIONS))
+        """Picks the options on reading from a mapping of any of `fit`'s arguments."""
+        return cls.of(**{name: options.get(name) for name in _ARGUMENTS})
