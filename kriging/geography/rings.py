@@ -1,10 +1,10 @@
 """Polygons as directed edges, and the parts into which a lattice of cells cuts them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Integers
 from ..runs import members_of
@@ -14,14 +14,22 @@ _SLIVER = 1e-9  # of a cell's area; less than this is round-off from the sums al
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """The edges of polygons' rings. Shells run anticlockwise, and holes clockwise."""
+    """The edges of polygons' rings. Shells run anticlockwise, and holes clockwise.
 
-    starts: Floats  # (2, edges)
+    Attributes
+    ----------
+    starts, ends
+        The edges' two ends, each of shape (2, edges).
+    owners
+        The number of each edge's polygon or multi-polygon.
+    """
+
+    starts: Floats
     ends: Floats
-    owners: Integers  # the number of each one's polygon or multi-polygon
+    owners: Integers
 
     @classmethod
-    def of(cls, shapes: Any) -> "Edges":
+    def of(cls, shapes: NDArray[np.object_]) -> "Edges":
         """The edges of an array of polygons and multi-polygons."""
         parts, shape_of_part = shapely.get_parts(shapes, return_index=True)
         rings, part_of_ring = shapely.get_rings(parts, return_index=True)
@@ -36,7 +44,8 @@ class Edges:
 
     def cut_at_whole_numbers(self, axis: int) -> "Edges":
         """The same edges, in pieces that cross no whole number on one axis."""
-        starts, ends = self.starts[axis], self.ends[axis]
+        starts = self.starts[axis]
+        ends = self.ends[axis]
         lowest = np.floor(np.minimum(starts, ends))
         counts = np.maximum(np.ceil(np.maximum(starts, ends)) - lowest, 1).astype(np.intp)
         edge, step = members_of(counts)
@@ -66,13 +75,15 @@ def cell_parts(edges: Edges) -> tuple[Floats, Floats, Integers]:
     edges = edges.cut_at_whole_numbers(0).cut_at_whole_numbers(1)
     corners = np.floor((edges.starts + edges.ends) / 2)
     order = np.lexsort((*corners, edges.owners))
-    corners, owners = corners[:, order], edges.owners[order]
+    corners = corners[:, order]
+    owners = edges.owners[order]
     x, y = (edges.starts + edges.ends)[:, order] / 2 - corners
     dx, dy = (edges.ends - edges.starts)[:, order]
 
     is_new = np.any(np.diff(np.vstack([corners, owners]), prepend=np.nan) != 0, axis=0)
     firsts = np.flatnonzero(is_new)
-    corners, owners = corners[:, firsts], owners[firsts]
+    corners = corners[:, firsts]
+    owners = owners[firsts]
     # The rows are the area, and its moments in x and in y about the cell's corner.
     within = np.add.reduceat(dy * [x, (x**2 + dx**2 / 12) / 2, x * y + dx * dy / 12], firsts, 1)
     leftwards = np.add.reduceat(dy * [np.ones_like(y), np.full_like(y, 0.5), y], firsts, 1)
@@ -87,7 +98,8 @@ def cell_parts(edges: Edges) -> tuple[Floats, Floats, Integers]:
     cell, step = members_of(counts)
     moments = from_the_right[:, cell] + np.where(step == 0, within[:, cell], 0)
     kept = moments[0] > _SLIVER
-    cell, step, moments = cell[kept], step[kept], moments[:, kept]
+    cell = cell[kept]
+    moments = moments[:, kept]
     centroids = corners[:, cell] + np.clip(moments[1:] / moments[0], 0, 1)
-    centroids[0] += step
+    centroids[0] += step[kept]
     return centroids, moments[0], owners[cell]

@@ -16,12 +16,22 @@ _POINTS_IN_A_TASK = 384
 
 @dataclass(frozen=True, eq=False)
 class WeightedSets:
-    """The points of `count` sets, one set after the other. No set is empty."""
+    """The weighted points of `count` sets, one set after the other. No set is empty.
 
-    positions: Floats  # (dims, points)
+    Attributes
+    ----------
+    positions, features
+        What the kernel reads of the points, with a column for each.
+    weights, owners
+        Each point's weight, and the number of its set.
+    tags
+        The tag of each point, or of all, which tells which of them share a nugget.
+    """
+
+    positions: Floats
     features: Floats | None
     weights: Floats
-    owners: Integers  # the number of each point's set
+    owners: Integers
     count: int
     tags: Floats | float = 0.0
 
@@ -32,7 +42,7 @@ class WeightedSets:
 
     @cached_property
     def points(self) -> "core.native.Points":
-        """As the core reads them."""
+        """The points as the core reads them."""
         return points_of(self.positions, self.features, self.tags)
 
     def sums(self, values: Floats) -> Floats:
@@ -40,7 +50,7 @@ class WeightedSets:
         return np.add.reduceat(values * self.weights, self.bounds[:-1], axis=-1)
 
     def regrouped(self, rows: Integers, owners: Integers) -> "WeightedSets":
-        """Some of the points, in sets with these ascending numbers."""
+        """The points in some `rows`, as the sets that have the ascending numbers `owners`."""
         return replace(
             self,
             positions=self.positions[:, rows],
@@ -48,6 +58,7 @@ class WeightedSets:
             weights=self.weights[rows],
             owners=owners,
             count=int(owners[-1]) + 1,
+            tags=self.tags[rows] if isinstance(self.tags, np.ndarray) else self.tags,
         )
 
     def covariances_with(
@@ -57,7 +68,11 @@ class WeightedSets:
         ranges: Integers,
         threads: int | None,
     ) -> Floats:
-        """Of single points with weighted sums of this one's, as the core's `ranges` pair them."""
+        """The covariances of single `points` with weighted sums of these sets' points.
+
+        Each row of `ranges` has the start and stop of some of `points`, and then those of the
+        points to sum. The result has an entry for each of the former, row after row.
+        """
         covariance = core.native.Covariance(description, points.dims)
         job = core.native.WeightedCovariances(
             covariance, points, self.points, self.weights, np.ascontiguousarray(ranges)
@@ -66,20 +81,21 @@ class WeightedSets:
 
     def _between(self, description: Description, ranges: Integers, threads: int | None) -> Floats:
         """The covariance of the weighted sums over two ranges of points, for each such row."""
-        task, place = members_of(ranges[:, 1] - ranges[:, 0])
-        found = self.covariances_with(description, self.points, ranges, threads)
-        return sums_by(task, found * self.weights[ranges[task, 0] + place], len(ranges))
+        task, offset = members_of(ranges[:, 1] - ranges[:, 0])
+        covariances = self.covariances_with(description, self.points, ranges, threads)
+        return sums_by(task, covariances * self.weights[ranges[task, 0] + offset], len(ranges))
 
     def covariances(
         self, description: Description, first: Integers, second: Integers, threads: int | None
     ) -> Floats:
-        """Between the weighted sums over pairs of sets."""
+        """The covariance of the weighted sums over each pair of a `first` and a `second` set."""
         bounds = self.bounds
         ranges = np.c_[bounds[first], bounds[first + 1], bounds[second], bounds[second + 1]]
         return self._between(description, ranges, threads)
 
     def variances(self, description: Description, threads: int | None) -> Floats:
-        """Of each set's weighted sum. A large set is many tasks, and each pair counts once."""
+        """The variance of each set's weighted sum."""
+        # A large set is many tasks. Each takes its points with themselves and with earlier ones.
         bounds = self.bounds
         owner, step = members_of(-(-np.diff(bounds) // _POINTS_IN_A_TASK))
         starts = bounds[owner] + step * _POINTS_IN_A_TASK

@@ -1,4 +1,7 @@
-"""The means of blocks. A small one is gstat's 4 × 4 points; any other goes as a polygon does."""
+"""The outputs for blocks and polygons.
+
+A small block takes gstat's 4 × 4 points. Any other area takes as many nodes as it needs.
+"""
 
 from dataclasses import replace
 
@@ -12,8 +15,9 @@ from ...geography.quadrature import GSTAT_ORDER, Blocks, Nodes
 from ...runs import batches_of
 from ...solvers.targets import Request
 from ..outputs import Outputs
-from .back_transform import Expansion, from_one_error
-from .means import mean_over, negligible_variance, over_shapes
+from .back_transform import HermiteExpansion
+from .distribution import discrete_gaussian_outputs
+from .means import fill_on_enough_nodes, mean_over, negligible_variance
 from .targets import Areas, Quadrature
 
 # The variance of the error of gstat's points, over the block's own variance. Under it, which is
@@ -21,39 +25,75 @@ from .targets import Areas, Quadrature
 GSTAT_ERROR = 0.1
 # In metres. Over less, equal weights move a block's centroid by under 1% of its side up to 70°.
 WIDEST_EVEN_BLOCK = 120_000
-_NUMBERS = 1 << 20  # of the nodes' rows that are held at one time
+_NUMBERS_AT_ONCE = 1 << 20  # of the nodes' coordinates and features
+
+
+def over_areas(areas: Areas, outputs: Outputs) -> Floats:
+    """The outputs for the means of blocks or polygons, of shape (outputs, areas)."""
+    results = np.empty((len(outputs), len(areas)))
+    is_done = np.zeros(len(areas), bool)
+    blocks = areas.shapes
+    with single_threaded_blas(), progress("Kriging", len(areas)) as stage:
+        if isinstance(blocks, Blocks) and _may_be_small(areas):
+            error = _gstat_error(areas, blocks)
+            size = GSTAT_ORDER ** len(blocks.block.sides) * areas.predictor.samples.domain.rows
+            for batch in batches_of(np.full(len(areas), size), _NUMBERS_AT_ONCE):
+                is_done[batch] = _fill_small_blocks(areas, blocks, batch, error, outputs, results)
+                stage.done += int(is_done[batch].sum())
+        with stage.part(len(areas) - stage.done):
+            fill_on_enough_nodes(areas, np.flatnonzero(~is_done), outputs, results)
+    return results
+
+
+def _middle_of_samples(areas: Areas) -> Floats:
+    """A point amid the samples in the shapes' CRS, as a column."""
+    space = areas.predictor.space
+    return space.to_crs(space.middle[:, None], areas.shapes.crs)
+
+
+def _may_be_small(areas: Areas) -> bool:
+    """Whether gstat's points are worth trying on some blocks."""
+    if len(areas) == 0 or areas.rasters:  # a raster may vary faster than any kernel does
+        return False
+    if areas.shapes.ground_widths[0] > WIDEST_EVEN_BLOCK:
+        return False
+    return bool(np.isfinite(_middle_of_samples(areas)).all())
 
 
 def _gstat_error(areas: Areas, blocks: Blocks) -> float:
-    """The variance of gstat's rule less a finer one, on a block amid the samples."""
-    space = areas.predictor.space
-    centre = space.to_crs(space.middle[:, None], blocks.crs)
-    if not np.isfinite(centre).all():
-        return np.inf
-    coarse, fine = blocks.block.rule(GSTAT_ORDER), blocks.block.rule(GSTAT_ORDER, 3)
-    offsets, weights = np.hstack([coarse[0], fine[0]]), np.r_[coarse[1], -fine[1]]
-    difference = replace(blocks, centres=centre).with_rule(np.zeros(1, np.intp), offsets, weights)
+    """The variance of gstat's rule less one that is three times as fine, amid the samples."""
+    coarse_offsets, coarse_weights = blocks.block.rule(GSTAT_ORDER)
+    fine_offsets, fine_weights = blocks.block.rule(GSTAT_ORDER, 3)
+    difference = replace(blocks, centres=_middle_of_samples(areas)).with_rule(
+        np.zeros(1, np.intp),
+        np.hstack([coarse_offsets, fine_offsets]),
+        np.r_[coarse_weights, -fine_weights],
+    )
     return float(areas.error_variances(difference)[0])
 
 
-def _over_small_blocks(
+def _fill_small_blocks(
     areas: Areas, blocks: Blocks, chosen: Integers, error: float, outputs: Outputs, out: Floats
 ) -> Booleans:
-    """Fills the columns of the chosen blocks for which gstat's points serve, and tells which."""
-    predictor, threads = areas.predictor, areas.threads
+    """Fills the columns of the chosen blocks for which gstat's points serve, and tells which.
+
+    `error` is the variance of the error that those points make.
+    """
+    predictor = areas.predictor
+    threads = areas.threads
     offsets, weights = blocks.block.rule(GSTAT_ORDER)
-    plane = blocks.with_rule(chosen, offsets, weights)
-    sites = areas.sites_of(chosen, plane)
     shape = len(chosen), len(weights)
-    placed = predictor.space.clipped(sites.coordinates)
-    is_small = (placed == sites.coordinates).all(axis=0).reshape(shape).all(axis=1)
-    sites = replace(sites, coordinates=placed)
-    nodes = areas.weighted(Nodes(sites.coordinates, plane.weights, plane.owners))
+    in_plane = blocks.with_rule(chosen, offsets, weights)
+    sites = areas.sites_of(chosen, in_plane)
+    on_earth = predictor.space.clipped(sites.coordinates)
+    is_small = (on_earth == sites.coordinates).all(axis=0).reshape(shape).all(axis=1)
+    sites = replace(sites, coordinates=on_earth)
+    nodes = areas.weighted_sets(Nodes(on_earth, in_plane.weights, in_plane.owners))
 
     centres = predictor.space.clipped(areas.in_samples_crs(blocks.centres[:, chosen]))
     targets = predictor.space.scatter(centres, threads)
-    radii = nodes.positions[:, :: len(weights)] - targets.positions
-    is_small &= predictor.averager.are_surrounded(targets.positions, radii, threads)
+    corner_offsets = nodes.positions[:, :: len(weights)] - targets.positions
+    is_small &= predictor.averager.are_surrounded(targets.positions, corner_offsets, threads)
     rows = stacked(nodes.positions, nodes.features).reshape(-1, *shape).transpose(2, 0, 1).copy()
     features = predictor.samples.domain.features_at(centres)
     targets = replace(targets, features=features, support=(rows, weights))
@@ -62,36 +102,29 @@ def _over_small_blocks(
     predictor.solver.predict(Request(targets, list(drift), table[:1, None], table[1:2], threads))
     is_small &= error <= np.maximum(GSTAT_ERROR * table[1], negligible_variance(areas))
 
-    if not predictor.transform.text:
-        known = np.broadcast_to(predictor.trend.known_mean(sites.coordinates), len(sites))
-        table[0] += known.reshape(shape) @ weights
+    small = np.flatnonzero(is_small)
+    if predictor.transform.is_identity:
+        known_mean = np.broadcast_to(predictor.trend.known_mean(on_earth), len(sites))
+        table[0] += known_mean.reshape(shape) @ weights
         outputs.fill(table, predictor.transform, 0.0, threads)
-        out[:, chosen[is_small]] = table[:, is_small]
-    elif len(places := np.flatnonzero(is_small)):
-        quadrature = Quadrature(chosen, sites, nodes, np.empty((0, len(sites)))).of_areas(places)
-        sites = quadrature.sites
-        field = predictor.field_at(sites.coordinates, sites.columns, threads=threads)
-        quadrature = replace(quadrature, field=field)
-        expansion = Expansion.of(predictor, quadrature, threads)
-        variances = expansion.variances(expansion.reweighted(table[1, places]))
-        out[0, chosen[places]] = means = mean_over(areas, quadrature)
-        out[1:, chosen[places]] = from_one_error(expansion, variances, outputs, means, means)
+        out[:, chosen[small]] = table[:, small]
+    elif len(small):
+        no_field = np.empty((0, len(sites)))
+        quadrature = Quadrature(chosen, sites, nodes, no_field, np.ones(len(chosen))).subset(small)
+        out[:, chosen[small]] = _back_transformed(areas, quadrature, table[1, small], outputs)
     return is_small
 
 
-def over_areas(areas: Areas, outputs: Outputs) -> Floats:
-    """The outputs, in rows, for the means of blocks or polygons."""
-    results, shapes = np.empty((len(outputs), len(areas))), areas.shapes
-    is_done = np.zeros(len(areas), bool)
-    with single_threaded_blas(), progress("Kriging", len(areas)) as stage:
-        # A raster may vary faster than any kernel does.
-        if isinstance(shapes, Blocks) and len(areas) and not areas.rasters:
-            error = _gstat_error(areas, shapes)
-            size = GSTAT_ORDER ** len(shapes.block.sides) * areas.predictor.samples.domain.rows
-            may_serve = error < np.inf and shapes.ground_widths[0] <= WIDEST_EVEN_BLOCK
-            for batch in batches_of(np.full(len(areas), size), _NUMBERS) if may_serve else ():
-                is_done[batch] = _over_small_blocks(areas, shapes, batch, error, outputs, results)
-                stage.done += int(is_done[batch].sum())
-        with stage.part(len(areas) - stage.done):
-            over_shapes(areas, np.flatnonzero(~is_done), outputs, results)
-    return results
+def _back_transformed(
+    areas: Areas, quadrature: Quadrature, variances: Floats, outputs: Outputs
+) -> Floats:
+    """The outputs of small blocks in the data's units, from their variances in transformed ones."""
+    predictor = areas.predictor
+    sites = quadrature.sites
+    field = predictor.field_at(sites.coordinates, sites.columns, threads=areas.threads)
+    quadrature = replace(quadrature, field=field)
+    expansion = HermiteExpansion.of(predictor, quadrature, areas.threads)
+    variances = expansion.variances(expansion.reweighted(variances))
+    means = mean_over(areas, quadrature)
+    others = discrete_gaussian_outputs(expansion, variances, outputs, means, means)
+    return np.vstack([means, others])

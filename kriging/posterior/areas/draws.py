@@ -6,34 +6,38 @@ import numpy as np
 
 from ...arrays import Floats
 from ...core.threads import single_threaded_blas
-from ...covariance.description import split_point_effects, variances_at
 from ..simulation import Drawing
 from ..sites import Sites
-from .back_transform import Expansion
-from .means import krige_on_enough_nodes, mean_over, settled_means
+from .back_transform import HermiteExpansion, nuggets_at
+from .means import KrigedAreas, krige_on_enough_nodes, mean_over, refined_means
 from .targets import Areas
 
 
 def draw_means(areas: Areas, drawing: Drawing) -> Floats:
-    """Of shape (draws, areas), in the data's units, from joint draws at all the areas' nodes."""
-    predictor, transform = areas.predictor, areas.predictor.transform
+    """Joint draws of the areas' means in the data's units, of shape (draws, areas)."""
     draws = np.full((drawing.count, len(areas)), np.nan)
     with single_threaded_blas():
-        parts = list(krige_on_enough_nodes(areas, np.arange(len(areas))))
-        if not parts:
+        batches = list(krige_on_enough_nodes(areas, np.arange(len(areas))))
+        if not batches:
             return draws
-        sites = Sites.joined([kriged.quadrature.sites for kriged in parts])
-        field = replace(drawing, averaged=True).field_at(sites)
-        point_effects, start = split_point_effects(predictor.description)[1], 0
-        for kriged in parts:
-            quadrature, variances = kriged.quadrature, kriged.variances
-            nodes, means = quadrature.nodes, mean_over(areas, quadrature)
-            values = field[:, start : start + len(quadrature.sites)]
-            start += len(quadrature.sites)
-            if transform.text:
-                variances = Expansion.of(predictor, quadrature, areas.threads).variances(variances)
-                nuggets = variances_at(point_effects, nodes.positions, nodes.features)
-                values = transform.inverse(values, areas.threads, nuggets)
-            settled = settled_means(areas, kriged, means, variances)[0]
-            draws[:, quadrature.areas] = transform.recentred(nodes.sums(values), means, settled)
+        sites = [kriged.quadrature.sites for kriged in batches]
+        field = replace(drawing, averaged=True).field_at(Sites.joined(sites))
+        ends = np.cumsum([len(part) for part in sites])
+        for kriged, part in zip(batches, np.split(field, ends[:-1], axis=1), strict=True):
+            draws[:, kriged.quadrature.areas] = _means_of_draws(areas, kriged, part)
     return draws
+
+
+def _means_of_draws(areas: Areas, kriged: KrigedAreas, field: Floats) -> Floats:
+    """From draws of the field at the nodes. They are centred on the areas' refined means."""
+    predictor = areas.predictor
+    quadrature = kriged.quadrature
+    means = mean_over(areas, quadrature)
+    variances = kriged.variances
+    values = field
+    if not predictor.transform.is_identity:
+        variances = HermiteExpansion.of(predictor, quadrature, areas.threads).variances(variances)
+        nuggets = nuggets_at(predictor, quadrature.nodes)
+        values = predictor.transform.inverse(field, areas.threads, nuggets)
+    refined = refined_means(areas, kriged, means, variances)[0]
+    return predictor.transform.recentred(quadrature.nodes.sums(values), means, refined)

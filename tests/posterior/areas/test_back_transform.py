@@ -13,7 +13,8 @@ import kriging as kg
 from kriging.posterior import simulation
 from kriging.solvers import limits
 
-FIELD, NUGGET = kg.Matern(1.5, 8, 1.5), 0.2
+FIELD = kg.Matern(1.5, 8, 1.5)
+NUGGET = 0.2
 SAMPLES = layout("uniform", 130, 0)
 LOGS = oracle.draw(FIELD + kg.Nugget(NUGGET), SAMPLES)
 BOXES = (40, 40, 46, 46), (10, 10, 50, 50), (0, 0, 100, 100)
@@ -24,7 +25,8 @@ LEVELS = 0.05, 0.5, 0.95
 @pytest.fixture(scope="module")
 def truth():
     """For each box, the lognormal formula's mean and variance, and the oracle's draws."""
-    results, rng = [], np.random.default_rng(0)
+    results = []
+    rng = np.random.default_rng(0)
     for west, south, east, _ in BOXES:
         cells = [west, south] + (np.indices((36, 36)).reshape(2, -1).T + 0.5) * (east - west) / 36
         centre = oracle.krige(FIELD, SAMPLES, LOGS, cells, noise=NUGGET)[:, 0] + NUGGET / 2

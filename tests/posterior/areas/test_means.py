@@ -1,5 +1,7 @@
 """An area's mean is that of the model's own fine map, and its variance holds, on every solver."""
 
+import re
+
 import geopandas as gpd
 import numpy as np
 import oracle
@@ -77,6 +79,30 @@ def test_the_variance_is_the_expected_squared_error(monkeypatch, exact, neighbor
     assert_allclose(found.variance, exact[1] + (found.prediction - exact[0]) ** 2, rtol=0.12)
 
 
+@pytest.mark.parametrize(
+    ("kernel", "tolerance"),
+    [
+        (kg.Periodic(1, 1, 20) + kg.Exponential(0.3, 3), 0.05),
+        (kg.Periodic(1, 1, 13, axes=0), 0.05),
+        (kg.Linear(0.01) + kg.Exponential(0.3, 3), 0.05),
+        (kg.Periodic(1, 1, 20) * kg.Exponential(1, 50), 0.15),
+    ],
+    ids=repr,
+)
+def test_a_cycle_or_a_basis_is_known_from_all_the_samples(monkeypatch, kernel, tolerance):
+    monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 10)
+    values = oracle.draw(kernel + kg.Nugget(0.3), SAMPLES)
+    model = kg.fit(SAMPLES, values, kernel=kernel, noise=0.3)
+    assert "global trend" in model.method
+    squares = gpd.GeoSeries([shapely.box(10, 10, 25, 25), shapely.box(90, 40, 120, 70)])
+    for square, result in zip(squares, model.predict(squares).itertuples(), strict=True):
+        cells = cells_in(square, square.length / 4 / 36)
+        mean = oracle.krige(kernel, SAMPLES, values, cells, noise=0.3)[:, 0].mean()
+        variance = oracle.joint(kernel, SAMPLES, cells, noise=0.3).mean()
+        expected = variance + (result.prediction - mean) ** 2
+        assert result.variance == pytest.approx(expected, rel=tolerance)
+
+
 @pytest.mark.parametrize("neighbors", ["all", "auto"])
 def test_a_block_far_wider_than_the_range_is_its_polygon(monkeypatch, exact, neighbors):
     monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 10)
@@ -88,8 +114,8 @@ def test_a_block_far_wider_than_the_range_is_its_polygon(monkeypatch, exact, nei
 
 
 def test_a_large_block_of_a_volume_is_the_mean_of_its_cells():
-    kernel, rng = kg.Matern(1, 10, 1.5), np.random.default_rng(0)
-    samples = rng.random((200, 3)) * 100
+    kernel = kg.Matern(1, 10, 1.5)
+    samples = np.random.default_rng(0).random((200, 3)) * 100
     values = oracle.draw(kernel, samples)
     mean, variance = (
         kg.fit(samples, values, kernel=kernel).predict([[50] * 3], block=[70] * 3).iloc[0]
@@ -101,9 +127,10 @@ def test_a_large_block_of_a_volume_is_the_mean_of_its_cells():
 
 
 @pytest.mark.parametrize("neighbors", ["all", "auto", 12])
-def test_an_area_does_not_depend_on_the_others_or_on_the_origin(monkeypatch, neighbors):
+@pytest.mark.parametrize("kernel", [FIELD, kg.Matern(1, 20, 1.5, anisotropy=(90, 0.1))], ids=repr)
+def test_an_area_does_not_depend_on_the_others_or_on_the_origin(monkeypatch, kernel, neighbors):
     monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 10)
-    options = {"kernel": FIELD, "noise": 0.05, "neighbors": neighbors}
+    options = {"kernel": kernel, "noise": 0.05, "neighbors": neighbors}
     expected = kg.fit(SAMPLES, VALUES, **options).predict(SHAPES).iloc[2, :2]
     moved = kg.fit(SAMPLES[::-1] + 5000, VALUES[::-1], threads=1, **options)
     found = moved.predict(SHAPES.translate(5000, 5000)[2:]).iloc[0, :2]
@@ -128,7 +155,10 @@ def test_a_fine_raster_is_averaged_where_it_has_data():
     found = model.predict(SHAPES[2:]).iloc[0]
     fine = model.grid(0.125, bounds=SHAPES[2].bounds).prediction.mean()
     assert found.prediction == pytest.approx(float(fine), abs=0.3 * found.variance**0.5)
-    assert "over the rest" in " ".join(kg.notes_of(model.predict(SHAPES[2:])))
+    # The hole is a disc of radius 10 in a square of side 40.
+    (note,) = [note for note in kg.notes_of(model.predict(SHAPES[2:])) if "the rest" in note]
+    share = int(re.search(r"about (\d+)%", note)[1])
+    assert share == pytest.approx(100 * (1 - np.pi / 16), abs=2)
 
 
 @pytest.mark.parametrize("crs", [4326, 3857, 3035])
