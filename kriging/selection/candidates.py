@@ -67,7 +67,7 @@ class Candidate:
 class CandidateFitter:
     def __init__(self, training: TrainingData, trend: Trend, threads: int | None) -> None:
         # A row entered twice would be perfect evidence for a nugget of zero.
-        self.training = training.only(np.flatnonzero(~training.copies))
+        self.training = training.subset(np.flatnonzero(~training.copies))
         self.all_values, self.threads = training.raw.values[0], threads
         require_information(self.training.prepare(trend, Identity()), None)
         self._conditioning: Conditioning | None = None

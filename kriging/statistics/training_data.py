@@ -18,14 +18,30 @@ from .trends import Columns, Trend, TrendArgument
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """`raw` has the values in the data's units. The other arrays are in the input's order.
+    """The measurements, from which `prepare` makes a solver's samples for any trend and transform.
 
-    In cokriging, the secondary variables' samples follow those of the value.
+    In cokriging, the secondary variables' samples follow those of the main variable.
+
+    Attributes
+    ----------
+    raw : Samples
+        The samples in the solvers' order, with the main variable in the data's units.
+    coordinates : array of shape (axes, n)
+        The coordinates as they were given. This and the next three are in the input's order.
+    positions : array of shape (dims, n)
+        The same places in the space where distances are measured.
+    measured : array of shape (n,)
+        The values of all the variables, in the data's units.
+    columns : mapping
+        The covariates at the samples, by name.
+    axes : sequence of str
+        The names of the positions' axes that a polynomial trend may use.
     """
 
     raw: Samples
     coordinates: Floats
     positions: Floats
+    measured: Floats
     columns: Columns
     axes: Sequence[str]
 
@@ -41,24 +57,30 @@ class TrainingData:
         axes: Sequence[str],
         origins: Integers | None = None,
     ) -> "TrainingData":
-        """In cokriging, `origins` (2, n) holds each sample's variable and its row of the table."""
+        """Arranges measurements that are in the input's order.
+
+        In cokriging, `origins` (2, n) holds each sample's variable and its row of the table.
+        """
         if domain.mixes_units:
             domain = replace(domain, pace=_pace(positions, domain))
-        plain = Trend.from_samples("constant", axes, positions, domain.tolerance, columns)
-        arrays = positions, values[None], plain.matrix(positions, columns), noise
+        constant = Trend.from_samples("constant", axes, positions, domain.tolerance, columns)
+        drift = constant.matrix(positions, columns)
         if origins is None:
-            return cls(
-                Samples.arranged(domain, *arrays, ((),)), coordinates, positions, columns, axes
-            )
-        domain = replace(domain, scales=(1.0,) * (origins[0].max() + 1))
-        raw = Samples.arranged(domain, *arrays, ((),), origins[:1].astype(float))
-        sites = site_tags(label_places(positions, domain.tolerance), *origins)
-        return cls(replace(raw, sites=sites[raw.rows]), coordinates, positions, columns, axes)
+            raw = Samples.arranged(domain, positions, values[None], drift, noise, ((),))
+        else:
+            domain = replace(domain, scales=(1.0,) * (origins[0].max() + 1))
+            variables = origins[:1].astype(float)
+            raw = Samples.arranged(domain, positions, values[None], drift, noise, ((),), variables)
+            sites = site_tags(label_places(positions, domain.tolerance), *origins)
+            raw = replace(raw, sites=sites[raw.rows])
+        return cls(raw, coordinates, positions, values, columns, axes)
 
     @cached_property
     def originals(self) -> Integers:
         """For each sample of `raw`, the first one that it is a copy of, or else itself."""
-        return originals_of(self.raw, self.coordinates[:, self.raw.rows])
+        rows = self.raw.rows
+        as_measured = replace(self.raw, values=self.measured[None, rows])
+        return originals_of(as_measured, self.coordinates[:, rows])
 
     @property
     def copies(self) -> Booleans:
@@ -66,18 +88,23 @@ class TrainingData:
         return self.originals != np.arange(len(self.raw))
 
     def trend(self, given: TrendArgument) -> Trend:
+        """The trend that a `trend` argument stands for, with these samples' covariates."""
         domain = self.raw.domain
         trend = Trend.from_samples(given, self.axes, self.positions, domain.tolerance, self.columns)
-        return replace(trend, variables=len(domain.scales) or 1)
+        return replace(trend, variables=domain.variable_count)
 
     def known_mean(self, trend: Trend) -> Floats | float:
+        """The given part of the mean: one number, or one for each sample of `raw`."""
         known = np.ravel(trend.known_mean(self.coordinates))
-        return known[self.raw.rows] if known.size > 1 else float(known[0])
+        if known.size > 1:
+            return known[self.raw.rows]
+        return float(known[0])
 
     def prepare(self, trend: Trend, transform: Transform) -> Samples:
         """The samples as a solver takes them, in the order of `raw`."""
-        raw, columns = self.raw, {name: own[self.raw.rows] for name, own in self.columns.items()}
-        if not raw.domain.scales:
+        raw = self.raw
+        columns = {name: column[raw.rows] for name, column in self.columns.items()}
+        if not raw.domain.is_cokriging:
             values = transform.forward(raw.values) - self.known_mean(trend)
             drift = trend.matrix(raw.positions, columns)
             return replace(raw, values=values, drift=drift, monomials=tuple(trend.monomials))
@@ -91,50 +118,61 @@ class TrainingData:
         )
 
     def _on_one_scale(
-        self, transform: Transform, known: Floats | float
+        self, transform: Transform, known_mean: Floats | float
     ) -> tuple[Floats, tuple[float, ...]]:
-        """The secondary variables get about the level and spread of the value, as the solvers
-        judge round-off by one variance. Each has a constant of its own, so no result changes.
+        """Gives the secondary variables about the level and spread of the main one.
+
+        The solvers judge round-off by one variance. Each variable has a constant of its own in the
+        trend, so no result changes. Returns the values, and each variable's factor.
         """
-        values, variables, scales = self.raw.values[0].copy(), self.raw.variables, [1.0]
-        first = variables == 0
-        values[first] = transform.forward(values[first]) - np.broadcast_to(known, len(first))[first]
-        level, spread = values[first].mean(), values[first].std() or 1.0
-        for variable in range(1, len(self.raw.domain.scales)):
-            own = values[variables == variable]
-            scales.append(float(spread / (own.std() or spread)))
-            values[variables == variable] = level + scales[-1] * (own - own.mean())
+        values = self.raw.values[0].copy()
+        variables = self.raw.variables
+        main = variables == 0
+        known = np.broadcast_to(known_mean, len(values))
+        values[main] = transform.forward(values[main]) - known[main]
+        level = values[main].mean()
+        spread = values[main].std() or 1.0
+        scales = [1.0]
+        for variable in range(1, self.raw.domain.variable_count):
+            secondary = values[variables == variable]
+            scale = float(spread / (secondary.std() or spread))
+            values[variables == variable] = level + scale * (secondary - secondary.mean())
+            scales.append(scale)
         return values, tuple(scales)
 
     def featured(self, kernel: Kernel) -> "TrainingData":
-        """With what the kernel reads of each sample."""
-        if self.raw.domain.scales:
+        """The same data with the features that `kernel` reads of each sample, if it reads any."""
+        if self.raw.domain.is_cokriging:
             return self
-        domain, rows = kernel.featured(self.raw.domain, self.coordinates[:, self.raw.rows])
-        return replace(self, raw=replace(self.raw, domain=domain, features=rows))
+        domain, features = kernel.featured(self.raw.domain, self.coordinates[:, self.raw.rows])
+        return replace(self, raw=replace(self.raw, domain=domain, features=features))
 
-    def only(self, rows: Integers) -> "TrainingData":
+    def subset(self, rows: Integers) -> "TrainingData":
+        """The same data with only some rows of `raw`."""
         return replace(self, raw=self.raw.subset(rows))
 
     def variable(self, number: int) -> "TrainingData":
-        """One variable by itself. Only the first has the covariates."""
-        if not self.raw.domain.scales:
+        """One variable of a cokriging by itself. Only the main one, 0, has the covariates."""
+        if not self.raw.domain.is_cokriging:
             return self
-        own = self.raw.subset(np.flatnonzero(self.raw.variables == number))
-        own = replace(own, domain=replace(own.domain, scales=()), features=None, sites=None)
-        return replace(self, raw=own, columns={} if number else self.columns)
+        samples = self.raw.subset(np.flatnonzero(self.raw.variables == number))
+        domain = replace(samples.domain, scales=())
+        samples = replace(samples, domain=domain, features=None, sites=None)
+        return replace(self, raw=samples, columns=self.columns if number == 0 else {})
 
     def with_secondary(self, transforms: Sequence[Transform]) -> "TrainingData":
+        """The same data with each secondary variable under its transform."""
         values = self.raw.values.copy()
         for number, transform in enumerate(transforms, 1):
-            own = self.raw.variables == number
-            values[0, own] = transform.forward(values[0, own])
+            rows = self.raw.variables == number
+            values[0, rows] = transform.forward(values[0, rows])
         return replace(self, raw=replace(self.raw, values=values))
 
 
 def _pace(positions: Floats, domain: Domain) -> float:
     """The spacing on the ground over that in time, for stations as for moving sensors."""
-    times, count = positions[domain.ground_dims], positions.shape[1]
+    times = positions[domain.ground_dims]
+    count = len(times)
     stations = label_places(domain.ground(positions), domain.tolerance).max() + 1
     steps = min(len(np.unique(times)), max(count / stations, count ** (1 / domain.spatial_dims)))
     spacing = domain.extent * (count / steps) ** (-1 / domain.ground_dims)
