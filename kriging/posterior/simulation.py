@@ -1,10 +1,8 @@
-"""Draws from the posterior: a prior draw, plus the kriging of its misses at the samples."""
+"""Conditional simulation: a draw from the prior, plus the kriging of its errors at the samples."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import mul
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -12,6 +10,7 @@ import xarray as xr
 from ..arrays import Booleans, Floats
 from ..core.memory import require_memory
 from ..core.threads import single_threaded_blas
+from ..covariance.description import Domain
 from ..geography.cover import Cover
 from ..geography.grid import Grid
 from ..geography.layers import Layers, filled_cells
@@ -19,46 +18,22 @@ from ..kernels import Kernel, Nugget, Shared
 from ..kernels.base import Term
 from ..kernels.coregion import components
 from ..notes import add_note
-from ..solvers.exact import ExactSolver
 from ..solvers.prior_draws import correlated, draw_prior
-from ..solvers.samples import Samples
 from ..statistics.transforms import CEILING
 from .covariance import Joint
 from .predictor import Predictor
 from .sites import Sites, sites_in
 
-FEW_TARGETS = 1500
-_BATCH = 96  # draws that share a pass of the solver
+# Up to this many targets, exact kriging draws from their joint covariance, whose cost grows as the
+# cube of their number. It is a judgement.
+MAX_JOINT_TARGETS = 1500
+_DRAWS_AT_ONCE = 96  # that share a pass of the solver
+_BYTES_PER_DRAW = 32  # at each target: four arrays of that size may be held at one time
+# Of each sill. It gives a factor to a matrix of sills that is only semi-definite.
+_SILL_JITTER = 1e-8
 
-
-def _prior(
-    kernel: Kernel, samples: Samples, positions: Floats, coordinates: Floats, *rest: Any
-) -> Floats:
-    """At the samples, and then at the further positions."""
-    return draw_prior(kernel, samples.domain, positions, coordinates, len(samples), *rest)
-
-
-def _coregional_prior(
-    kernel: Kernel, samples: Samples, positions: Floats, coordinates: Floats, *rest: Any
-) -> Floats:
-    """The same, as a mixture of independent fields by each structure's factor of its sills. The
-    factor is triangular, so the targets need only the first field.
-    """
-    size, domain = len(samples), replace(samples.domain, scales=())
-    _, firsts, owners = np.unique(samples.site_numbers(), return_index=True, return_inverse=True)
-    rows = np.r_[firsts, size : positions.shape[1]]
-    variables = np.pad(samples.variables, (0, len(rows) - len(firsts)))
-    owners, total = np.r_[owners, len(firsts) : len(rows)], np.zeros((rest[0], len(variables)))
-    for sills, structure in components(kernel):
-        assert sills is not None
-        table = np.array(sills.structures(samples.domain)[0].table)
-        factor = np.linalg.cholesky(table + np.diag(1e-8 * table.diagonal() + 1e-200))
-        for number, column in enumerate(factor.T):
-            where, end = (firsts, size) if number else (rows, None)
-            places = positions[:, where], coordinates[:, where]
-            field = draw_prior(structure, domain, *places, len(firsts), *rest)
-            total[:, :end] += column[variables[:end]] * field[:, owners[:end]]
-    return total
+# The grid of each layer of a map, and which of their cells are targets.
+Cells = tuple[list[Grid], Booleans]
 
 
 def _is_point_effect(term: Term) -> bool:
@@ -78,92 +53,175 @@ def _point_effects(kernel: Kernel) -> list[Kernel]:
     return [reduce(mul, terms) for terms in products if any(map(_is_point_effect, terms))]
 
 
+def _kriged_means(predictor: Predictor, sites: Sites, cells: Cells | None) -> Floats:
+    """Of each set of values, with shape (sets, sites). Cells take the quicker way of a grid."""
+    if cells is None:
+        return predictor.field_at(sites.coordinates, sites.columns, variance=False)[:-1]
+    means = []
+    for grid, is_chosen in zip(*cells, strict=True):
+        if is_chosen.all():
+            maps = predictor.field_on(grid, None, variance=False)[:-1]
+            means.append(maps.reshape(len(maps), -1))
+        else:
+            means.append(predictor.field_on(grid, is_chosen, variance=False)[:-1][:, is_chosen])
+    return np.hstack(means) if len(means) > 1 else means[0]
+
+
 @dataclass(frozen=True, eq=False)
 class Drawing:
+    """A request for some draws from one model's posterior.
+
+    Attributes
+    ----------
+    predictor, kernel
+        The model, and its fitted kernel.
+    known
+        The samples' coordinates in their own CRS, of shape (dims, samples).
+    count
+        The number of draws.
+    rng
+        The source of the random numbers.
+    averaged
+        Whether the targets are the quadrature nodes of areas, which no nugget reaches.
+    """
+
     predictor: Predictor
     kernel: Kernel
-    known: Floats  # the samples' coordinates
+    known: Floats
     count: int
     rng: np.random.Generator
-    averaged: bool = False  # the sites are nodes of areas, which no nugget reaches
+    averaged: bool = False
 
-    def at(
-        self, sites: Sites, complete: Booleans, cells: tuple[list[Grid], Booleans] | None = None
-    ) -> Floats:
-        """With NaN for the targets that are not `complete`."""
+    def at(self, sites: Sites, complete: Booleans, cells: Cells | None = None) -> Floats:
+        """Draws in the data's units, of shape (count, targets).
+
+        The `sites` are the targets that are `complete`, and the other targets get NaN.
+        """
         with single_threaded_blas():
             field = self.field_at(sites, cells)
-            found = self.predictor.transform.inverse(field, self.predictor.threads)
+            values = self.predictor.transform.inverse(field, self.predictor.threads)
         if complete.all():
-            return found
+            return values
         draws = np.full((self.count, len(complete)), np.nan)
-        draws[:, complete] = found
+        draws[:, complete] = values
         return draws
 
-    def on(self, grid: Grid, layers: Layers, cover: Cover, like: Any) -> Floats:
-        """The cells that are empty in a map to be `like` stay so."""
-        shape, remedy = (self.count, *layers.shape, *grid.shape), "Make fewer, or use larger cells."
-        require_memory(8 * np.prod(shape, dtype=float), "So many draws of this grid", remedy)
+    def on(self, grid: Grid, layers: Layers, cover: Cover, like: object) -> Floats:
+        """Draws of a map, of shape (count, *layers, rows, columns).
+
+        Cells outside the cover get NaN. If `like` is a map, so do the cells that are empty in it.
+        """
+        shape = self.count, *layers.shape, *grid.shape
+        require_memory(
+            8 * np.prod(shape, dtype=float),
+            "So many draws of this grid",
+            "Make fewer, or use larger cells.",
+        )
         inside = cover.inside_at(grid, layers.levels())
         if isinstance(like, xr.Dataset | xr.DataArray):
             inside &= filled_cells(like, layers.axes)
         chosen, sites = sites_in(self.predictor, grid, layers.levels(), inside)
         return self.at(sites, chosen.ravel(), (list(layers.grids(grid)), chosen)).reshape(shape)
 
+    def field_at(self, sites: Sites, cells: Cells | None = None) -> Floats:
+        """Draws in transformed units, of shape (count, sites). The sites may be a map's `cells`."""
+        predictor = self.predictor
+        require_memory(
+            _BYTES_PER_DRAW * self.count * len(sites),
+            f"{self.count:,} draws at {len(sites):,} targets",
+            "Make fewer at a time, with different seeds.",
+        )
+        if len(sites) == 0:
+            return np.empty((self.count, 0))
+        if len(sites) <= MAX_JOINT_TARGETS and predictor.solver.is_exact:
+            draws = self._from_joint_posterior(sites, cells)
+        else:
+            draws = self._from_conditioned_prior(sites, cells)
+        self._note_vast_draws(draws)
+        predictor.warn_if_unreliable()
+        return draws
+
     @property
     def _kernel_at_sites(self) -> Kernel:
         return _without_point_effects(self.kernel) if self.averaged else self.kernel
 
-    def field_at(self, sites: Sites, cells: tuple[list[Grid], Booleans] | None = None) -> Floats:
-        """Draws (count, sites) in transformed units. The sites may be chosen `cells` of grids."""
-        predictor, count = self.predictor, self.count
-
-        def krige(by: Predictor) -> Floats:
-            if cells is None:
-                return by.field_at(sites.coordinates, sites.columns, variance=False)[:-1]
-            grids, chosen = cells
-            means = []
-            for grid, layer in zip(grids, chosen, strict=True):
-                whole = layer.all()
-                maps = by.field_on(grid, None if whole else layer, variance=False)[:-1]
-                means.append(maps.reshape(len(maps), -1) if whole else maps[:, layer])
-            return np.hstack(means) if len(means) > 1 else means[0]
-
-        what = f"{count:,} draws at {len(sites):,} targets"
-        require_memory(32 * count * len(sites), what, "Make fewer at a time, with different seeds.")
-        if len(sites) == 0:
-            return np.empty((count, 0))
-        if len(sites) <= FEW_TARGETS and isinstance(predictor.solver, ExactSolver):
-            covariance = Joint(predictor, self._kernel_at_sites, sites).covariance
-            draws = krige(predictor) + correlated(covariance, count, self.rng, predictor.threads).T
-        else:
-            draws = self._conditioned(sites, krige)
-        centres = draws.mean(axis=0) if predictor.transform.text else np.zeros(0)
-        if predictor.transform.hold_back(np.stack([centres, np.zeros_like(centres)])):
+    def _note_vast_draws(self, draws: Floats) -> None:
+        transform = self.predictor.transform
+        if transform.is_identity:
+            return
+        centres = draws.mean(axis=0)
+        if transform.hold_back(np.stack([centres, np.zeros_like(centres)])):
             add_note(
                 f"Some draws pass {CEILING:g} times the largest sample. A map's mean is held back "
                 "there, and draws are not."
             )
-        predictor.warn_if_unreliable()
+
+    def _from_joint_posterior(self, sites: Sites, cells: Cells | None) -> Floats:
+        covariance = Joint(self.predictor, self._kernel_at_sites, sites).covariance
+        errors = correlated(covariance, self.count, self.rng, self.predictor.threads).T
+        return _kriged_means(self.predictor, sites, cells) + errors
+
+    def _from_conditioned_prior(self, sites: Sites, cells: Cells | None) -> Floats:
+        predictor = self.predictor
+        samples = predictor.samples
+        targets = predictor.space.scatter(sites.coordinates, predictor.threads)
+        positions = np.hstack([samples.positions, targets.positions])
+        coordinates = np.hstack([self.known, sites.coordinates])
+        prior = self._prior(self._kernel_at_sites, positions, coordinates)
+        at_samples, draws = np.split(prior, [len(samples)], axis=1)
+        if self.averaged:
+            for effect in _point_effects(self.kernel):
+                at_samples += self._prior(effect, samples.positions, self.known)
+        noise = np.sqrt(samples.noise) * self.rng.standard_normal(at_samples.shape)
+        errors = samples.values - at_samples - noise
+        for start in range(0, self.count, _DRAWS_AT_ONCE):
+            rows = slice(start, start + _DRAWS_AT_ONCE)
+            draws[rows] += _kriged_means(predictor.of_values(errors[rows]), sites, cells)
         return draws
 
-    def _conditioned(self, sites: Sites, krige: Callable[[Predictor], Floats]) -> Floats:
-        """`krige` gives a predictor's means at the sites."""
-        predictor, count, rng = self.predictor, self.count, self.rng
-        samples, threads, size = predictor.samples, predictor.threads, len(predictor.samples)
-        draw = _coregional_prior if samples.domain.scales else _prior
-        positions = np.hstack(
-            [samples.positions, predictor.space.scatter(sites.coordinates, threads).positions]
+    def _prior(self, kernel: Kernel, positions: Floats, coordinates: Floats) -> Floats:
+        """Draws of shape (count, points), at the samples and then at any further points."""
+        samples = self.predictor.samples
+        if samples.domain.is_cokriging:
+            return self._coregional_prior(kernel, positions, coordinates)
+        return self._one_field(kernel, samples.domain, positions, coordinates, len(samples))
+
+    def _one_field(
+        self, kernel: Kernel, domain: Domain, positions: Floats, coordinates: Floats, known: int
+    ) -> Floats:
+        threads = self.predictor.threads
+        return draw_prior(
+            kernel, domain, positions, coordinates, known, self.count, self.rng, threads
         )
-        coordinates = np.hstack([self.known, sites.coordinates])
-        prior = draw(self._kernel_at_sites, samples, positions, coordinates, count, rng, threads)
-        for effect in _point_effects(self.kernel) if self.averaged else ():
-            prior[:, :size] += draw(
-                effect, samples, samples.positions, self.known, count, rng, threads
-            )
-        noise = np.sqrt(samples.noise) * rng.standard_normal((count, size))
-        misses, draws = samples.values - prior[:, :size] - noise, prior[:, size:]
-        for start in range(0, count, _BATCH):
-            rows = np.s_[start : start + _BATCH]
-            draws[rows] += krige(predictor.of_values(misses[rows]))
-        return draws
+
+    def _coregional_prior(self, kernel: Kernel, positions: Floats, coordinates: Floats) -> Floats:
+        """Mixes independent fields by the Cholesky factor of each structure's matrix of sills.
+
+        The factor is triangular, and the targets are of the first variable. So only the first
+        field is drawn at the targets.
+        """
+        samples = self.predictor.samples
+        one_variable = replace(samples.domain, scales=())
+        _, site_rows, sample_sites = np.unique(
+            samples.site_numbers(), return_index=True, return_inverse=True
+        )
+        site_count = len(site_rows)
+        target_count = positions.shape[1] - len(samples)
+        all_rows = np.r_[site_rows, len(samples) + np.arange(target_count)]
+        # For each sample and then each target: its variable, and its column in a field.
+        variables = np.pad(samples.variables, (0, target_count))
+        columns = np.r_[sample_sites, site_count + np.arange(target_count)]
+
+        total = np.zeros((self.count, len(variables)))
+        for sills, structure in components(kernel):
+            assert sills is not None
+            matrix = np.array(sills.structures(samples.domain)[0].table)
+            factor = np.linalg.cholesky(matrix + np.diag(_SILL_JITTER * matrix.diagonal() + 1e-200))
+            for number, loadings in enumerate(factor.T):
+                rows = all_rows if number == 0 else site_rows
+                end = len(variables) if number == 0 else len(samples)
+                field = self._one_field(
+                    structure, one_variable, positions[:, rows], coordinates[:, rows], site_count
+                )
+                total[:, :end] += loadings[variables[:end]] * field[:, columns[:end]]
+        return total

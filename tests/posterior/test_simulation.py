@@ -20,7 +20,7 @@ VALUES = oracle.draw(KERNEL, SAMPLES)
 def route(request, monkeypatch):
     """Takes small jobs the way of larger ones."""
     if request.param != "joint":
-        monkeypatch.setattr(simulation, "FEW_TARGETS", 0)
+        monkeypatch.setattr(simulation, "MAX_JOINT_TARGETS", 0)
     if request.param == "in sequence":
         monkeypatch.setattr(draws, "MOST_EXACT", 10)
         monkeypatch.setattr(draws, "COARSEST", 70)

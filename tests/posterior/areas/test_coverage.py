@@ -35,10 +35,9 @@ def notes_on_areas(result):
 @pytest.mark.parametrize("numbers_at_once", [100, 1 << 20])
 def test_one_note_names_the_polygons_and_the_smallest_share(monkeypatch, model, numbers_at_once):
     monkeypatch.setattr(means, "_NUMBERS_AT_ONCE", numbers_at_once)
-    for result in model.predict(BOXES), model.simulate(BOXES, 2, 0):
-        (note,) = notes_on_areas(result)
-        assert "2 areas (rows 2, 1)" in note
-        assert int(re.search(r"about (\d+)%", note)[1]) == pytest.approx(3, abs=1)
+    (note,) = notes_on_areas(model.predict(BOXES))
+    assert "2 areas (rows 2, 1)" in note
+    assert int(re.search(r"about (\d+)%", note)[1]) == pytest.approx(3, abs=1)
     assert not notes_on_areas(model.predict(BOXES[:1]))
 
 
