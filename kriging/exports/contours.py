@@ -1,12 +1,15 @@
 """Contour lines and filled bands of a map, as vectors."""
 
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import geopandas as gpd
 import numpy as np
 import shapely
 import xarray as xr
+from numpy.typing import ArrayLike
+from pyproj import CRS
 
 from ..arrays import Floats, finite_numbers
 from ..core.memory import require_memory
@@ -15,81 +18,160 @@ from ..geography.cf import with_mapping_as_coordinate
 from ..geography.dataset import axis_names, grid_of
 from ..geography.grid import round_size
 from ..io.inputs import inputs_of, with_inputs
-from ..io.packing import Packing
+from ..io.packing import values_of
 
-DEFAULT_LEVELS, MOST_LEVELS = 10, 1000
+if TYPE_CHECKING:
+    from contourpy import ContourGenerator
 
-
-def _levels(given: Any, values: Floats) -> Floats:
-    if given is not None and not isinstance(given, int):
-        levels = np.unique(finite_numbers("levels", given))
-    else:
-        low, high = np.nanmin(values), np.nanmax(values)
-        step = round_size(high - low or 1.0, min(max(given or DEFAULT_LEVELS, 1), 2 * MOST_LEVELS))
-        steps = np.arange(np.floor(low / step) + 1, np.ceil(high / step))
-        levels = np.array([float(f"{level:.13g}") for level in steps * step])
-    if len(levels) > MOST_LEVELS:
-        raise KrigingError(f"There may be {MOST_LEVELS:,} levels, not {len(levels):,}.")
-    return levels
+DEFAULT_LEVELS = 10
+MOST_LEVELS = 1000  # a judgement: more than this is a slip, and would take long
+_BYTES_PER_CELL = 60.0  # an estimate, for the values, their mask and the tracer's own arrays
 
 
-def _prepared(surface: xr.Dataset | xr.DataArray, levels: Any) -> tuple[Any, Floats, Floats, Any]:
-    """The generator, the levels, the least and greatest value, and the CRS."""
-    from contourpy import contour_generator
+@dataclass(frozen=True)
+class _Tracer:
+    """A map that is ready to be contoured, with its least and its greatest value."""
 
+    generator: "ContourGenerator"
+    low: float
+    high: float
+    crs: CRS | None
+
+    @classmethod
+    def of(cls, surface: xr.Dataset | xr.DataArray) -> "_Tracer":
+        """Computes the one map of a grid."""
+        from contourpy import contour_generator
+
+        layer = _only_map(surface)
+        require_memory(_BYTES_PER_CELL * layer.size, "Contouring this map", "Use larger cells.")
+        x, y = axis_names(layer)
+        layer = layer.squeeze().transpose(y, x).sortby([y, x])
+        grid = grid_of(layer)
+        values = values_of(layer)
+        if np.isnan(values).all():
+            raise KrigingError("The map is empty, and has no contours.")
+        generator = contour_generator(
+            grid.x,
+            grid.y,
+            np.ma.masked_invalid(values),
+            line_type="ChunkCombinedOffset",
+            fill_type="ChunkCombinedOffsetOffset",
+        )
+        return cls(generator, np.nanmin(values), np.nanmax(values), grid.crs)
+
+    def levels(self, given: int | ArrayLike | None) -> Floats:
+        """The levels that the user listed, or about as many round ones as were asked for."""
+        if given is None or isinstance(given, int):
+            count = min(max(given or DEFAULT_LEVELS, 1), 2 * MOST_LEVELS)
+            step = round_size(self.high - self.low or 1.0, count)
+            steps = np.arange(np.floor(self.low / step) + 1, np.ceil(self.high / step))
+            # Thirteen digits make 0.3 of 3 × 0.1.
+            levels = np.array([float(f"{level:.13g}") for level in steps * step])
+        else:
+            levels = np.unique(finite_numbers("levels", given))
+        if len(levels) > MOST_LEVELS:
+            raise KrigingError(f"There may be {MOST_LEVELS:,} levels, not {len(levels):,}.")
+        return levels
+
+
+def _only_map(surface: xr.Dataset | xr.DataArray) -> xr.DataArray:
+    layer: object = surface
     if isinstance(surface, xr.Dataset):
-        surface = with_mapping_as_coordinate(surface)
-    layer = surface.get("prediction") if isinstance(surface, xr.Dataset) else surface
+        layer = with_mapping_as_coordinate(surface).get("prediction")
     if not isinstance(layer, xr.DataArray) or layer.squeeze().ndim != 2:
         raise KrigingError(
             "Contours need one map of 2 × 2 cells or more: a grid with a prediction, or one "
             "variable at one level, such as cube.variance.isel(time=0)."
         )
-    require_memory(60.0 * layer.size, "Contouring this map", "Use larger cells.")
-    x, y = axis_names(layer)
-    layer = layer.squeeze().transpose(y, x).sortby([y, x])
-    grid = grid_of(layer)
-    packing = Packing.of(layer)
-    values = packing.scaled(packing.masked(layer.to_numpy()))
-    if np.isnan(values).all():
-        raise KrigingError("The map is empty, and has no contours.")
-    kinds: dict[str, Any] = {
-        "line_type": "ChunkCombinedOffset",
-        "fill_type": "ChunkCombinedOffsetOffset",
-    }
-    generator = contour_generator(grid.x, grid.y, np.ma.masked_invalid(values), **kinds)
-    return generator, _levels(levels, values), np.r_[np.nanmin(values), np.nanmax(values)], grid.crs
+    return layer
 
 
-def _parts(kind: shapely.GeometryType, found: Any) -> Any:
-    points, *offsets = (chunks[0] for chunks in found)
+def _shapes(kind: shapely.GeometryType, traced: Any) -> list[shapely.Geometry]:
+    """The lines or the polygons in contourpy's points and offsets."""
+    points, *offsets = (chunks[0] for chunks in traced)
     if points is None:
         return []
-    return shapely.from_ragged_array(kind, points, tuple(own.astype(np.int64) for own in offsets))
+    wide_offsets = tuple(starts.astype(np.int64) for starts in offsets)
+    return list(shapely.from_ragged_array(kind, points, wide_offsets))
 
 
-def contours(surface: xr.Dataset | xr.DataArray, levels: Any = None) -> gpd.GeoDataFrame:
-    """The lines of equal prediction, or of one variable, with their `level`.
+def contours(
+    surface: xr.Dataset | xr.DataArray, levels: int | ArrayLike | None = None
+) -> gpd.GeoDataFrame:
+    """Traces the lines of equal value on a map.
 
-    `levels` is a list of them, or about how many round ones to take; by default 10.
+    The map is taken to be linear between the centres of its cells.
+
+    Parameters
+    ----------
+    surface
+        A grid, of which the prediction is used, or any one map, such as `surface.variance`.
+    levels
+        The values to trace, or about how many round ones to take. The default is 10.
+
+    Returns
+    -------
+    geopandas.GeoDataFrame
+        A row for each unbroken line, with its `level`, in the CRS of the map.
+
+    Examples
+    --------
+    >>> import kriging as kg
+    >>> slope = xr.DataArray([[0, 10], [0, 10]], {"y": [0, 50], "x": [0, 100]})
+    >>> kg.contours(slope, [2.5])
+       level                  geometry
+    0    2.5  LINESTRING (25 50, 25 0)
     """
-    generator, chosen, _, crs = _prepared(surface, levels)
-    lines = [_parts(shapely.GeometryType.LINESTRING, generator.lines(level)) for level in chosen]
-    table = {"level": np.repeat(chosen, list(map(len, lines)))}
-    shapes = [part for parts in lines for part in parts]
-    return with_inputs(gpd.GeoDataFrame(table, geometry=shapes, crs=crs), inputs_of(surface))
+    tracer = _Tracer.of(surface)
+    line_levels = []
+    lines = []
+    for level in tracer.levels(levels):
+        parts = _shapes(shapely.GeometryType.LINESTRING, tracer.generator.lines(level))
+        line_levels += [level] * len(parts)
+        lines += parts
+    columns = {"level": np.array(line_levels, dtype=float)}
+    table = gpd.GeoDataFrame(columns, geometry=lines, crs=tracer.crs)
+    return with_inputs(table, inputs_of(surface))
 
 
-def bands(surface: xr.Dataset | xr.DataArray, levels: Any = None) -> gpd.GeoDataFrame:
-    """The areas between those lines, each with its `lower` and `upper` limit. The outermost
-    limits are the map's own least and greatest value.
+def bands(
+    surface: xr.Dataset | xr.DataArray, levels: int | ArrayLike | None = None
+) -> gpd.GeoDataFrame:
+    """Finds the areas between the contour lines of a map.
+
+    Parameters
+    ----------
+    surface
+        A grid, of which the prediction is used, or any one map, such as `surface.variance`.
+    levels
+        The values that part the bands, or about how many round ones to take. The default is 10.
+
+    Returns
+    -------
+    geopandas.GeoDataFrame
+        A row for each band, with its `lower` and `upper` limit, in the CRS of the map. The
+        outermost limits are the map's least and greatest value.
+
+    Examples
+    --------
+    >>> import kriging as kg
+    >>> slope = xr.DataArray([[0, 10], [0, 10]], {"y": [0, 50], "x": [0, 100]})
+    >>> table = kg.bands(slope, [2.5])
+    >>> table.assign(area=table.area).drop(columns="geometry")
+       lower  upper    area
+    0    0.0    2.5  1250.0
+    1    2.5   10.0  3750.0
     """
-    generator, chosen, (low, high), crs = _prepared(surface, levels)
+    tracer = _Tracer.of(surface)
+    inner = [level for level in tracer.levels(levels) if tracer.low < level < tracer.high]
     rows = []
-    for lower, upper in pairwise(np.r_[-np.inf, chosen[(chosen > low) & (chosen < high)], np.inf]):
-        if len(parts := _parts(shapely.GeometryType.POLYGON, generator.filled(lower, upper))):
-            shape = shapely.multipolygons(parts)
-            shape = shape if shape.is_valid else shape.buffer(0)
-            rows.append((max(lower, low), min(upper, high), shape))
-    table = gpd.GeoDataFrame(rows, columns=["lower", "upper", "geometry"], crs=crs)
+    for lower, upper in pairwise([-np.inf, *inner, np.inf]):
+        parts = _shapes(shapely.GeometryType.POLYGON, tracer.generator.filled(lower, upper))
+        if not parts:
+            continue
+        shape = shapely.multipolygons(parts)
+        if not shape.is_valid:
+            shape = shape.buffer(0)
+        rows.append((max(lower, tracer.low), min(upper, tracer.high), shape))
+    table = gpd.GeoDataFrame(rows, columns=["lower", "upper", "geometry"], crs=tracer.crs)
     return with_inputs(table, inputs_of(surface))

@@ -13,7 +13,7 @@ from ..core.progress import progress
 from ..errors import KrigingError
 
 SHARED_PREFIX = "kriging-model-"  # of the graph's keys that all chunks need
-SIDE = 2048  # of a block of a grid that is in memory
+SIDE = 2048  # cells, of a block of a grid that is in memory: 32 MB of floats
 
 Window = tuple[slice, ...]  # a span of each of a variable's dimensions
 Block = tuple[Window, dict[Hashable, Any]]
@@ -37,6 +37,7 @@ def _chunks_in_memory(shape: tuple[int, ...]) -> list[list[int]]:
 
 
 def _from_cluster(client: Any, graph: dict[Any, Any], keys: list[list[Any]]) -> Iterator[Any]:
+    """Computes each list of keys in turn, with enough under way to keep every worker busy."""
     from dask.optimization import cull
 
     # While these futures live, the model is sent no second time.
@@ -53,6 +54,7 @@ def _from_cluster(client: Any, graph: dict[Any, Any], keys: list[list[Any]]) -> 
 
 
 def _computed(layers: list[xr.DataArray]) -> Iterator[Any]:
+    """For each chunk in turn, the values of all the lazy layers."""
     import dask
     from dask.base import get_scheduler
     from dask.optimization import cull
@@ -62,7 +64,8 @@ def _computed(layers: list[xr.DataArray]) -> Iterator[Any]:
     keys = [[(array.name, *at) for array in arrays] for at in np.ndindex(arrays[0].numblocks)]
     # Unless a scheduler has been chosen, one chunk at a time uses all the cores, and hears Ctrl-C.
     get = get_scheduler() or dask.get
-    if hasattr(client := getattr(get, "__self__", None), "gather"):
+    client = getattr(get, "__self__", None)
+    if hasattr(client, "gather"):
         return _from_cluster(client, graph, keys)
     return (get(cull(graph, block)[0], block) for block in keys)
 

@@ -21,9 +21,23 @@ from ..tables.sheets import Sheet, table_of
 
 _SEPARATORS = ",;\t| "
 _ENCODINGS = "utf_8", "utf_16", "utf_32", "cp1252"
-_HEAD_LINES, _HEAD_LETTERS = 120, 1 << 14
-_LONG, _ENDS = 1 << 20, 1 << 14  # letters
-MOST_COLUMNS = 16_384
+
+# The layout is judged from the start of a file. These sizes are a judgement: they reach past any
+# title, and keep the search for the separator quick.
+_HEAD_LINES = 120
+_HEAD_LETTERS = 1 << 14
+
+# Of a text with more letters than `_LONG`, so many letters at each end are examined first.
+_LONG = 1 << 20
+_END_LETTERS = 1 << 14
+
+MOST_COLUMNS = 16_384  # as in Excel
+
+# One long line among many short ones would pad them all. A table may have this many cells for
+# each letter of its text, and a small one these spare cells besides. Both are a judgement.
+_MOST_CELLS_PER_LETTER = 20
+_SPARE_CELLS = 1_000_000
+
 _TEXT = pd.StringDtype("pyarrow")
 _ARROW_TYPES = {"O": pa.large_string(), "i": pa.int64(), "f": pa.float64()}
 
@@ -32,7 +46,10 @@ def _in_usual_encoding(content: bytes) -> str | None:
     readings = from_bytes(
         content, cp_isolation=list(_ENCODINGS), threshold=100, preemptive_behaviour=False
     )
-    best = min(readings, key=lambda found: found.could_be_from_charset == ["cp1252"], default=None)
+    # Almost any bytes are valid Windows-1252, so it comes last.
+    best = min(
+        readings, key=lambda reading: reading.could_be_from_charset == ["cp1252"], default=None
+    )
     return None if best is None else str(best)
 
 
@@ -54,18 +71,22 @@ def decoded(content: bytes, encoding: str | None) -> str:
 
 def _separator(head: list[str]) -> str:
     sample = "\n".join(line for line in head if line.strip())[:_HEAD_LETTERS]
-    if len(present := [mark for mark in _SEPARATORS if mark in sample]) < 2:
-        return (*present, ",")[0]
+    present = [mark for mark in _SEPARATORS if mark in sample]
+    if not present:
+        return ","
+    if len(present) == 1:
+        return present[0]
     from clevercsv import Sniffer
 
     sample = re.sub(r"(?m)(?<=[ ,;\t|]) +|^ +| +$", "", sample)  # spaces that only align
-    return getattr(Sniffer().sniff(sample, delimiters=present), "delimiter", None) or present[0]
+    dialect = Sniffer().sniff(sample, delimiters=present)
+    return getattr(dialect, "delimiter", None) or present[0]
 
 
-def _parsed(
+def _parse_with_arrow(
     text: str, separator: str, types: list[pa.DataType], skipped: int = 0
 ) -> pa.Table | None:
-    """Quickly, if every line has these fields."""
+    """The table, parsed quickly, or None unless every line has fields of these types."""
     names = list(map(str, range(len(types))))
     try:
         return arrow_csv.read_csv(
@@ -84,8 +105,14 @@ def _parsed(
         return None
 
 
-def _regular(text: str, separator: str, width: int) -> pd.DataFrame | None:
-    if (table := _parsed(text, separator, [pa.large_string()] * width)) is None:
+def _rectangular_cells(text: str, head: list[str], separator: str) -> pd.DataFrame | None:
+    """The cells as text, if all lines have equally many and none is padded with spaces."""
+    width = max(map(len, _rows(head[-2:], separator)), default=0)
+    padded = separator == " " or any(f'{separator} "' in line for line in head)
+    if padded or not 0 < width <= MOST_COLUMNS:
+        return None
+    table = _parse_with_arrow(text, separator, [pa.large_string()] * width)
+    if table is None:
         return None
     return table.to_pandas(types_mapper=lambda _: _TEXT).set_axis(range(width), axis=1)
 
@@ -96,31 +123,28 @@ def _rows(lines: list[str] | io.StringIO, separator: str) -> list[list[str]]:
     return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
 
 
-def _sheet(text: str, head: list[str], separator: str, first: int) -> Sheet:
-    width = max(map(len, _rows(head[-2:], separator)), default=0)
-    padded = separator == " " or any(f'{separator} "' in line for line in head)
-    if (
-        not padded
-        and 0 < width <= MOST_COLUMNS
-        and (cells := _regular(text, separator, width)) is not None
-    ):
-        sheet = Sheet(cells, first, separator, np.full(len(cells), width))
+def _ragged_sheet(text: str, separator: str, first: int) -> Sheet:
+    """The cells of lines that may have any number of fields."""
+    rows = _rows(io.StringIO(text, newline=None), separator)
+    numbered = separator in " \t" and [row[:1] for row in rows[1:4]] == [["1"], ["2"], ["3"]]
+    if numbered and len(rows[0]) == len(rows[1]) - 1:
+        rows[0].insert(0, "")  # R gives the column of row names no heading
+    lengths = np.array(list(map(len, rows)), int)
+    width = lengths.max(initial=0)
+    most_cells = _MOST_CELLS_PER_LETTER * len(text) + _SPARE_CELLS
+    if width > MOST_COLUMNS or len(rows) * width > most_cells:
+        raise KrigingError(f"line {first + lengths.argmax()} has {width:,} fields: too many")
+    columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+    return Sheet(pd.DataFrame(columns, range(len(rows)), dtype=_TEXT), first, separator, lengths)
+
+
+def _split_into_cells(text: str, head: list[str], separator: str, first: int) -> Sheet:
+    """`head` has the first lines of the text, and `first` is the number of the very first."""
+    cells = _rectangular_cells(text, head, separator)
+    if cells is None:
+        sheet = _ragged_sheet(text, separator, first)
     else:
-        rows = _rows(io.StringIO(text, newline=None), separator)
-        if separator in " \t" and [row[:1] for row in rows[1:4]] == [["1"], ["2"], ["3"]]:
-            rows[0] = [""] * (len(rows[0]) == len(rows[1]) - 1) + rows[0]  # R's row names
-        lengths = np.array(list(map(len, rows)), int)
-        if (
-            lengths.max(initial=0) > MOST_COLUMNS
-            or len(rows) * lengths.max(initial=0) > 20 * len(text) + 1e6
-        ):
-            raise KrigingError(
-                f"line {first + lengths.argmax()} has {lengths.max():,} fields: too many"
-            )
-        columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
-        sheet = Sheet(
-            pd.DataFrame(columns, range(len(rows)), dtype=_TEXT), first, separator, lengths
-        )
+        sheet = Sheet(cells, first, separator, np.full(len(cells), cells.shape[1]))
     if '"' in text:
         _require_closed_quotes(sheet)
     return sheet
@@ -128,34 +152,44 @@ def _sheet(text: str, head: list[str], separator: str, first: int) -> Sheet:
 
 def _require_closed_quotes(sheet: Sheet) -> None:
     """A stray quotation mark makes one cell of all the rows up to the next."""
-    fields = sheet.cells.shape[1] - 1
-    row = rf"\n(?:[^\n]*{re.escape(sheet.separator)}){{{min(max(fields, 1), 2)}}}\s*-?[0-9]"
+    # A cell has taken in a row if it has a line with a number after a separator or two.
+    separators = 2 if sheet.cells.shape[1] > 2 else 1
+    row = rf"\n(?:[^\n]*{re.escape(sheet.separator)}){{{separators}}}\s*-?[0-9]"
     for _, cells in sheet.cells.items():
-        if len(rows := np.flatnonzero(cells.str.contains(row))):
+        rows = np.flatnonzero(cells.str.contains(row))
+        if len(rows):
             raise KrigingError(
                 f"a quotation mark in row {sheet.first + rows[0]} is not closed, and takes in the "
                 "rows after it. Remove it"
             )
 
 
-def _geo_eas(text: str, head: list[str]) -> Sheet | None:
-    """A title, the number of variables, a line for each one's name, and then the rows."""
-    start = re.match(r"\s*([0-9]{1,4})(?:\s.*)?$", head[1]) if len(head) > 3 else None
-    if not start or (count := int(start[1])) < 2:
+def _geo_eas_sheet(text: str, head: list[str]) -> Sheet | None:
+    """The cells of a GeoEAS file, or None if the text is not one.
+
+    Such a file has a title, the number of variables, a line for each one's name, and then the rows.
+    """
+    if len(head) <= 3:
         return None
-    _, _, *names, rest = [*text.split("\n", count + 2), ""][: max(count + 3, 3)]
-    names, lines = [name.strip() for name in names], rest[:_HEAD_LETTERS].lstrip().splitlines()
-    if (
-        len(names) < count
-        or not lines
-        or sum(bool(re.match(r"[-+.]?[0-9]", own)) for own in names) > count // 2
-    ):
+    declaration = re.match(r"\s*([0-9]{1,4})(?:\s.*)?$", head[1])
+    if not declaration:
+        return None
+    count = int(declaration[1])
+    parts = text.split("\n", count + 2)
+    if count < 2 or len(parts) < count + 3:
+        return None
+    names = [name.strip() for name in parts[2:-1]]
+    body = parts[-1]
+    lines = body[:_HEAD_LETTERS].lstrip().splitlines()
+    numeric_names = [name for name in names if re.match(r"[-+.]?[0-9]", name)]
+    if not lines or len(numeric_names) > count // 2:
         return None
     separator = "," if lines[0].count(",") == count - 1 else " "
-    sheet = _sheet(rest, lines[:-1] or lines, separator, count + 2)
+    sheet = _split_into_cells(body, lines[:-1] or lines, separator, count + 2)
     assert sheet.lengths is not None
     filled = (sheet.cells != "").any(axis=1).to_numpy(bool)
-    if len(wrong := np.flatnonzero(filled & (sheet.lengths != count))):
+    wrong = np.flatnonzero(filled & (sheet.lengths != count))
+    if len(wrong):
         raise KrigingError(
             f"it declares {count} variables, but lines {listing((wrong + count + 3).tolist())} "
             f"do not have {count} fields"
@@ -173,55 +207,68 @@ def _sheet_of(text: str) -> Sheet:
     if "\n" not in text[:_HEAD_LETTERS]:
         text = text.replace("\r", "\n")
     start = text[: 16 * _HEAD_LETTERS]
-    head = start.replace("\r", "").split("\n")[: -1 if len(start) < len(text) else None][
-        :_HEAD_LINES
-    ]
+    head = start.replace("\r", "").split("\n")
+    if len(start) < len(text):
+        head.pop()  # it is only a part of a line
+    head = head[:_HEAD_LINES]
     if not text.strip():
         raise KrigingError("it is empty")
     try:
-        if hint := re.match(r'"?sep=(.)"?\W*?\n', start, re.IGNORECASE):
-            return _sheet(
-                text[hint.end() :], head[1:], hint[1] if hint[1] in _SEPARATORS else ",", 2
-            )
-        return _geo_eas(text, head) or _sheet(text, head, _separator(head), 1)
+        hint = re.match(r'"?sep=(.)"?\W*?\n', start, re.IGNORECASE)  # as Excel allows
+        if hint:
+            separator = hint[1] if hint[1] in _SEPARATORS else ","
+            return _split_into_cells(text[hint.end() :], head[1:], separator, 2)
+        sheet = _geo_eas_sheet(text, head)
+        if sheet is None:
+            sheet = _split_into_cells(text, head, _separator(head), 1)
+        return sheet
     except csv.Error as error:
         raise KrigingError(f"{error}. Check for a quotation mark that is not closed") from None
 
 
-def _like_its_ends(text: str, read_options: ReadOptions) -> pd.DataFrame | None:
-    """A long table straight into numbers, if its first and last rows hold nothing out of the way,
-    and the rest is like them.
+def _plain_long_table(text: str, read_options: ReadOptions) -> pd.DataFrame | None:
+    """A long table parsed straight into numbers, or None if it needs a closer look.
+
+    Its first and last rows must hold nothing unusual, and the rest must be like them.
     """
-    head, foot = text[:_ENDS].rpartition("\n")[0], text[-_ENDS:].partition("\n")[2]
+    head = text[:_END_LETTERS].rpartition("\n")[0]
+    foot = text[-_END_LETTERS:].partition("\n")[2]
     try:
-        sample = table_of(sheet := _sheet_of(f"{head}\n{foot}"), read_options)
+        sheet = _sheet_of(f"{head}\n{foot}")
+        ends = table_of(sheet, read_options)
     except KrigingError:
         return None
-    known = provenance_of(sample)
-    assert known.rows is not None
-    plain = known.notation == Notation(None, sheet.separator) and sheet.separator in ",\t|"
-    whole = sheet.cells.shape == (len(sample) + known.rows[:1].sum() - 1, sample.shape[1])
-    if not (plain and whole and sheet.header is None):
+    provenance = provenance_of(ends)
+    assert provenance.rows is not None
+    is_plain = provenance.notation == Notation(None, sheet.separator) and sheet.separator in ",\t|"
+    lines_above = int(provenance.rows[:1].sum()) - 1
+    has_only_data = sheet.cells.shape == (lines_above + len(ends), ends.shape[1])
+    if not (is_plain and has_only_data and sheet.header is None):
         return None
-    types = [_ARROW_TYPES[dtype.kind] for dtype in sample.dtypes]
-    if (found := _parsed(text, sheet.separator, types, int(known.rows[0]) - 1)) is None:
+    types = [_ARROW_TYPES[dtype.kind] for dtype in ends.dtypes]
+    parsed = _parse_with_arrow(text, sheet.separator, types, lines_above)
+    if parsed is None:
         return None
-    table = found.to_pandas(split_blocks=True)
-    for name, dtype in zip(table.columns, sample.dtypes, strict=True):
-        if dtype.kind == "i" and found[name].null_count:
-            table[name] = pd.Int64Dtype().__from_arrow__(found[name])
+    table = parsed.to_pandas(split_blocks=True)
+    for name, dtype in zip(table.columns, ends.dtypes, strict=True):
+        if dtype.kind == "i" and parsed[name].null_count:
+            table[name] = pd.Int64Dtype().__from_arrow__(parsed[name])
         elif dtype.kind == "O":
             cells = table[name].str.strip()
-            if cells.str.startswith("#").any() or (
-                '"' in text and cells.str.contains("\n", regex=False).any()
-            ):
+            if cells.str.startswith("#").any():
+                return None
+            if '"' in text and cells.str.contains("\n", regex=False).any():
                 return None
             table[name] = cells.mask(cells == "")
-    table.columns = sample.columns
-    table.attrs[KEY] = replace(known, rows=known.rows[0] + np.arange(len(table)))
+    table.columns = ends.columns
+    table.attrs[KEY] = replace(provenance, rows=provenance.rows[0] + np.arange(len(table)))
     return table
 
 
 def table_of_text(text: str, read_options: ReadOptions) -> pd.DataFrame:
-    quick = _like_its_ends(text, read_options) if len(text) > _LONG else None
-    return table_of(_sheet_of(text), read_options) if quick is None else quick
+    """The table in the text of a delimited or a GeoEAS file."""
+    if len(text) > _LONG:
+        table = _plain_long_table(text, read_options)
+        if table is not None:
+            return table
+    return table_of(_sheet_of(text), read_options)

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_URI_MARKS = re.compile(r"[!;?\t\r\n]")
+URI_MARKS = re.compile(r"[!;?\t\r\n]")
 
 
 @contextmanager
@@ -23,21 +23,21 @@ def literal_path(path: str | os.PathLike[str]) -> Iterator[str]:
     A file with such a mark in its name gets another name there, so a writer must name its layer.
     """
     path = Path(path).absolute()
-    if path.drive or not _URI_MARKS.search(str(path)):  # pyogrio leaves Windows' paths alone
+    if path.drive or not URI_MARKS.search(str(path)):  # pyogrio leaves Windows' paths alone
         yield str(path)
         return
     with TemporaryDirectory(prefix="kriging-") as temporary:
         scratch = Path(temporary)
-        if not _URI_MARKS.search(path.name):
+        if not URI_MARKS.search(path.name):
             (scratch / "folder").symlink_to(path.parent)
             yield str(scratch / "folder" / path.name)
             return
         # The files that go with it, such as a shapefile's .dbf, share its stem.
-        stem = _URI_MARKS.sub("_", path.stem)
+        stem = URI_MARKS.sub("_", path.stem)
         for sibling in path.parent.iterdir():
             if sibling == path or sibling.name.startswith(f"{path.stem}."):
-                (scratch / _URI_MARKS.sub("_", sibling.name)).symlink_to(sibling)
-        yield str(scratch / _URI_MARKS.sub("_", path.name))
+                (scratch / URI_MARKS.sub("_", sibling.name)).symlink_to(sibling)
+        yield str(scratch / URI_MARKS.sub("_", path.name))
         for written in scratch.iterdir():
             if not written.is_symlink():
                 shutil.move(written, path.with_name(path.stem + written.name.removeprefix(stem)))

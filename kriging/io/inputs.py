@@ -1,15 +1,29 @@
 """A result remembers the files that it was made from, so that `write` never replaces one."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import TypeVar
 
 import pandas as pd
 import xarray as xr
 
-from ..tables.provenance import INPUTS, Stamp, stamps_of
+from ..tables.provenance import PrivateAttribute, Stamp, provenance_of
+from .array_sources import source_of, sources_of
 from .paths import stamps_at
 
 Result = TypeVar("Result", pd.DataFrame, xr.Dataset, xr.DataArray)
+
+_KEY = "kriging_inputs"  # in a table's attrs, or in the encoding of a grid's variables
+
+
+@dataclass(frozen=True)
+class _Inputs(PrivateAttribute):
+    """Two that are equal survive `pandas.concat`."""
+
+    stamps: tuple[Stamp, ...]
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other  # as dicts, any two would be equal
 
 
 def variables_of(grid: xr.Dataset | xr.DataArray) -> list[xr.Variable]:
@@ -20,18 +34,40 @@ def variables_of(grid: xr.Dataset | xr.DataArray) -> list[xr.Variable]:
 
 
 def inputs_of(*sources: object) -> list[Stamp]:
-    """The files that some paths name, or that some tables and grids were made from.
+    """The files that some paths name, or that some tables and grids were made or opened from.
 
     Anything else among the sources is passed over.
     """
-    stamps = [*stamps_at(*sources), *stamps_of(*sources)]
+    stamps = stamps_at(*sources)
     for source in sources:
         if isinstance(source, pd.DataFrame | pd.Series):
-            stamps += source.attrs.get(INPUTS, ())
+            stamps += _inputs_of_table(source)
         elif isinstance(source, xr.Dataset | xr.DataArray):
-            for variable in variables_of(source):
-                stamps += variable.encoding.get(INPUTS, ())
-    return list(dict.fromkeys((device, inode, time) for device, inode, time in stamps))
+            stamps += _inputs_of_grid(source)
+    return list(dict.fromkeys(stamps))
+
+
+def _recorded(mark: object) -> list[Stamp]:
+    if isinstance(mark, _Inputs):
+        return list(mark.stamps)
+    return []
+
+
+def _inputs_of_table(table: pd.DataFrame | pd.Series) -> list[Stamp]:
+    stamps = _recorded(table.attrs.get(_KEY))
+    file = provenance_of(table).stamp
+    if file is not None:
+        stamps.append(file)
+    return stamps
+
+
+def _inputs_of_grid(grid: xr.Dataset | xr.DataArray) -> list[Stamp]:
+    stamps = []
+    files = {source_of(grid)}
+    for variable in variables_of(grid):
+        stamps += _recorded(variable.encoding.get(_KEY))
+        files.update(sources_of(variable))
+    return stamps + stamps_at(*files)
 
 
 def with_inputs(result: Result, stamps: Iterable[Stamp]) -> Result:
@@ -40,12 +76,12 @@ def with_inputs(result: Result, stamps: Iterable[Stamp]) -> Result:
     Each of a grid's variables and coordinates gets the mark, so that it survives picking one
     variable, slicing and arithmetic.
     """
-    stamps = list(stamps)
-    if not stamps:
+    mark = _Inputs(tuple(dict.fromkeys(stamps)))
+    if not mark.stamps:
         return result
     if isinstance(result, pd.DataFrame):
-        result.attrs[INPUTS] = stamps
+        result.attrs[_KEY] = mark
     else:
         for variable in variables_of(result):
-            variable.encoding[INPUTS] = stamps
+            variable.encoding[_KEY] = mark
     return result

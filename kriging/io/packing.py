@@ -18,6 +18,11 @@ def _numbers(attrs: Mapping[Any, Any], key: str) -> list[Any]:
     return list(values) if values.dtype.kind in "iuf" else []
 
 
+def _number(attrs: Mapping[Any, Any], key: str, default: float) -> Any:
+    """An attribute's first number, or the default if it has none."""
+    return next(iter(_numbers(attrs, key)), default)
+
+
 @dataclass(frozen=True)
 class Packing:
     """How a band's stored numbers become its values: `stored * scale + offset`.
@@ -35,10 +40,11 @@ class Packing:
     def of(cls, array: xr.DataArray | xr.Variable) -> "Packing":
         """What the attributes say that xarray has not applied already."""
         attrs = array.attrs
+        fills = [fill for key in _FILL_KEYS for fill in _numbers(attrs, key)]
         return cls(
-            tuple(fill for key in _FILL_KEYS for fill in _numbers(attrs, key) if fill == fill),
-            float(next(iter(_numbers(attrs, "scale_factor")), 1)),
-            float(next(iter(_numbers(attrs, "add_offset")), 0)),
+            tuple(fill for fill in fills if not np.isnan(fill)),
+            float(_number(attrs, "scale_factor", 1)),
+            float(_number(attrs, "add_offset", 0)),
             _valid_range(array),
             str(attrs.get("_Unsigned")).lower() == "true" and array.dtype.kind == "i",
         )
@@ -63,18 +69,25 @@ class Packing:
         return numbers * self.scale + self.offset
 
 
+def values_of(layer: xr.DataArray) -> Floats:
+    """The values that a layer's numbers stand for, with NaN for no data."""
+    packing = Packing.of(layer)
+    return packing.scaled(packing.masked(layer.to_numpy()))
+
+
 def _unsigned(numbers: Any) -> Any:
     return numbers.astype(f"u{numbers.itemsize}") if numbers.dtype.kind == "i" else numbers
 
 
 def _valid_range(array: xr.DataArray | xr.Variable) -> tuple[float, float]:
-    attrs, encoding = array.attrs, array.encoding
+    """The least and the greatest valid number, on the scale that the array has now."""
+    attrs = array.attrs
+    encoding = array.encoding
     if "source" not in encoding:  # after arithmetic, the range no longer describes the values
         return -np.inf, np.inf
     limits = _numbers(attrs, "valid_range")
     if len(limits) != 2:
-        limits = [*(_numbers(attrs, "valid_min") or [-np.inf])[:1]]
-        limits += (_numbers(attrs, "valid_max") or [np.inf])[:1]
+        limits = [_number(attrs, "valid_min", -np.inf), _number(attrs, "valid_max", np.inf)]
     described = {**encoding, **attrs}
     if str(described.get("_Unsigned")).lower() == "true":
         limits = [_unsigned(np.asarray(limit)) for limit in limits]

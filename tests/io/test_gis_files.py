@@ -45,12 +45,14 @@ def zipped(folder, path):
 def with_text(request, tmp_path):
     """A file with "<0.05" and "13,25" among its reals, and "ND" among its whole numbers."""
     if request.param == "gpkg":
-        POINTS.to_file(path := tmp_path / "a.gpkg", SPATIAL_INDEX="NO")
+        path = tmp_path / "a.gpkg"
+        POINTS.to_file(path, SPATIAL_INDEX="NO")
         with closing(sqlite3.connect(path)) as database, database:
             database.execute("UPDATE a SET v = '<0.05', n = 1.5 WHERE fid = 1")
             database.execute("UPDATE a SET v = '13,25', n = 'ND' WHERE fid = 2")
         return path
-    (folder := tmp_path / "in").mkdir()
+    folder = tmp_path / "in"
+    folder.mkdir()
     POINTS.to_file(folder / "a.shp")
     for old, new in (b"12.500000000000000", b"<0.05"), (b"13.250000000000000", b"13,25"):
         replace_bytes(folder / "a.dbf", old, new)
@@ -100,7 +102,8 @@ def test_another_shapefiles_attributes_are_refused(tmp_path):
 
 @pytest.mark.parametrize("suffix", ["gdb", "fgb", "tab", "mif", "gml", "gpkg", "parquet", "xlsx"])
 def test_a_zip_of_any_format(tmp_path, suffix):
-    (folder := tmp_path / "in" / "survey").mkdir(parents=True)
+    folder = tmp_path / "in" / "survey"
+    folder.mkdir(parents=True)
     (folder / "readme.txt").write_text("The wells")
     if suffix == "parquet":
         POINTS.to_parquet(folder / "a.parquet")
@@ -116,7 +119,8 @@ def test_a_zip_of_any_format(tmp_path, suffix):
 @pytest.mark.parametrize("first", [7, 617700169958293503, 6177001699582935031])
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "parquet"])
 def test_whole_numbers_with_a_gap_stay_whole(tmp_path, suffix, first):
-    ids, path = [first, first + 1, None, first + 2], tmp_path / f"a.{suffix}"
+    ids = [first, first + 1, None, first + 2]
+    path = tmp_path / f"a.{suffix}"
     if suffix == "parquet":
         parquet.write_table(pa.table({"code": ids}), path)
     else:
@@ -129,7 +133,8 @@ def test_whole_numbers_with_a_gap_stay_whole(tmp_path, suffix, first):
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "parquet"])
 def test_a_path_is_taken_literally(tmp_path, monkeypatch, name, suffix):
     monkeypatch.chdir(tmp_path)
-    (path := tmp_path / f"{name}.{suffix}").parent.mkdir(exist_ok=True)
+    path = tmp_path / f"{name}.{suffix}"
+    path.parent.mkdir(exist_ok=True)
     if suffix == "parquet":
         with path.open("wb") as file:
             POINTS.to_parquet(file)
@@ -147,11 +152,13 @@ def test_an_undefined_crs_is_none(tmp_path, form):
     def saved(table, name):
         table, path = table.set_crs(None, allow_override=True), tmp_path / f"{name}.gpkg"
         if form == "tab":
-            table.to_file(path := path.with_suffix(".tab"))
+            path = path.with_suffix(".tab")
+            table.to_file(path)
             return path
         table.to_file(path, SRID="-1" if form == "-1" else "0")
         if form == "exported":
-            gpd.read_file(path).to_file(path := path.with_suffix(".shp"))
+            gpd.read_file(path).to_file(path.with_suffix(".shp"))
+            path = path.with_suffix(".shp")
         return gpd.read_file(path) if form == "in memory" else path
 
     points = saved(POINTS, "points")

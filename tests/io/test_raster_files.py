@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+import rasterio.shutil
+import rioxarray
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,7 +19,8 @@ from kriging.geography.dataset import grid_of
 from kriging.io.rasters import Raster
 from kriging.io.templates import read_grid
 
-X, Y = 4.3e6 + 1000 * np.arange(30), 3.1e6 + 1000 * np.arange(20)
+X = 4.3e6 + 1000 * np.arange(30)
+Y = 3.1e6 + 1000 * np.arange(20)
 POINTS = np.random.default_rng(0).uniform((X[0], Y[0]), (X[-1], Y[-1]), (25, 2)).T
 KERNEL = "Exponential(1, 5000)"
 
@@ -72,7 +75,8 @@ def test_single_precision_axes_are_even():
 @pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF3_64BIT_DATA", "NETCDF4"])
 @pytest.mark.parametrize("side", [2, 750])
 def test_a_truncated_file_is_refused(tmp_path, form, side):
-    path, axis = tmp_path / "a.nc", np.arange(side) + 0.0
+    path = tmp_path / "a.nc"
+    axis = np.arange(side) + 0.0
     xr.DataArray(np.ones((side, side)), {"y": axis, "x": axis}).to_netcdf(
         path, format=form, engine="netcdf4"
     )
@@ -139,12 +143,61 @@ def test_a_named_code_is_screened_at_the_cells(tmp_path):
     assert_allclose(model.grid(like=gappy, covariates={"c": gappy.fillna(-1)}).prediction, expected)
 
 
-@pytest.mark.parametrize("driver", ["EHdr", "ENVI"])
-def test_a_truncated_file_of_bare_cells_is_refused(tmp_path, driver):
-    path, transform = tmp_path / "a.bil", rasterio.Affine(1, 0, 5, 0, -1, 5)
-    with rasterio.open(path, "w", driver, 9, 9, 1, None, transform, "int16") as file:
-        file.write(np.ones((1, 9, 9), "int16"))
-    assert Raster.of("c", path).whole().sum() == 81
+def ones_in(path, driver, width=9):
+    profile = {"count": 1, "transform": rasterio.Affine(1, 0, 5, 0, -1, 5), "dtype": "float32"}
+    with rasterio.open(path.with_name("plain.tif"), "w", "GTiff", width, 9, **profile) as file:
+        file.write(np.ones((1, 9, width), "float32"))
+    rasterio.shutil.copy(path.with_name("plain.tif"), path, driver=driver)
+    return path
+
+
+def cut_short(path):
     path.write_bytes(path.read_bytes()[:-4])
+
+
+@pytest.mark.parametrize("width", [9, 300])
+@pytest.mark.parametrize(
+    ("driver", "name", "cells"),
+    [
+        ("EHdr", "a.bil", "a.bil"),
+        ("ENVI", "a.dat", "a.dat"),
+        ("ERS", "a.ers", "a"),
+        ("PCRaster", "a.map", "a.map"),
+        ("RRASTER", "a.grd", "a.gri"),
+        ("PAux", "a.raw", "a.raw"),
+        ("GTX", "a.gtx", "a.gtx"),
+        ("SAGA", "a.sdat", "a.sdat"),
+        ("BT", "a.bt", "a.bt"),
+    ],
+)
+def test_a_truncated_file_of_bare_cells_is_refused(tmp_path, driver, name, cells, width):
+    path = ones_in(tmp_path / name, driver, width)
+    assert Raster.of("c", path).whole().sum() == 9 * width
+    cut_short(tmp_path / cells)
     with pytest.raises(kg.KrigingError, match="cut short"):
         Raster.of("c", path)
+
+
+def test_a_truncated_file_is_refused_behind_an_array_or_a_virtual_raster(tmp_path):
+    path = ones_in(tmp_path / "a.map", "PCRaster")
+    rasterio.shutil.copy(path, tmp_path / "a.vrt", driver="VRT")
+    assert Raster.of("c", tmp_path / "a.vrt").whole().sum() == 81
+    cut_short(path)
+    with rioxarray.open_rasterio(path) as lazy:
+        for source in lazy, tmp_path / "a.vrt":
+            with pytest.raises(kg.KrigingError, match="cut short"):
+                Raster.of("c", source)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.nc"])
+def test_only_an_array_that_is_not_loaded_depends_on_its_file(tmp_path, name):
+    kg.write(array(), tmp_path / name)
+    opener = rioxarray.open_rasterio if name == "a.tif" else xr.open_dataarray
+    options = {} if name == "a.tif" else {"decode_coords": "all"}
+    with opener(tmp_path / name, **options) as opened:
+        lazy = Raster.of("c", opened)
+        loaded = Raster.of("c", opened.copy().compute())
+    kg.write(2 * array(), tmp_path / name)
+    assert loaded.whole().sum() == pytest.approx(array().sum())
+    with pytest.raises(kg.KrigingError, match="has been changed"):
+        lazy.whole()

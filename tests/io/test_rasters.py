@@ -34,7 +34,7 @@ def written(path, values, transform, crs, **options):
 
 @pytest.fixture(params=["file", "south up, a turn further east"])
 def lonlat_raster(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(rasters, "_BLOCK", 16)
+    monkeypatch.setattr(rasters.covariates, "_BLOCK", 16)
     lon, lat = 5.7 + (np.arange(100) + 0.5) / 1000, 51.01 - (np.arange(35) + 0.5) / 500
     values = saddle(lon, lat[:, None])
     if request.param == "file":

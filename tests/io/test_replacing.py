@@ -10,9 +10,9 @@ import pytest
 import rasterio
 
 import kriging as kg
-from kriging.io import geopackage
 from kriging.io.atomic_writes import replacing
 from kriging.io.inputs import inputs_of, with_inputs
+from kriging.io.writers import geopackage
 
 
 def names(folder):
@@ -107,7 +107,7 @@ def test_a_failed_move_takes_back_the_others(zinc, tmp_path, monkeypatch):
 
 def test_a_killed_runs_draft_is_cleared_and_a_live_ones_is_not(meuse, tmp_path):
     code = (
-        "import os, pathlib, sys; from kriging.io.scratch import scratch_folder\n"
+        "import os, pathlib, sys; from kriging.io.atomic_writes.scratch import scratch_folder\n"
         "with scratch_folder(pathlib.Path(sys.argv[1])): os._exit(0)"
     )
     with replacing(tmp_path / "live.txt") as draft:

@@ -65,7 +65,9 @@ def test_a_bad_path_is_named(zinc, tmp_path, name, message):
 
 @pytest.mark.parametrize("free", [0, 1e15])
 def test_a_geotiff_is_cloud_optimised(zinc, tmp_path, monkeypatch, free):
-    monkeypatch.setattr("kriging.io.geotiff.disk_usage", lambda _: SimpleNamespace(free=free))
+    monkeypatch.setattr(
+        "kriging.io.writers.geotiff.disk_usage", lambda _: SimpleNamespace(free=free)
+    )
     kg.write(zinc.grid(4), tmp_path / "zinc.tif")
     with rasterio.open(tmp_path / "zinc.tif") as raster:
         assert raster.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
@@ -116,14 +118,16 @@ def test_a_geopackages_other_layers_stay(zinc, meuse, tmp_path):
     meuse.to_file(tmp_path / "a.gpkg", layer="samples")
     for count in 5, 3:
         kg.write(zinc.predict(meuse[:count]), tmp_path / "a.gpkg")
-    assert [len(kg.read(tmp_path / "a.gpkg", layer=own)) for own in ("samples", "a")] == [155, 3]
+    assert [len(kg.read(tmp_path / "a.gpkg", layer=name)) for name in ("samples", "a")] == [155, 3]
 
 
 def test_no_input_is_overwritten(zinc, meuse, tmp_path):
-    meuse.to_file(samples := tmp_path / "a.gpkg")
+    samples = tmp_path / "a.gpkg"
+    template = tmp_path / "a.tif"
+    meuse.to_file(samples)
     meuse.to_file(tmp_path / "a.shp")
     (tmp_path / "link.gpkg").symlink_to(samples)
-    kg.write(zinc.grid(500), template := tmp_path / "a.tif")
+    kg.write(zinc.grid(500), template)
     for result, path in [
         (kg.fit(samples, "zinc", kernel=zinc.kernel).predict(meuse), tmp_path / "link.gpkg"),
         (zinc.annotate(samples), samples),
@@ -132,25 +136,6 @@ def test_no_input_is_overwritten(zinc, meuse, tmp_path):
     ]:
         with pytest.raises(kg.KrigingError, match=r"overwrite the input|that of the shapefile"):
             kg.write(result, path)
-
-
-@pytest.mark.parametrize(
-    "suffix", [".tif", ".nc", ".asc", ".png", ".csv", ".gpkg", ".geojson", ".parquet"]
-)
-def test_a_full_disk_leaves_the_old_file_whole(zinc, meuse, tmp_path, suffix):
-    resource = pytest.importorskip("resource")
-    result = zinc.grid(40) if suffix in (".tif", ".nc", ".asc", ".png") else zinc.annotate(meuse)
-    kg.write(result, tmp_path / f"a{suffix}")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    size, limits = len(before[tmp_path / f"a{suffix}"]), resource.getrlimit(resource.RLIMIT_FSIZE)
-    for share in 0.02, 0.5, 0.95:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (int(share * size), limits[1]))
-        try:
-            with pytest.raises(kg.KrigingError, match="Cannot write"):
-                kg.write(result, tmp_path / f"a{suffix}")
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_geojson_has_longitudes_within_180(tmp_path):

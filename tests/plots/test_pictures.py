@@ -10,7 +10,8 @@ import kriging as kg
 
 
 def test_maps_are_drawn_north_up_with_their_samples(zinc, meuse):
-    surface, axes = zinc.grid(100), Figure().subplots(1, 2)
+    surface = zinc.grid(100)
+    axes = Figure().subplots(1, 2)
     assert zinc.plot(surface.sortby("y"), axes=axes) == list(axes)
     for ax, expected in zip(axes, (surface.prediction, surface.variance**0.5), strict=True):
         left, right, first, last = np.array(ax.images[0].get_extent())[[0, 1, 3, 2]]
@@ -18,6 +19,13 @@ def test_maps_are_drawn_north_up_with_their_samples(zinc, meuse):
         assert_array_equal(ax.images[0].get_array(), expected[::-1])
         assert not ax.yaxis_inverted()
         assert_array_equal(ax.collections[0].get_offsets(), meuse.get_coordinates())
+
+
+def test_an_empty_member_of_a_series_says_so(zinc, meuse):
+    series = kg.krige(meuse, ["zinc", "lead"], kernel=zinc.kernel, resolution=200)
+    figure = kg.plots.map_figure(series.where(series["variable"] == "zinc"))
+    texts = [[text.get_text() for text in ax.texts] for ax in figure.axes]
+    assert texts == [[], [], ["This map is empty"], ["This map is empty"]]
 
 
 def test_a_models_variogram_is_that_of_its_residuals(meuse):
@@ -40,7 +48,7 @@ def test_the_report_is_whole_and_names_stay_text(meuse, tmp_path, name):
     model = kg.fit(meuse, name)
     page = model.report(tmp_path / "a.html").read_text(encoding="utf-8")
     pictures = re.findall(r'src="data:image/png;base64,([^"]+)"', page)
-    assert [base64.b64decode(own)[1:4] for own in pictures] == [b"PNG"] * 3
+    assert [base64.b64decode(text)[1:4] for text in pictures] == [b"PNG"] * 3
     assert page.count("src=") == 3
     for text in page, model._repr_html_():
         assert "<b>" not in text

@@ -1,0 +1,1 @@
+"""A module for each output format in `kriging.io.formats`, and the parts that they share."""
