@@ -108,7 +108,7 @@ class Polygons(Shapes):
 
     def _plane_nodes(self, areas: Integers, counts: Floats) -> Nodes:
         cell_edges = self._cell_edges(areas, counts)
-        to_cells = np.linalg.inv(cell_edges)
+        to_cells = np.asarray(np.linalg.inv(cell_edges), float)
         origins = self._bounds[:2, areas]
         edges = Edges.of(self.geometries[areas])
 
