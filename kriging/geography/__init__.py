@@ -1,1 +1,1 @@
-"""Tables, coordinate systems and grids. Nothing here knows statistics."""
+"""Coordinate systems, grids, masks and the time axis. Nothing here knows tables or statistics."""

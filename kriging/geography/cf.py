@@ -72,21 +72,24 @@ def cf_attributes(srs: str) -> tuple[Attributes, Attributes, Attributes]:
     return mapping, axes.get("X", {}), axes.get("Y", {})
 
 
+def _cf_length(metres: float) -> str:
+    return "metre" if metres == 1 else f"{metres!r} metre"
+
+
 def length_units(crs: CRS | None) -> str:
     """The unit of lengths in a CRS, as CF spells it: "1" where there is no CRS to tell."""
     if crs is None:
         return "1"
     metres = 1 if crs.is_geographic else crs.axis_info[0].unit_conversion_factor
-    return "metre" if metres == 1 else f"{metres!r} metre"
+    return _cf_length(metres)
 
 
 def height_attributes(crs: CRS | None) -> Attributes:
-    """The unit and the direction of a z axis: the CRS's own, or else a height in its unit."""
+    """The unit and the direction of a z axis: those of the CRS, or else a height in its unit."""
     if crs is None or not has_heights(crs):
         return {"units": length_units(crs), "positive": "up"}
     axis = crs.axis_info[2]
-    metres = axis.unit_conversion_factor
-    units = "metre" if metres == 1 else f"{metres!r} metre"
+    units = _cf_length(axis.unit_conversion_factor)
     return {"units": units, "positive": "down" if axis.direction == "down" else "up"}
 
 
@@ -133,7 +136,9 @@ def with_mapping_as_coordinate(surface: xr.Dataset) -> xr.Dataset:
 
 
 def _mapping_name(layer: xr.Variable, x: str) -> str | None:
-    text = layer.encoding.get("grid_mapping") or layer.attrs.get("grid_mapping")
+    text = layer.encoding.get("grid_mapping")
+    if not text:
+        text = layer.attrs.get("grid_mapping")
     if not isinstance(text, str):
         return None
     # CF's long form names the axes of each mapping, as in "osgb: x y wgs84: lat lon".
@@ -153,8 +158,8 @@ def mapping_of(surface: Gridded) -> Attributes:
         raise KrigingError(
             f"The variables have several CRSs, {listing(present)}. Pick one of them."
         )
-    for attrs in present.values():
-        return attrs
+    if present:
+        return next(iter(present.values()))
     for variable in variables.values():
         if is_mapping(variable):
             return variable.attrs
@@ -186,8 +191,8 @@ def _metres_in(units: object) -> float | None:
     """The length of a unit such as "km" or "0.3048 metre"; None if it is no length."""
     for pattern, metres in _METRES_IN.items():
         number = r"(\d+\.?\d*(?:e[-+]?\d+)?)?"
-        if found := re.fullmatch(rf"{number}\s*(?:{pattern})", str(units).strip().lower()):
-            return float(found[1] or 1) * metres
+        if match := re.fullmatch(rf"{number}\s*(?:{pattern})", str(units).strip().lower()):
+            return float(match[1]) * metres if match[1] else metres
     return None
 
 
@@ -212,17 +217,16 @@ def crs_of(surface: Gridded, mapping: Attributes) -> CRS | None:
     texts = [mapping[key] for key in _OTHER_CRS_KEYS if key in mapping]
     if "grid_mapping_name" in mapping:
         parameters = {key: np.asarray(value).tolist() for key, value in mapping.items()}
-        for key in {"false_easting", "false_northing"} & set(parameters):  # in the axes' unit
-            parameters[key] = float(parameters[key]) * (
-                _metres_in(surface[x].attrs.get("units")) or 1
-            )
+        if metres := _metres_in(surface[x].attrs.get("units")):
+            for key in {"false_easting", "false_northing"} & set(parameters):  # in the axes' unit
+                parameters[key] = float(parameters[key]) * metres
         try:
             return _crs_from_parameters(json.dumps(parameters, default=str))
         except KrigingError:
             if not texts:
                 raise
-    for text in texts:
-        return parse_crs(text)
+    if texts:
+        return parse_crs(texts[0])
     for attrs in surface.attrs, *(layer.attrs for layer in _layers(surface)):
         of_gdal = attrs.get("_CRS")
         text = of_gdal.get("wkt") if isinstance(of_gdal, dict) else attrs.get("crs")

@@ -11,14 +11,20 @@ from pyproj.crs import ProjectedCRS
 from ..arrays import Booleans, Floats
 from ..core.threads import count_threads
 from ..errors import KrigingError
-from .crs import geographic_crs_of, radians_per_unit, reproject, wrapped_near
+from .crs import geographic_crs_of, radians_per_unit, reproject, turn_of, wrapped_near
 from .distortion import earth_centred, is_on_map
 from .grid import Grid
 from .mask import Outline
 from .space import Space
 
-_STRIDE = 4  # cells on the side of a square that is judged as a whole first
-_RIM = 25  # points on each side of a grid
+_OFF_EARTH = 1e30  # the position of a cell that stands for no place, on every axis
+
+# The following are judgements.
+_SQUARE_SIDE = 4  # cells on the side of a square that is judged as a whole first
+_RIM_POINTS = 25  # on each side of a grid
+_TORN_EXTENT = 1e7  # metres, a quarter of the equator; a map's seam may part points farther apart
+_LEAST_COSINE = 0.15  # of the angle from the centre, 81°, at which a gnomonic map is still of use
+_COORDINATES_FOR_THREADS = 20_000  # a search for fewer is not worth starting threads
 
 
 class Limit(Protocol):
@@ -26,10 +32,6 @@ class Limit(Protocol):
 
     def inside(self, grid: Grid) -> Booleans:
         """Whether each cell is kept."""
-
-
-def _moved(coordinates: Floats, source: CRS | None, target: CRS | None) -> Floats:
-    return reproject(coordinates, source, target) if source and target else coordinates
 
 
 def _flat_hull(points: Floats) -> shapely.Geometry:
@@ -45,20 +47,23 @@ def _may_be_torn(points: Floats, crs: CRS) -> bool:
     points = points[:, np.isfinite(points).all(axis=0)]
     if crs.is_geographic:
         return bool(np.ptp(points[0]) * radians_per_unit(crs) > np.pi)
-    return bool(np.ptp(points, axis=1).max() * crs.axis_info[0].unit_conversion_factor > 1e7)
+    return bool(
+        np.ptp(points, axis=1).max() * crs.axis_info[0].unit_conversion_factor > _TORN_EXTENT
+    )
 
 
 def _spherical_hull(points: Floats, crs: CRS) -> Outline | None:
-    """Bounded by great circles; None if the points are not well within one hemisphere."""
+    """The hull that great circles bound; None if the points are not well within a hemisphere."""
     geographic = geographic_crs_of(crs)
     if geographic is None or geographic.is_derived:
         return None
     normals = earth_centred(points, crs)
     normals = normals[:, np.isfinite(normals).all(axis=0)]
     normals /= np.linalg.norm(normals, axis=0)
-    x, y, z = centre = normals.mean(axis=1)
-    if (centre @ normals).min() < 0.15 * np.linalg.norm(centre):
+    centre = normals.mean(axis=1)
+    if (centre @ normals).min() < _LEAST_COSINE * np.linalg.norm(centre):
         return None
+    x, y, z = centre
     lon, lat = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).round(3)
     centred = CRS(f"+proj=gnom +lon_0={lon} +lat_0={lat}").coordinate_operation
     gnomonic = ProjectedCRS(centred, geodetic_crs=geographic)
@@ -67,10 +72,14 @@ def _spherical_hull(points: Floats, crs: CRS) -> Outline | None:
 
 def hull_of(coordinates: Floats, crs: CRS | None, grid: Grid) -> Outline:
     """The samples' convex hull in the grid's CRS or, where that tears them, on the globe."""
-    x, y = _moved(coordinates, crs, grid.crs)[:2]
-    points = np.stack([wrapped_near(x, grid.x.mean(), grid.crs), y])
+    if crs is not None and grid.crs is not None:
+        coordinates = reproject(coordinates, crs, grid.crs)
+    x = wrapped_near(coordinates[0], grid.x.mean(), turn_of(grid.crs))
+    points = np.stack([x, coordinates[1]])
     if grid.crs is not None and _may_be_torn(points, grid.crs):
-        return _spherical_hull(points, grid.crs) or Outline.of(_flat_hull(points))
+        hull = _spherical_hull(points, grid.crs)
+        if hull is not None:
+            return hull
     return Outline.of(_flat_hull(points))
 
 
@@ -86,7 +95,7 @@ class OnEarth:
         """
         if grid.crs is None or crs is None or not grid.crs.is_projected:
             return False
-        lattice = grid.probes(_RIM).reshape(2, _RIM, _RIM)
+        lattice = grid.probes(_RIM_POINTS).reshape(2, _RIM_POINTS, _RIM_POINTS)
         rim = np.hstack([lattice[:, 0], lattice[:, -1], lattice[:, :, 0], lattice[:, :, -1]])
         return not is_on_map(rim, grid.crs).all() and bool(is_on_map(coordinates, crs).all())
 
@@ -104,40 +113,47 @@ class Reach:
     ) -> None:
         from scipy.spatial import KDTree
 
-        self.space, self.distance = space, distance
+        self.space = space
+        self.distance = distance
         self.threads = count_threads(threads)
         self.tree = KDTree(self._in_space(coordinates).T, balanced_tree=False)
 
     def _in_space(self, coordinates: Floats) -> Floats:
         positions = self.space.scatter(coordinates, 1).positions
-        return np.delete(positions, self.space.dims - 1, 0) if self.space.timed else positions
+        if self.space.timed:
+            return np.delete(positions, self.space.dims - 1, axis=0)
+        return positions
 
     def _positions(self, grid: Grid) -> Floats:
-        """Of shape (axes, rows, columns). A cell that is off the Earth is far away."""
+        """The cells' positions, of shape (axes, rows, columns)."""
         cells = self.space.from_crs(grid.coordinates(), grid.crs)
         placed = np.isfinite(cells).all(axis=0)
         positions = self._in_space(self.space.clipped(cells))
-        return np.where(placed, positions, 1e30).reshape(-1, *grid.shape)
+        return np.where(placed, positions, _OFF_EARTH).reshape(-1, *grid.shape)
 
-    def _gaps(self, positions: Floats, beyond: float) -> Floats:
-        """To the nearest sample; infinite if that is further than matters."""
-        limit, workers = (
-            (self.distance + beyond) * (1 + 1e-9),
-            self.threads if positions.size > 20_000 else 1,
-        )
-        return self.tree.query(np.moveaxis(positions, 0, -1), 1, 0, 2, limit, workers)[0]
+    def _gaps(self, positions: Floats, margin: float) -> Floats:
+        """The distance to the nearest sample; infinite if it is over the limit by the margin."""
+        bound = (self.distance + margin) * (1 + 1e-9)
+        workers = self.threads if positions.size > _COORDINATES_FOR_THREADS else 1
+        points = np.moveaxis(positions, 0, -1)
+        gaps, _ = self.tree.query(points, distance_upper_bound=bound, workers=workers)
+        return gaps
 
     def inside(self, grid: Grid) -> Booleans:
+        """Whether each cell is near enough to a sample.
+
+        A cell's distance differs from that of its square's corner by no more than their offset, so
+        only the cells near the limit need a search.
+        """
         positions = self._positions(grid)
-        rows, columns = (np.arange(side) // _STRIDE for side in grid.shape)
-        corners = positions[:, ::_STRIDE, ::_STRIDE]
-        away = np.sqrt(np.sum((positions - corners[:, rows][:, :, columns]) ** 2, axis=0))
-        gaps = self._gaps(corners, away[away < 1e29].max(initial=0))[rows][:, columns]
-        inside, doubtful = (
-            gaps <= self.distance,
-            (np.abs(gaps - self.distance) <= away) | (away > 1e29),
-        )
-        inside[doubtful] = self._gaps(positions[:, doubtful], 0) <= self.distance
+        rows, columns = (np.arange(side) // _SQUARE_SIDE for side in grid.shape)
+        corners = positions[:, ::_SQUARE_SIDE, ::_SQUARE_SIDE]
+        offsets = np.sqrt(np.sum((positions - corners[:, rows][:, :, columns]) ** 2, axis=0))
+        off_earth = offsets > _OFF_EARTH / 10
+        gaps = self._gaps(corners, offsets[~off_earth].max(initial=0))[rows][:, columns]
+        inside = gaps <= self.distance
+        undecided = (np.abs(gaps - self.distance) <= offsets) | off_earth
+        inside[undecided] = self._gaps(positions[:, undecided], 0) <= self.distance
         return inside
 
 
@@ -148,13 +164,16 @@ class Cover:
     limits: tuple[Limit, ...]
 
     def inside(self, grid: Grid) -> Booleans | None:
-        """None if there is no limit."""
+        """Whether each cell is within all the limits, or None if there is no limit."""
         if not self.limits:
             return None
         return np.logical_and.reduce([limit.inside(grid) for limit in self.limits])
 
     def inside_at(self, grid: Grid, levels: list[tuple[float, ...]]) -> Booleans:
-        """Of shape (levels, rows, columns). Only the distance from the samples varies with z."""
+        """Whether each cell is kept at each level, of shape (levels, rows, columns).
+
+        Only the distance from the samples varies with z.
+        """
         inside = np.ones((len(levels), *grid.shape), bool)
         for limit in self.limits:
             if not isinstance(limit, Reach):

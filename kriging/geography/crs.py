@@ -11,14 +11,17 @@ from ..arrays import Floats
 from ..core.threads import Calls, run
 from ..errors import KrigingError
 
-_BATCH = 1 << 16
+_POINTS_PER_CALL = 1 << 16
+_COST_PER_POINT = 5000.0  # of a conversion, in the operations by which `run` shares out work
 
 
 def is_planar(crs: object) -> bool:
+    """Whether the `crs` argument asks for planar coordinates with no CRS."""
     return isinstance(crs, str) and crs.lower() == "planar"
 
 
 def parse_crs(crs: Any, name: str = "crs") -> CRS | None:
+    """The CRS that an argument of that `name` gives. None and "planar" give None."""
     if crs is None or is_planar(crs):
         return None
     try:
@@ -31,25 +34,29 @@ def parse_crs(crs: Any, name: str = "crs") -> CRS | None:
 
 
 def same_crs(a: CRS | None, b: CRS | None) -> bool:
+    """Whether two CRSs are the same, apart from the order of their axes."""
     if a is None or b is None:
         return a is b
     return a.srs == b.srs or a.equals(b, ignore_axis_order=True)
 
 
 def unit_of(crs: CRS | None) -> str:
+    """The name of the unit of a CRS's coordinates."""
     return "coordinate unit" if crs is None else crs.axis_info[0].unit_name
 
 
 def length_unit(crs: CRS | None) -> str:
-    """Of distances and ranges."""
+    """The name of the unit of distances and ranges in a CRS."""
     return "metre" if crs is not None and crs.is_geographic else unit_of(crs)
 
 
 def radians_per_unit(crs: CRS) -> float:
+    """The size of a geographic CRS's unit."""
     return crs.axis_info[0].unit_conversion_factor
 
 
 def crs_label(crs: CRS | None) -> str:
+    """What a message calls a CRS: its code, if it has one, and its name."""
     if crs is None:
         return "planar coordinates with no CRS"
     code = crs.to_authority(min_confidence=100)
@@ -64,7 +71,8 @@ def _transformer(source: str, target: str, with_heights: bool) -> Transformer:
 
 
 def _height_datum(crs: CRS) -> str:
-    crs = crs.source_crs if crs.is_bound and crs.source_crs else crs
+    if crs.is_bound and crs.source_crs is not None:
+        crs = crs.source_crs
     datum = crs.sub_crs_list[-1].datum if crs.is_compound else None
     return "the ellipsoid" if datum is None else datum.name
 
@@ -88,10 +96,10 @@ def geographic_crs_of(crs: CRS) -> CRS | None:
 def reproject(
     coordinates: Floats, source: CRS, target: CRS, threads: int | None = 1, heights: bool = False
 ) -> Floats:
-    """Converts the first two rows. A point that has no image becomes infinite.
+    """Converts the x and y of coordinates of shape (axes, points) from one CRS to another.
 
-    With `heights`, the third row is converted too, if both CRSs say what it is. It always is to
-    or from Earth-centred coordinates.
+    A point that has no image becomes infinite. With `heights`, the third axis is converted too, if
+    both CRSs say what it is. It always is to or from Earth-centred coordinates.
     """
     if same_crs(source, target):
         return coordinates
@@ -106,9 +114,11 @@ def reproject(
     try:
         transformer = _transformer(source.srs, target.srs, with_heights)
         convert = partial(transformer.transform, inplace=True)
-        starts = range(0, result.shape[1], _BATCH)
-        calls = [partial(convert, *result[:axes, start : start + _BATCH]) for start in starts]
-        run(Calls(calls, 5000.0 * result.shape[1]), threads)
+        calls = [
+            partial(convert, *result[:axes, start : start + _POINTS_PER_CALL])
+            for start in range(0, result.shape[1], _POINTS_PER_CALL)
+        ]
+        run(Calls(calls, _COST_PER_POINT * result.shape[1]), threads)
     except ProjError as error:
         cause = str(error)
         if with_heights:
@@ -126,9 +136,9 @@ def turn_of(crs: CRS | None) -> float:
     return round(2 * np.pi / radians_per_unit(crs), 9)
 
 
-def wrapped_near(x: Floats, centre: float, crs: CRS | None) -> Floats:
-    """Longitudes within half a turn of a centre. Any other x stays as it is."""
-    if (turn := turn_of(crs)) == np.inf:
+def wrapped_near(x: Floats, centre: float, period: float) -> Floats:
+    """Moves x by whole periods to within half a period of a centre, if the period is finite."""
+    if period == np.inf:
         return x
     with np.errstate(invalid="ignore"):
-        return x - turn * np.rint((x - centre) / turn)
+        return x - period * np.rint((x - centre) / period)

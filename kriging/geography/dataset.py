@@ -15,7 +15,7 @@ from .grid import Grid
 
 __all__ = ["MAPPING", "axis_names", "grid_of", "to_dataset", "to_realizations"]
 
-_OUTER = {"z": {"axis": "Z"}, "time": {"axis": "T"}}
+_OUTER_ATTRIBUTES = {"z": {"axis": "Z"}, "time": {"axis": "T"}}
 
 # Of a cell: how far a centre may lie from its even place, as after rounding to a few decimals.
 _UNEVENNESS = 0.01
@@ -27,13 +27,29 @@ def to_dataset(
     attrs: Attributes,
     outer: Mapping[str, Any] | None = None,
 ) -> xr.Dataset:
-    """`layers` holds each variable's values and long name, and `outer` any axes before y."""
-    mapping, x, y = cf_attributes(grid.crs.srs) if grid.crs else ({}, {}, {})
+    """A Dataset on a grid, with its CRS.
+
+    Parameters
+    ----------
+    layers
+        Each variable's values and long name.
+    attrs
+        The Dataset's attributes.
+    outer
+        The coordinates of any dimensions before y and x.
+    """
+    mapping: Attributes = {}
+    x: Attributes = {}
+    y: Attributes = {}
+    if grid.crs is not None:
+        mapping, x, y = cf_attributes(grid.crs.srs)
+    if outer is None:
+        outer = {}
     geotransform = " ".join(map(repr, grid.geotransform))
     # Built from its parts, as xarray's own alignment would take as long as a small map.
     variables: dict[Hashable, xr.Variable] = {}
     indexes = {}
-    axes = [(name, labels, _OUTER.get(name, {})) for name, labels in (outer or {}).items()]
+    axes = [(name, labels, _OUTER_ATTRIBUTES.get(name, {})) for name, labels in outer.items()]
     axes += [("y", grid.y, y | {"axis": "Y"}), ("x", grid.x, x | {"axis": "X"})]
     for name, centres, attributes in axes:
         indexes[name] = PandasIndex(pd.Index(centres), name)
@@ -85,7 +101,9 @@ def _even_axis(centres: Floats, stored: float, name: str) -> tuple[Floats, float
 def _stored_geotransform(mapping: Attributes) -> list[float]:
     given = mapping.get("GeoTransform", ())
     numbers = given.replace(",", " ").split() if isinstance(given, str) else np.ravel(given)
-    return [float(number) for number in numbers] if len(numbers) == 6 else [0.0] * 6
+    if len(numbers) != 6:
+        return [0.0] * 6
+    return [float(number) for number in numbers]
 
 
 def grid_of(surface: xr.Dataset | xr.DataArray) -> Grid:

@@ -1,21 +1,23 @@
 """How a CRS's plane lies on the Earth: its scale, and where it ends."""
 
+from functools import lru_cache
+
 import numpy as np
 from pyproj import CRS
 
 from ..arrays import Booleans, Floats
-from .crs import geographic_crs_of, radians_per_unit, reproject
+from .crs import geographic_crs_of, radians_per_unit, reproject, turn_of
 
 # A projection's largest scale over its smallest. At 1.1, a Matérn 3/2's standard deviation is up to
 # 7% off at either end of the map. National and continental equal-area grids stay below it.
-WIDEST_SCALES = 1.1
+_WIDEST_SCALES = 1.1
 _STEP = 10.0  # metres, for differences: far above PROJ's round-off, and far below any curvature
 # Metres. A point off the map comes back far away; the roughest inverse (Robinson's) misses by 2 km.
 _ROUND_TRIP = 5000.0
 
 
 def metres_per_unit(crs: CRS | None) -> float:
-    """Of a CRS's coordinates, and for angles at the equator; 0 if it is not on the Earth."""
+    """The length of a CRS's unit, at the equator if it is an angle; 0 for a CRS off the Earth."""
     if crs is None or geographic_crs_of(crs) is None:
         return 0.0
     factor = crs.axis_info[0].unit_conversion_factor
@@ -25,7 +27,8 @@ def metres_per_unit(crs: CRS | None) -> float:
 def ellipsoid_of(crs: CRS) -> tuple[float, float]:
     """The semi-major axis in metres, and the squared eccentricity."""
     assert crs.ellipsoid is not None
-    major, minor = crs.ellipsoid.semi_major_metre, crs.ellipsoid.semi_minor_metre
+    major = crs.ellipsoid.semi_major_metre
+    minor = crs.ellipsoid.semi_minor_metre
     return major, 1 - (minor / major) ** 2
 
 
@@ -34,13 +37,12 @@ def earth_centred(coordinates: Floats, crs: CRS) -> Floats:
     geographic = geographic_crs_of(crs)
     assert geographic is not None
     lon, lat = reproject(coordinates[:2], crs, geographic) * radians_per_unit(geographic)
-    major, eccentricity = ellipsoid_of(crs)
+    major, squared_eccentricity = ellipsoid_of(crs)
     with np.errstate(invalid="ignore"):
-        normal = major / np.sqrt(1 - eccentricity * np.sin(lat) ** 2)
+        normal = major / np.sqrt(1 - squared_eccentricity * np.sin(lat) ** 2)
         circle = normal * np.cos(lat)
-        return np.stack(
-            [circle * np.cos(lon), circle * np.sin(lon), normal * (1 - eccentricity) * np.sin(lat)]
-        )
+        height = normal * (1 - squared_eccentricity) * np.sin(lat)
+        return np.stack([circle * np.cos(lon), circle * np.sin(lon), height])
 
 
 def _ground_steps(coordinates: Floats, crs: CRS) -> Floats:
@@ -79,7 +81,7 @@ def is_distorted(coordinates: Floats, crs: CRS | None) -> bool:
     ends = earth_centred(outermost[:, :2], crs)
     on_plane = np.linalg.norm(np.diff(outermost[:, :2])) * metres_per_unit(crs) * scales.min()
     is_torn = np.linalg.norm(np.diff(ends)) < on_plane / 2
-    return bool(is_torn or scales.max() > WIDEST_SCALES * scales.min())
+    return bool(is_torn or scales.max() > _WIDEST_SCALES * scales.min())
 
 
 def is_on_map(coordinates: Floats, crs: CRS) -> Booleans:
@@ -89,7 +91,8 @@ def is_on_map(coordinates: Floats, crs: CRS) -> Booleans:
     point is on the map if that place projects back onto it. A cylindrical map repeats beyond its
     sides, as longitudes do beyond 180°, and that counts too.
     """
-    points, geographic = coordinates[:2], geographic_crs_of(crs)
+    points = coordinates[:2]
+    geographic = geographic_crs_of(crs)
     if geographic is None:
         return np.ones(points.shape[1], bool)
     if crs.is_geographic:
@@ -102,12 +105,36 @@ def is_on_map(coordinates: Floats, crs: CRS) -> Booleans:
     return on_map
 
 
-def is_cylindrical(crs: CRS) -> bool:
-    """Whether a projection's meridians each have one x, and its parallels one y."""
+def _project_degrees(longitudes: list[float], latitudes: list[float], crs: CRS) -> Floats:
     geographic = geographic_crs_of(crs)
     assert geographic is not None
-    angles = np.radians([[17, 17, 133, 133], [5, 55, 5, 55]]) / radians_per_unit(geographic)
-    x, y = reproject(angles, geographic, crs)
+    angles = np.radians([longitudes, latitudes]) / radians_per_unit(geographic)
+    return reproject(angles, geographic, crs)
+
+
+def is_cylindrical(crs: CRS) -> bool:
+    """Whether a projection's meridians each have one x, and its parallels one y."""
+    x, y = _project_degrees([17, 17, 133, 133], [5, 55, 5, 55], crs)
     if not np.isfinite([x, y]).all():
         return False
     return np.allclose(x[::2], x[1::2], rtol=1e-9) and np.allclose(y[:2], y[2:], rtol=1e-9)
+
+
+@lru_cache(maxsize=16)
+def _width_of_world(srs: str) -> float:
+    crs = CRS(srs)
+    if geographic_crs_of(crs) is None or not is_cylindrical(crs):
+        return np.inf
+    # The map's edge may lie within one of these two quarter turns, and not within both.
+    x, _ = _project_degrees([-73, 17, 107], [5, 5, 5], crs)
+    return float(4 * np.abs(np.diff(x)).min())
+
+
+def period_of(crs: CRS | None) -> float:
+    """The step along x after which a map repeats; infinite if it does not.
+
+    That is a whole turn of longitude, or the width of the world in a cylindrical projection.
+    """
+    if crs is None or not crs.is_projected:
+        return turn_of(crs)
+    return _width_of_world(crs.srs)

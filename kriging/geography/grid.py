@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,36 +10,57 @@ from pyproj import CRS
 
 from ..arrays import Floats
 from ..errors import KrigingError, finite_number
-from .crs import radians_per_unit, turn_of, unit_of, wrapped_near
+from .crs import turn_of, unit_of, wrapped_near
 
-DEFAULT_CELLS = 500  # on the longer side
-VOLUME_CELLS = 100  # with levels or times
-LONGEST_SIDE = 50_000_000
 SLACK = 1e-6  # of a cell: what rounding may add to a whole number of cells
 
+# The following are judgements.
+_DEFAULT_CELLS = 500  # on the longer side of a flat map
+_VOLUME_CELLS = 100  # on the longer side of a map with levels or times
+_LONGEST_SIDE = 50_000_000  # cells; more come from a resolution in the wrong unit
+_NEAR_WIDTHS = 10  # of a grid; points farther from it than this are probably in another CRS
+_WIDER_GAP = 1 / 8  # of a turn: what a grid must save to go round the Earth the other way
+_NEARLY_A_TURN = 0.99  # a wider grid is closed to a whole turn
+
 Window = tuple[slice, slice]
+Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    x: Floats  # cell centres
+    """A regular grid of cells.
+
+    Attributes
+    ----------
+    x, y
+        The centres of the columns and of the rows.
+    steps
+        The signed steps between those. The second is negative when north is up.
+    crs
+        The CRS, or None for planar coordinates.
+    level
+        The z and the time of all the cells, where the samples have them.
+    """
+
+    x: Floats
     y: Floats
-    steps: tuple[float, float]  # signed: the second is negative when north is up
+    steps: tuple[float, float]
     crs: CRS | None
-    level: tuple[float, ...] = ()  # the z and the time, where the samples have them
+    level: tuple[float, ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
         return len(self.y), len(self.x)
 
     @property
     def geotransform(self) -> tuple[float, float, float, float, float, float]:
-        """In GDAL's order."""
+        """The affine map from a column and a row to x and y, in GDAL's order."""
         dx, dy = self.steps
         return float(self.x[0] - dx / 2), dx, 0.0, float(self.y[0] - dy / 2), 0.0, dy
 
     @property
-    def bounds(self) -> tuple[float, float, float, float]:
+    def bounds(self) -> Bounds:
         """The outer edges: the least x and y, and the greatest."""
         left, dx, _, top, _, dy = self.geotransform
         west, east = sorted((left, left + dx * len(self.x)))
@@ -46,35 +68,41 @@ class Grid:
         return west, south, east, north
 
     def probes(self, count: int) -> Floats:
-        """A coarse lattice of so many points on a side, out to the edges."""
+        """A coarse lattice of `count` points on a side, out to the edges, of shape (2, points)."""
         west, south, east, north = self.bounds
-        axes = np.linspace(west, east, count), np.linspace(south, north, count)
-        return np.reshape(np.meshgrid(*axes), (2, -1))
+        x = np.linspace(west, east, count)
+        y = np.linspace(south, north, count)
+        return np.reshape(np.meshgrid(x, y), (2, -1))
 
     def __getitem__(self, window: Window) -> "Grid":
-        return Grid(self.x[window[1]], self.y[window[0]], self.steps, self.crs, self.level)
+        rows, columns = window
+        return Grid(self.x[columns], self.y[rows], self.steps, self.crs, self.level)
 
     def windows(self, cells: int) -> Iterator[Window]:
         """Equal blocks of at most about so many cells, as square as the grid allows."""
         rows, columns = self.shape
-        across = -(-columns // max(int(cells**0.5), cells // rows))
-        width = -(-columns // across)
-        down = -(-rows // max(1, cells // width))
-        height = -(-rows // down)
+        width = _equal_share(columns, max(int(cells**0.5), cells // rows))
+        height = _equal_share(rows, max(1, cells // width))
         for top in range(0, rows, height):
             for left in range(0, columns, width):
                 yield slice(top, top + height), slice(left, left + width)
 
     def is_near(self, coordinates: Floats) -> bool:
-        """Whether some point is within ten of the grid's widths of its centre."""
+        """Whether some point is within a few of the grid's widths of its centre."""
         centre = np.array([[self.x[0] + self.x[-1]], [self.y[0] + self.y[-1]]]) / 2
         width = max(abs(self.steps[0]) * len(self.x), abs(self.steps[1]) * len(self.y))
-        return bool((np.abs(coordinates[:2] - centre) < 10 * width).all(axis=0).any())
+        return bool((np.abs(coordinates[:2] - centre) < _NEAR_WIDTHS * width).all(axis=0).any())
 
     def coordinates(self) -> Floats:
-        """Of every cell, row after row."""
-        axes = self.x, self.y, *([own] for own in self.level)
+        """The coordinates of every cell, row after row, of shape (axes, cells)."""
+        axes = self.x, self.y, *([coordinate] for coordinate in self.level)
         return np.reshape(np.meshgrid(*axes), (len(axes), -1))
+
+
+def _equal_share(total: int, most: int) -> int:
+    """The size of the fewest equal parts, of at most `most`, that make up a total."""
+    parts = ceil(total / most)
+    return ceil(total / parts)
 
 
 def _numbers(name: str, given: Any, count: int, form: str) -> list[float]:
@@ -84,7 +112,7 @@ def _numbers(name: str, given: Any, count: int, form: str) -> list[float]:
 
 
 def round_size(length: float, cells: int) -> float:
-    """A round cell size that gives about so many cells."""
+    """A round cell size that parts a length into about so many cells."""
     power = np.floor(np.log10(length / cells))
     sizes = np.array([float(f"{lead}e{power:.0f}") for lead in (1, 2, 2.5, 5, 10)])
     return float(sizes[np.argmin(np.abs(np.log(length / sizes / cells)))])
@@ -103,22 +131,58 @@ def _cell_size(resolution: Any, longest: float, cells: int) -> tuple[float, floa
     return width, height
 
 
-def extent_of(coordinates: Floats, crs: CRS | None) -> list[float]:
-    """The samples' bounds. Longitudes go the short way round, across the antimeridian too."""
-    (west, south), (east, north) = coordinates.min(axis=1), coordinates.max(axis=1)
-    if crs is not None and crs.is_geographic:
-        turn = turn_of(crs)
-        if east - west > turn / 2:
-            around = np.sort((coordinates[0] - west) % turn) + west
-            gaps = np.diff(around, append=west + turn)
-            widest = int(np.argmax(gaps))
-            if gaps[widest] > gaps[-1] + turn / 8:
-                west, east = around[widest + 1], around[widest] + turn
-                if west > turn / 2:
-                    west, east = west - turn, east - turn
-            else:
-                east = around[-1]
-    return [west, south, east, north]
+def _shortest_span(longitudes: Floats, turn: float) -> tuple[float, float]:
+    """The west and the east end of longitudes, on either side of the widest gap between them."""
+    west = longitudes.min()
+    around = np.sort((longitudes - west) % turn) + west
+    gaps = np.diff(around, append=west + turn)
+    widest = int(np.argmax(gaps))
+    if gaps[widest] <= gaps[-1] + _WIDER_GAP * turn:
+        return west, around[-1]
+    west = around[widest + 1]
+    east = around[widest] + turn
+    if west > turn / 2:
+        return west - turn, east - turn
+    return west, east
+
+
+def extent_of(coordinates: Floats, crs: CRS | None) -> Bounds:
+    """The bounds of points. Longitudes go the short way round, across the antimeridian too."""
+    west, south = coordinates.min(axis=1)
+    east, north = coordinates.max(axis=1)
+    turn = turn_of(crs)
+    if east - west > turn / 2:
+        west, east = _shortest_span(coordinates[0], turn)
+    return west, south, east, north
+
+
+def _covering_bounds(coordinates: Floats, crs: CRS | None, outline: Floats | None) -> Bounds:
+    west, south, east, north = extent_of(coordinates[:2], crs)
+    if outline is None or outline.size == 0:
+        return west, south, east, north
+    turn = turn_of(crs)
+    x = wrapped_near(outline[0], (west + east) / 2, turn)
+    west = min(west, x.min())
+    east = max(east, x.max())
+    if east - west > _NEARLY_A_TURN * turn:
+        west = -turn / 2 if coordinates[0].max() <= turn / 2 else 0
+        east = west + turn
+    return west, min(south, outline[1].min()), east, max(north, outline[1].max())
+
+
+def _checked_bounds(bounds: Any, crs: CRS | None) -> Bounds:
+    west, south, east, north = _numbers("bounds", bounds, 4, "(west, south, east, north)")
+    turn = turn_of(crs)
+    rule = "west < east and south < north"
+    if turn < np.inf:
+        rule += ", between the poles"
+        if east < west:
+            east += turn
+    if not (west < east and -turn / 4 <= south < north <= turn / 4):
+        raise KrigingError(
+            f"bounds={bounds!r} must be (west, south, east, north) in {unit_of(crs)}s, with {rule}."
+        )
+    return west, south, east, north
 
 
 def grid_over(
@@ -128,36 +192,30 @@ def grid_over(
     bounds: Any,
     outline: Floats | None = None,
 ) -> Grid:
-    """The north-up grid within `bounds`, or else over the samples and the points of an outline."""
+    """The north-up grid within `bounds`, or else over the samples and the points of an outline.
+
+    Parameters
+    ----------
+    coordinates
+        The samples' coordinates in `crs`, of shape (axes, samples).
+    resolution, bounds
+        The user's arguments, either of which may be None.
+    outline
+        Further points to cover, of shape (2, points).
+    """
     if crs is not None and crs.is_geocentric:
         raise KrigingError(f"{crs.name} here is Earth-centred, and has no map. Use another to_crs.")
-    geographic = crs is not None and crs.is_geographic
-    pole = round(np.pi / 2 / radians_per_unit(crs), 9) if crs and geographic else np.inf
+    pole = turn_of(crs) / 4
     if bounds is None:
-        west, south, east, north = extent_of(coordinates[:2], crs)
-        if outline is not None and outline.size:
-            x = wrapped_near(outline[0], (west + east) / 2, crs)
-            west, east = min(west, x.min()), max(east, x.max())
-            south, north = min(south, outline[1].min()), max(north, outline[1].max())
-            if east - west > 0.99 * turn_of(crs):
-                west = -2 * pole if coordinates[0].max() <= 2 * pole else 0
-                east = west + 4 * pole
+        west, south, east, north = _covering_bounds(coordinates, crs, outline)
     else:
-        west, south, east, north = _numbers("bounds", bounds, 4, "(west, south, east, north)")
-        if geographic and east < west:
-            east += 4 * pole
-        if not (west < east and -pole <= south < north <= pole):
-            raise KrigingError(
-                f"bounds={bounds!r} must be (west, south, east, north) in {unit_of(crs)}s, with "
-                f"west < east and south < north{', between the poles' * geographic}."
-            )
+        west, south, east, north = _checked_bounds(bounds, crs)
     longest = max(east - west, north - south)
-    dx, dy = _cell_size(
-        resolution, longest, VOLUME_CELLS if len(coordinates) > 2 else DEFAULT_CELLS
-    )
-    if max((east - west) / dx, (north - south) / dy) > LONGEST_SIDE:
+    default_cells = _VOLUME_CELLS if len(coordinates) > 2 else _DEFAULT_CELLS
+    dx, dy = _cell_size(resolution, longest, default_cells)
+    if max((east - west) / dx, (north - south) / dy) > _LONGEST_SIDE:
         raise KrigingError(
-            f"resolution={resolution!r} gives more than {LONGEST_SIDE:,} cells on a side: the "
+            f"resolution={resolution!r} gives more than {_LONGEST_SIDE:,} cells on a side: the "
             f"grid is {longest:g} {unit_of(crs)}s across. Use larger cells."
         )
     if bounds is None:
@@ -170,8 +228,8 @@ def grid_over(
         west = np.floor(west / dx + SLACK) * dx
         north = min(np.ceil(north / dy - SLACK) * dy, pole)
 
-    columns = max(1, int(np.ceil((east - west) / dx - SLACK)))
-    rows = max(1, int(np.ceil((north - south) / dy - SLACK)))
+    columns = max(1, ceil((east - west) / dx - SLACK))
+    rows = max(1, ceil((north - south) / dy - SLACK))
     y = north - (np.arange(rows) + 0.5) * dy
     if y[0] < -pole:
         raise KrigingError(f"resolution={resolution!r} reaches beyond the pole: it is in degrees.")

@@ -12,16 +12,30 @@ import xarray as xr
 
 from ..arrays import Booleans, Floats, finite_numbers
 from ..errors import KrigingError, positive_number
-from ..tables.dates import as_times, dates_of, require_same_kind
-from .dataset import axis_names
+from .cf import axis_names
+from .dates import dates_of, days_of, parse_dates, require_same_kind
 from .grid import SLACK, Grid, round_size
 
-DEFAULT_LEVELS, MOST_LEVELS = 20, 10_000
-MOST_DEFAULT_TIMES = 1000
+# These are judgements. The limits catch a thickness or a time column that is plainly a mistake.
+_DEFAULT_LEVELS = 20
+_MOST_LEVELS = 10_000
+_MOST_DEFAULT_TIMES = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Layers:
+    """The heights and times of a map's layers. A flat map has neither, and one layer.
+
+    Attributes
+    ----------
+    z
+        The heights of the levels.
+    times
+        The times, as numbers.
+    dated
+        Whether those numbers are days since 1970.
+    """
+
     z: Floats | None = None
     times: Floats | None = None
     dated: bool = False
@@ -29,22 +43,28 @@ class Layers:
     @property
     def axes(self) -> dict[str, Any]:
         """The result's dimensions before y and x, with their coordinates."""
-        times = dates_of(self.times) if self.dated and self.times is not None else self.times
-        return {name: own for name, own in (("time", times), ("z", self.z)) if own is not None}
+        axes: dict[str, Any] = {}
+        if self.times is not None:
+            axes["time"] = dates_of(self.times) if self.dated else self.times
+        if self.z is not None:
+            axes["z"] = self.z
+        return axes
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each of the `axes`."""
         return tuple(map(len, self.axes.values()))
 
     def __len__(self) -> int:
         return prod(self.shape)
 
     def levels(self) -> list[tuple[float, ...]]:
-        """Each layer's coordinates after x and y."""
-        axes = [own.tolist() for own in (self.times, self.z) if own is not None]
+        """Each layer's coordinates after x and y: its z, and then its time."""
+        axes = [axis.tolist() for axis in (self.times, self.z) if axis is not None]
         return [level[::-1] for level in product(*axes)]
 
     def grids(self, grid: Grid) -> Iterator[Grid]:
+        """The grid at each layer."""
         return (replace(grid, level=level) for level in self.levels())
 
 
@@ -67,36 +87,52 @@ def filled_cells(surface: xr.Dataset | xr.DataArray, axes: Mapping[str, Any]) ->
 
 
 def levels_of(given: Any, thickness: Any, heights: Floats) -> Floats:
-    """By default, the middles of layers that cover the samples' heights, from the lowest up."""
+    """The `given` levels, or else the middles of layers that cover the samples' heights."""
     if given is not None:
-        if thickness is not None or len(levels := finite_numbers("z", given)) == 0:
+        levels = finite_numbers("z", given)
+        if thickness is not None or len(levels) == 0:
             raise KrigingError("Give one or more levels as z, or else a third resolution.")
         return np.array(levels)
-    if thickness is None and np.ptp(heights) == 0:
-        return heights[:1]
-    step = round_size(np.ptp(heights), DEFAULT_LEVELS) if thickness is None else thickness
-    step = positive_number("A layer's thickness", step)
-    first, last = np.floor(heights.min() / step + SLACK), np.ceil(heights.max() / step - SLACK)
-    if last - first > MOST_LEVELS:
+    if thickness is None:
+        if np.ptp(heights) == 0:
+            return heights[:1]
+        thickness = round_size(np.ptp(heights), _DEFAULT_LEVELS)
+    step = positive_number("A layer's thickness", thickness)
+    first = np.floor(heights.min() / step + SLACK)
+    last = np.ceil(heights.max() / step - SLACK)
+    if last - first > _MOST_LEVELS:
         raise KrigingError(
-            f"Layers {step:g} thick make more than {MOST_LEVELS:,} levels. Use thicker ones."
+            f"Layers {step:g} thick make more than {_MOST_LEVELS:,} levels. Use thicker ones."
         )
     return (first + 0.5 + np.arange(max(last - first, 1))) * step
 
 
+def _as_series(given: Any) -> pd.Series:
+    if np.asarray(given).dtype.kind == "M":
+        return pd.Series(np.ravel(given))
+    if isinstance(given, pd.Index):
+        return pd.Series(given)
+    return pd.Series(np.ravel(given).astype(object))
+
+
 def times_of(given: Any, sampled: Floats, dated: bool) -> Floats:
-    """By default, those of the samples."""
+    """The `given` times as numbers, or else the `sampled` ones. `dated` says if those are dates."""
     if given is None:
-        if len(times := np.unique(sampled)) > MOST_DEFAULT_TIMES:
+        times = np.unique(sampled)
+        if len(times) > _MOST_DEFAULT_TIMES:
             raise KrigingError(
                 f"The samples are at {len(times):,} different times. Name the times to map."
             )
         return times
-    entries = pd.Series(given if isinstance(given, pd.Index) else np.ravel(given).astype(object))
-    if np.asarray(given).dtype.kind == "M":
-        entries = pd.Series(np.ravel(given))
-    times, are_dates = as_times(entries, "the grid's time")
+    entries = _as_series(given)
+    dates = None
+    if entries.dtype.kind != "m":
+        dates = parse_dates(entries, "the grid's time")
+    times = days_of(entries if dates is None else dates)
     if len(times) == 0 or not np.isfinite(times).all():
-        raise KrigingError(f"A grid's time must be one or more dates or numbers, not {given!r}.")
-    require_same_kind(are_dates, dated, "the grid's")
+        raise KrigingError(
+            f"A grid's time must be one or more dates or numbers, not {given!r}. Write a date as "
+            "in 2020-01-31 or 2020-01-31 14:30."
+        )
+    require_same_kind(dates is not None, dated, "the grid's")
     return times

@@ -1,4 +1,4 @@
-"""From the samples' own coordinates to the centred, metric positions that kernels see."""
+"""From the samples' coordinates to the centred, metric positions that kernels see."""
 
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
@@ -14,7 +14,7 @@ from .crs import crs_label, geographic_crs_of, has_heights, radians_per_unit, re
 from .distortion import ellipsoid_of, is_cylindrical, is_distorted, is_on_map
 from .grid import Grid
 
-WIDE = np.radians(30)  # samples farther than this from their centre have no single "north"
+_WIDE = np.radians(30)  # samples farther than this from their centre have no single "north"
 
 Distances = Literal["auto", "ground", "grid", "raw"]
 _COMPASS = {"east": (1, 0), "west": (-1, 0), "north": (0, 1), "south": (0, -1)}
@@ -49,22 +49,46 @@ def _orientation(crs: CRS | None, dims: int, with_heights: bool) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Planar coordinates are centred, and turned to east, north and up.
+    """The map from the samples' coordinates to the positions between which distances are measured.
 
-    Longitude and latitude, and projected coordinates that are measured on the ground, become
-    points on the ellipsoid, on the axes east, north, (z,) up of the samples' centre.
+    Planar coordinates are centred, and turned to east, north and up. Longitude and latitude, and
+    projected coordinates that are measured on the ground, become points on the ellipsoid, on the
+    axes east, north, (z,) up of the samples' centre.
+
+    Attributes
+    ----------
+    crs
+        The samples' CRS, or None for planar coordinates.
+    distances
+        How distances are measured. It is never "auto".
+    origin
+        What is subtracted from the coordinates. On the globe, it starts with a longitude and 0.
+    middle
+        The coordinates of a point amid the samples.
+    orientation
+        The matrix from centred coordinates to positions. On the globe, only its third axis is used.
+    chart
+        The map from angles to positions, on the globe; otherwise None.
+    tolerance
+        The distance within which two positions are the same place.
+    trend_axes
+        The names of the leading axes of a position, on which a trend depends.
+    timed
+        Whether the last coordinate is the time.
+    with_heights
+        Whether the third coordinate is a height of the CRS, if that has any.
     """
 
     crs: CRS | None
-    distances: Distances  # never "auto"
-    origin: Floats  # in the samples' own coordinates; on the globe, a longitude and 0
-    middle: Floats  # a point amid the samples, in their own coordinates
-    orientation: Floats  # from centred coordinates to positions, but for the globe's first two
-    chart: Chart | None  # on the globe
+    distances: Distances
+    origin: Floats
+    middle: Floats
+    orientation: Floats
+    chart: Chart | None
     tolerance: float
-    trend_axes: tuple[str, ...]  # the leading axes of a position, on which a trend depends
-    timed: bool  # the last coordinate is the time
-    with_heights: bool  # the third coordinate is a height of the CRS, if that has any
+    trend_axes: tuple[str, ...]
+    timed: bool
+    with_heights: bool
 
     @classmethod
     def around(
@@ -102,11 +126,8 @@ class Space:
             if not fits_globe:
                 raise KrigingError(_too_many_for_the_globe(crs, dims, timed))
             return cls._on_globe(coordinates, crs, distances, orientation, timed, with_heights)
-        count = dims - timed
-        names = list("xyz"[:count]) if count <= 3 else [f"x{axis}" for axis in range(count)]
-        if not is_plain and distances != "raw":
-            names[:3] = ["east", "north", "height"][:count]
-        axes = (*names, "time") if timed else tuple(names)
+        is_turned = not is_plain and distances != "raw"
+        axes = _planar_axes(dims - timed, is_turned, timed)
         tolerance = tolerance_of(coordinates)
         return cls(
             crs, distances, origin, origin, orientation, None, tolerance, axes, timed, with_heights
@@ -123,36 +144,53 @@ class Space:
         with_heights: bool,
     ) -> "Space":
         middle = (coordinates.min(axis=1) + coordinates.max(axis=1)) / 2
-        dims, geographic = len(middle), _angular_crs(crs)
+        dims = len(middle)
+        geographic = _angular_crs(crs)
         unit = radians_per_unit(geographic)
         lon, lat = _angles_of(coordinates, crs) * unit
         normals = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
         # A sum of integers does not depend on the order of the rows.
-        x, y, z = centre = np.rint(normals * 2**32).astype(np.int64).sum(axis=1).astype(float)
-        wide = (centre @ normals).min() <= np.cos(WIDE) * np.linalg.norm(centre)
+        centre = np.rint(normals * 2**32).astype(np.int64).sum(axis=1).astype(float)
+        x, y, z = centre
+        is_wide = (centre @ normals).min() <= np.cos(_WIDE) * np.linalg.norm(centre)
         origin = np.r_[np.arctan2(y, x) / unit, 0, middle[2:]]
         tilt = np.arctan2(z, np.hypot(x, y))
-        east, north = [0, 1, 0, 0], [-np.sin(tilt), 0, np.cos(tilt), 0]
-        third = [[0, 0, 0, orientation[2, 2]]] if dims == 3 else []
-        up = [np.cos(tilt), 0, np.sin(tilt), 0]
-        matrix = np.array([east, north, *third, up])[:, : dims + 1]
+        rows = [[0, 1, 0, 0], [-np.sin(tilt), 0, np.cos(tilt), 0]]
+        axes = ["east", "north"]
+        if dims == 3:
+            rows.append([0, 0, 0, orientation[2, 2]])
+            axes.append("time" if timed else "z")
+        rows.append([np.cos(tilt), 0, np.sin(tilt), 0])  # up
+        if is_wide:
+            axes.append("up")
+        matrix = np.array(rows)[:, : dims + 1]
 
-        major, eccentricity = ellipsoid_of(crs)
+        major, squared_eccentricity = ellipsoid_of(crs)
         if not crs.is_geographic:  # ranges stay in the CRS's unit
             major /= crs.axis_info[0].unit_conversion_factor
         above = np.array([[0, tilt, 0][:dims]]).T
-        offset = -Chart(matrix, np.zeros(dims + 1), (major, eccentricity)).place(above)[:, 0]
-        chart = Chart(matrix, offset, (major, eccentricity))
-        axes = ("east", "north", "time" if timed else "z")[:dims] + (("up",) if wide else ())
+        offset = -Chart(matrix, np.zeros(dims + 1), (major, squared_eccentricity)).place(above)[
+            :, 0
+        ]
+        chart = Chart(matrix, offset, (major, squared_eccentricity))
         middle[:2] = coordinates[:2, np.argmax(centre @ normals)]
         tolerance = tolerance_of(np.r_[major])
         return cls(
-            crs, distances, origin, middle, orientation, chart, tolerance, axes, timed, with_heights
+            crs,
+            distances,
+            origin,
+            middle,
+            orientation,
+            chart,
+            tolerance,
+            tuple(axes),
+            timed,
+            with_heights,
         )
 
     @property
     def dims(self) -> int:
-        """The samples' coordinates, with any z and time."""
+        """The number of the samples' coordinates, with any z and time."""
         return len(self.origin)
 
     @property
@@ -174,25 +212,26 @@ class Space:
         return reproject(coordinates, crs, self.crs, threads, self.with_heights)
 
     def to_crs(self, coordinates: Floats, crs: CRS | None) -> Floats:
-        """The other way round."""
+        """Points of the samples' CRS in another."""
         if crs is None or self.crs is None:
             return coordinates
         return reproject(coordinates, self.crs, crs, heights=self.with_heights)
 
     def clipped(self, coordinates: Floats) -> Floats:
-        """With some place on the Earth for each point that has none."""
+        """The points, with some place on the Earth for each that has none."""
         is_placed = np.isfinite(coordinates).all(axis=0)
         if self.crs is not None and self.distances == "ground":
             is_placed &= np.isfinite(
                 reproject(coordinates[:2], self.crs, _angular_crs(self.crs))[0]
             )
         coordinates = np.where(is_placed, coordinates, self.middle[:, None])
-        if (pole := turn_of(self.crs) / 4) < np.inf:
+        pole = turn_of(self.crs) / 4
+        if pole < np.inf:
             coordinates[1] = np.clip(coordinates[1], -pole, pole)
         return coordinates
 
     def _radians(self, lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
-        """East of the samples' centre, and north of the equator."""
+        """The angles east of the samples' centre, and north of the equator."""
         assert self.crs is not None
         unit = radians_per_unit(_angular_crs(self.crs))
         for name, values, limit in ("latitude", lat, np.pi / 2), ("longitude", lon, 4 * np.pi):
@@ -225,7 +264,7 @@ class Space:
         return is_cylindrical(self.crs) and bool(is_on_map(grid.probes(2), self.crs).all())
 
     def lattice(self, grid: Grid, inside: Booleans | None, cokriged: bool) -> Lattice:
-        """Targets at the cells of a grid in the samples' CRS."""
+        """Targets at the cells of a grid in the samples' CRS, or at those that are `inside`."""
         level = np.subtract(grid.level, self.origin[2:])
         if self.chart is None:
             offset = self.orientation[:, 2:] @ level
@@ -240,6 +279,18 @@ class Space:
         return Lattice(east, north, self.chart.at_level(level), inside, cokriged)
 
 
+def _planar_axes(count: int, is_turned: bool, timed: bool) -> tuple[str, ...]:
+    """The names of so many axes in space, and of any time."""
+    names = ["x", "y", "z"][:count]
+    if count > 3:
+        names = [f"x{axis}" for axis in range(count)]
+    if is_turned:
+        names[:3] = ["east", "north", "height"][:count]
+    if timed:
+        names.append("time")
+    return tuple(names)
+
+
 def _angular_crs(crs: CRS) -> CRS:
     geographic = crs if crs.is_geographic else geographic_crs_of(crs)
     assert geographic is not None
@@ -251,7 +302,8 @@ def _angles_of(coordinates: Floats, crs: CRS, threads: int | None = 1) -> Floats
     if crs.is_geographic:
         return coordinates[:2]
     angles = reproject(coordinates[:2], crs, _angular_crs(crs), threads)
-    if not (is_placed := np.isfinite(angles).all(axis=0)).all():
+    is_placed = np.isfinite(angles).all(axis=0)
+    if not is_placed.all():
         raise KrigingError(
             f"The point {tuple(coordinates[:2, np.argmin(is_placed)].tolist())} is off the Earth "
             f"in {crs_label(crs)}. Correct it, or give distances='grid'."

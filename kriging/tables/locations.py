@@ -15,9 +15,10 @@ from ..arrays import Booleans, Floats, as_coordinates
 from ..core.memory import require_memory
 from ..errors import KrigingError, KrigingWarning, listing
 from ..geography.crs import crs_label, parse_crs, same_crs
+from ..geography.dates import require_same_kind
 from .columns import column, coordinates_in, names_for
 from .coordinate_names import find_coordinate_columns
-from .dates import as_times, require_same_kind
+from .dates import as_times
 from .degrees import crs_of_bare_points, crs_of_columns, notes_on_planar, require_plain_order
 from .geometries import has_geometry as has_geometry
 from .geometries import with_shapes, without_undefined_crs

@@ -12,6 +12,7 @@ from pyproj import Transformer
 from scipy.spatial import KDTree
 
 import kriging as kg
+from kriging.geography.mask import points_within
 from kriging.solvers import limits
 
 UNIT = np.random.default_rng(0).random((2, 80))
@@ -162,3 +163,60 @@ def test_max_distance_counts_the_depth(monkeypatch, neighbors):
     )
     assert_array_equal(model.simulate((100, 100, 100), **options)[0].isnull(), expected.isnull())
     assert_array_equal(model.simulate(volume)[0].isnull(), expected.isnull())
+
+
+CYLINDRICAL = [3857, 3395, 4087, 6933]
+
+
+def box_past_the_edge(crs):
+    """The box from 175° to 185° east and from 20° to 15° south, in one piece."""
+    west, south = Transformer.from_crs(4326, crs, always_xy=True).transform(175, -20)
+    _, north = Transformer.from_crs(4326, crs, always_xy=True).transform(175, -15)
+    return gpd.GeoSeries([shapely.box(west, south, west * 185 / 175, north)], crs=crs)
+
+
+def within_that_box(lon, lat):
+    return (np.abs(lon % 360 - 180) < 5) & (np.abs(lat + 17.5) < 2.5)
+
+
+@pytest.mark.parametrize("crs", CYLINDRICAL)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"resolution": 0.5, "bounds": (170, -25, 190, -10)},
+        {"resolution": 0.5, "bounds": (-179, -25, -170, -10)},
+        {"resolution": 1, "bounds": (-180, -30, 180, 0)},
+        {"resolution": 5e4, "to_crs": 3460, "bounds": (1.2e6, 3.3e6, 3e6, 4.5e6)},
+        {"resolution": 5e4, "to_crs": 3460, "bounds": (2.3e6, 3.3e6, 3e6, 4.5e6)},
+        {"resolution": 1e5, "to_crs": 3857, "bounds": (-2e7, -3e6, 2e7, -1e6)},
+        {"resolution": 1e5, "to_crs": 3857, "bounds": (1.9e7, -3e6, 2.1e7, -1e6)},
+        {"resolution": 5e4, "to_crs": 3857, "bounds": (-2e7, -3e6, -1.9e7, -1e6)},
+    ],
+)
+def test_a_mask_may_run_past_the_edge_of_its_projection(crs, options):
+    surface = FIJI.grid(mask=box_past_the_edge(crs), **options)
+    expected = within_that_box(*centres(surface, 4326))
+    assert expected.sum() > 15
+    assert_array_equal(surface.prediction.notnull(), expected)
+
+
+@pytest.mark.parametrize("to_crs", [4326, 4087])
+@pytest.mark.parametrize("mask_crs", [3857, 4087])
+@pytest.mark.parametrize("west", [176, -179])
+def test_the_grid_widens_to_a_mask_past_the_edge(west, mask_crs, to_crs):
+    model = on_globe(west + 3 * UNIT[0], -19 + 3 * UNIT[1])
+    degree = 1 if to_crs == 4326 else np.radians(6378137)
+    surface = model.grid(degree / 2, to_crs=to_crs, mask=box_past_the_edge(mask_crs))
+    assert surface.prediction.count() == 20 * 10
+
+
+@pytest.mark.parametrize("crs", CYLINDRICAL)
+def test_candidates_and_means_take_in_the_part_past_the_edge(crs):
+    area = box_past_the_edge(crs)
+    lon, lat = points_within(area, FIJI.crs)
+    assert within_that_box(lon, lat).all()
+    assert_allclose(np.mean(lon < 0), 0.5, atol=0.02)
+    fine = FIJI.grid(0.05, bounds=(175, -20, 185, -15)).prediction
+    expected = fine.weighted(np.cos(np.radians(fine.y))).mean()
+    assert abs(fine.sel(x=slice(175, 180)).mean() - expected) > 0.1  # a lost half would show
+    assert_allclose(FIJI.predict(area).prediction, expected, atol=2e-3)
