@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CORE := $(wildcard src_ext/*) setup.py
+CORE := $(wildcard src_ext/*.* src_ext/*/*.*) setup.py
 
-.PHONY: build demo test lint docs wheel sanitize fuzz benchmark clean
+.PHONY: build demo test coverage lint docs wheel sanitize fuzz benchmark clean
 
 build: .venv/built
 
@@ -19,12 +19,18 @@ demo: build
 test: build
 	$(BIN)/python -m pytest -q
 
+# Of the Python code. The least share that passes is in pyproject.toml.
+coverage: build
+	$(BIN)/python -m pytest -q --cov=kriging --cov-report=term-missing:skip-covered
+
 lint: build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/stubtest --concise --mypy-config-file pyproject.toml \
+	--allowlist src_ext/stubtest_allowlist.txt kriging.core.baseline
 	$(BIN)/lint-imports --no-cache --no-logo
-	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint src_ext/*.pyx src_ext/*.pxi
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint src_ext/*.pyx src_ext/*.pxi src_ext/*/*.pxi
 
 docs: build
 	$(BIN)/mkdocs build --strict --quiet --site-dir build/site

@@ -32,7 +32,7 @@ extensions = [
         f"kriging.core.{name}" if name == "baseline" else f"kriging.core.variants.{name}",
         [f"src_ext/{name}.pyx"],
         include_dirs=["src_ext"],
-        depends=glob("src_ext/*.pxi") + glob("src_ext/*.h"),
+        depends=glob("src_ext/**/*.pxi", recursive=True) + glob("src_ext/*/*.h"),
         extra_compile_args=FLAGS + flags,
         extra_link_args=LINK_FLAGS,
     )

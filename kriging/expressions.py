@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from .errors import KrigingError, captured_warnings, suggestion
 
-LONGEST_TEXT = 10_000
+LONGEST_TEXT = 10_000  # characters; a judgement, which keeps the parser's work small
 
 Made = TypeVar("Made")
 

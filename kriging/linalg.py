@@ -13,16 +13,39 @@ __all__ = ["NotPositiveDefiniteError", "cholesky"]
 
 
 class NotPositiveDefiniteError(KrigingError, np.linalg.LinAlgError):
-    """`pivot` is the row, counted from 0, at which the factorisation failed."""
+    """The matrix that was given to `cholesky` is not positive definite.
+
+    Attributes
+    ----------
+    pivot : int
+        The row, counted from 0, at which the factorisation failed.
+    """
 
     pivot: int
 
 
 def cholesky(A: ArrayLike, *, threads: int | None = None) -> Floats:
-    """The lower triangular L with L @ L.T = A.
+    """Factor a symmetric, positive definite matrix.
 
-    Reads only the lower triangle of A, and leaves A unchanged.
+    Parameters
+    ----------
+    A : array_like of shape (n, n)
+        The matrix. Only its lower triangle is read, and it is left unchanged.
+    threads : int, optional
+        The number of threads. By default every core is used.
 
+    Returns
+    -------
+    ndarray of shape (n, n)
+        The lower triangular L with L @ L.T = A.
+
+    Raises
+    ------
+    NotPositiveDefiniteError
+        If a pivot is not positive.
+
+    Examples
+    --------
     >>> cholesky([[4, 2], [2, 10]])
     array([[2., 0.],
            [1., 3.]])

@@ -1,8 +1,11 @@
 # The whole core. Each .pyx file beside this one compiles it for one instruction set.
+#
+# It is one translation unit, so that the compiler can inline across the parts. Any part may use
+# those in base/. Otherwise a part uses only parts above it here, and lists them in its header.
 
 cimport cython
 from libc.float cimport DBL_MAX, DBL_MIN
-from libc.math cimport INFINITY, M_PI, NAN, ceil, cos, fabs, ldexp, log, log2, sin, sqrt
+from libc.math cimport INFINITY, M_PI, NAN, ceil, cos, fabs, isnan, ldexp, log, log2, sin, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, qsort, realloc
 from libc.string cimport memcmp, memcpy, memset
@@ -11,46 +14,49 @@ from scipy.linalg.cython_lapack cimport dgeqrt
 
 import numpy as np
 
-include "simd.pxi"
-include "elementary.pxi"
-include "jobs.pxi"
-include "blas.pxi"
+include "base/simd.pxi"
+include "base/elementary.pxi"
+include "base/jobs.pxi"
+include "base/blas.pxi"
 
-include "families.pxi"
-include "pairs.pxi"
-include "features.pxi"
-include "covariance.pxi"
-include "derivatives.pxi"
-include "assembly.pxi"
-include "supports.pxi"
-include "chart.pxi"
+include "covariance/families.pxi"
+include "covariance/pairs.pxi"
+include "covariance/features.pxi"
+include "covariance/covariance.pxi"
+include "covariance/derivatives.pxi"
+include "covariance/assembly.pxi"
+include "covariance/supports.pxi"
+include "covariance/chart.pxi"
 
-include "triangle.pxi"
-include "cholesky.pxi"
-include "inverse.pxi"
-include "gradient.pxi"
+include "linalg/triangle.pxi"
+include "linalg/cholesky.pxi"
+include "linalg/inverse.pxi"
+include "linalg/lanes.pxi"
+include "linalg/stabilise.pxi"
 
-include "estimates.pxi"
-include "dense.pxi"
+include "exact/estimates.pxi"
+include "exact/dense.pxi"
 
-include "tile_basis.pxi"
-include "tile_zones.pxi"
-include "tile_plan.pxi"
-include "tile_fold.pxi"
-include "tile_error.pxi"
-include "tile_leaf.pxi"
-include "tile_job.pxi"
+include "tiles/basis.pxi"
+include "tiles/zones.pxi"
+include "tiles/plan.pxi"
+include "tiles/fold.pxi"
+include "tiles/error.pxi"
+include "tiles/leaf.pxi"
+include "tiles/job.pxi"
 
-include "tree.pxi"
-include "search.pxi"
-include "neighbours.pxi"
-include "lanes.pxi"
-include "window_trend.pxi"
-include "windows.pxi"
-include "vecchia.pxi"
-include "draws.pxi"
-include "patches.pxi"
-include "averages.pxi"
+include "neighbors/tree.pxi"
+include "neighbors/search.pxi"
+include "neighbors/lists.pxi"
 
-include "lags.pxi"
-include "moments.pxi"
+include "local/window_trend.pxi"
+include "local/windows.pxi"
+include "local/terms.pxi"
+include "local/draws.pxi"
+include "local/patches.pxi"
+include "local/averages.pxi"
+
+include "statistics/gradient.pxi"
+include "statistics/vecchia.pxi"
+include "statistics/lags.pxi"
+include "statistics/moments.pxi"

@@ -35,9 +35,10 @@ def _of_machine_learning(term, family, a, b):
         p, q = (np.exp(-((cdist(x, term.centres) / term.width) ** 2)) for x in (a, b))
         return p @ q.T
     squares = cdist(a / term.length_scale, b / term.length_scale) ** 2
-    return (
-        np.exp(-squares / 2) if family == "RBF" else (1 + squares / term.alpha / 2) ** -term.alpha
-    )
+    if family == "RBF":
+        return np.exp(-squares / 2)
+    assert family == "RationalQuadratic", f"Add the formula of {family} to tests/oracle.py."
+    return (1 + squares / term.alpha / 2) ** -term.alpha
 
 
 def _structure(term, a, b):
@@ -52,28 +53,45 @@ def _structure(term, a, b):
     distance = cdist((a - a[0]) @ matrix.T, (b - a[0]) @ matrix.T)
     if family == "Power":
         return -term.slope * distance**term.exponent
-    u = distance / term.range
-    if family == "Matern":
-        nu, v = term.nu, np.where(u > 0, u, 1)
-        value = np.exp((1 - nu) * np.log(2) - gammaln(nu) + nu * np.log(v) - v) * kve(nu, v)
-        return term.sill * np.where(u > 0, value, 1)
-    if family == "Spherical":
-        return term.sill * np.where(u < 1, 1 - 1.5 * u + 0.5 * u**3, 0)
-    if family == "Cubic":
-        return term.sill * np.where(u < 1, 1 - 7 * u**2 + 8.75 * u**3 - 3.5 * u**5 + 0.75 * u**7, 0)
-    if family == "HoleEffect":
-        return term.sill * np.sinc(u / np.pi)
-    exponent = {"Exponential": 1, "Gaussian": 2}.get(family) or term.exponent
-    return term.sill * np.exp(-(u**exponent))
+    return term.sill * correlation(term, distance / term.range)
+
+
+def _matern(nu, u):
+    v = np.where(u > 0, u, 1)
+    value = np.exp((1 - nu) * np.log(2) - gammaln(nu) + nu * np.log(v) - v) * kve(nu, v)
+    return np.where(u > 0, value, 1)
+
+
+def correlation(term, u):
+    """That of a kernel with a range, at `u` ranges. A user's own kernel is its own formula."""
+    if hasattr(term, "correlation"):
+        return term.correlation(u)
+    v = np.minimum(u, 1)
+    match type(term).__name__:
+        case "Exponential":
+            return np.exp(-u)
+        case "Gaussian":
+            return np.exp(-(u**2))
+        case "Stable":
+            return np.exp(-(u**term.exponent))
+        case "Matern":
+            return _matern(term.nu, u)
+        case "HoleEffect":
+            return np.sinc(u / np.pi)
+        case "Spherical":
+            return 1 - 1.5 * v + 0.5 * v**3
+        case "Cubic":
+            return 1 - 7 * v**2 + 8.75 * v**3 - 3.5 * v**5 + 0.75 * v**7
+    raise NotImplementedError(f"Add the formula of {type(term).__name__} to tests/oracle.py.")
 
 
 def covariance(kernel, a, b=None):
     """With b, the nugget links a target to a sample that is alone at its place."""
     family = type(kernel).__name__
-    if family in ("Sum", "Product"):
-        return (np.sum if family == "Sum" else np.prod)(
-            [covariance(p, a, b) for p in kernel.parts], 0
-        )
+    if family == "Sum":
+        return np.sum([covariance(part, a, b) for part in kernel.parts], axis=0)
+    if family == "Product":
+        return np.prod([covariance(part, a, b) for part in kernel.parts], axis=0)
     if family != "Nugget":
         return _structure(kernel, a, a if b is None else b)
     if b is None:
@@ -96,7 +114,9 @@ def polynomial(points, trend):
 def krige(kernel, samples, values, targets, trend="constant", noise=0.0, drift=None):
     """Solves the bordered system. `drift` gives both trend matrices in place of `trend`."""
     centre, size = samples.mean(axis=0), np.ptp(samples, axis=0).max() or 1
-    F, f = drift or (polynomial((p - centre) / size, trend) for p in (samples, targets))
+    if drift is None:
+        drift = [polynomial((p - centre) / size, trend) for p in (samples, targets)]
+    F, f = drift
     mean = 0 if isinstance(trend, str) else trend
     K = covariance(kernel, samples) + noise * np.eye(len(samples))
     right = np.vstack([covariance(kernel, samples, targets), f.T])

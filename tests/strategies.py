@@ -28,14 +28,18 @@ def structures(dims, shortest=5, longest=200):
         st.builds(kg.Stable, exponent=st.floats(0.2, 2), **common),
         st.builds(kg.Power, between(0.001, 0.1), st.floats(0.2, 1.8), anisotropy=stretch),
     ]
-    return st.one_of(choices + [st.builds(kg.Spherical, **common)] * (dims <= 3))
+    if dims <= 3:
+        choices.append(st.builds(kg.Spherical, **common))
+    return st.one_of(choices)
 
 
 @st.composite
 def kernels(draw, dims=2, shortest=5, longest=200, nuggets=between(0.01, 1)):  # noqa: B008
     first, *others = draw(st.lists(structures(dims, shortest, longest), min_size=1, max_size=3))
     nugget = draw(nuggets)
-    return sum([*others, *[kg.Nugget(nugget)] * (nugget > 0)], first)
+    if nugget > 0:
+        others.append(kg.Nugget(nugget))
+    return sum(others, first)
 
 
 def layout(kind, count, seed, dims=2):
@@ -97,3 +101,35 @@ def expressions(dims):
         )
 
     return st.recursive(simple_kernels(dims), combined, max_leaves=4)
+
+
+class UsersSpherical(kg.RadialKernel):
+    def correlation(self, u):
+        return np.where(u < 1, 1 - 1.5 * u + 0.5 * u**3, 0)
+
+
+class Cauchy(kg.RadialKernel):
+    alpha = kg.ShapeParameter(0.1, 10)
+
+    def correlation(self, u):
+        return (1 + u**2) ** -self.alpha
+
+
+class DampedCosine(kg.RadialKernel):
+    """Valid in the plane for a frequency of up to 1."""
+
+    frequency = kg.ShapeParameter(0, 1)
+
+    def correlation(self, u):
+        return np.exp(-u) * np.cos(self.frequency * u)
+
+
+class Nested(kg.RadialKernel):
+    """Two shapes, and a kink at which it does not vanish."""
+
+    share = kg.ShapeParameter(0, 1)
+    exponent = kg.ShapeParameter(0.5, 2)
+
+    def correlation(self, u):
+        spherical = np.where(u < 1, 1 - 1.5 * u + 0.5 * u**3, 0)
+        return self.share * spherical + (1 - self.share) * np.exp(-((u / 2) ** self.exponent))

@@ -11,16 +11,19 @@ from typing import TYPE_CHECKING
 
 
 def _module(name: str) -> str:
-    return f"kriging.core.{'variants.' * (name != 'baseline')}{name}"
+    if name == "baseline":
+        return "kriging.core.baseline"
+    return f"kriging.core.variants.{name}"
 
 
 def variant(name: str) -> ModuleType:
+    """The build of the core for the instruction set `name`, one of `INSTRUCTION_SETS`."""
     return import_module(_module(name))
 
 
 # Those that this processor runs, and that were built.
 INSTRUCTION_SETS = [
-    own for own in variant("baseline").instruction_sets() if find_spec(_module(own))
+    name for name in variant("baseline").instruction_sets() if find_spec(_module(name))
 ]
 
 if TYPE_CHECKING:

@@ -1,50 +1,46 @@
 """The interface of the compiled core. Every instruction set's variant has the same one."""
 
 from collections.abc import Iterable, Sequence
-from enum import IntEnum
-from typing import Any
+from enum import EnumMeta, IntEnum
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 from ..arrays import Booleans, Floats, Integers
 
 def instruction_sets() -> list[str]: ...
 
-class Family(IntEnum):
+class _FamilyType(EnumMeta):
+    def __getattr__(cls, name: str) -> Family: ...
+
+# Only the families that Python treats one by one are listed, so a new one needs no line here.
+class Family(IntEnum, metaclass=_FamilyType):
     CONSTANT = ...
     SHARED = ...
     NUGGET = ...
-    EXPONENTIAL = ...
-    GAUSSIAN = ...
-    SPHERICAL = ...
-    MATERN_3_2 = ...
-    MATERN_5_2 = ...
-    STABLE = ...
-    POWER = ...
     TABULATED = ...
-    CUBIC = ...
-    HOLE = ...
-    RATIONAL = ...
     PERIODIC = ...
-    DOT = ...
-    ARCSINE = ...
-    LISTED = ...
     COREGION = ...
+
+FAMILY_TRAITS: dict[int, dict[str, Any]]
 
 class Table(IntEnum):
     TERMS = ...
     SPLIT = ...
     FIRST_OCTAVE = ...
     LAST_OCTAVE = ...
+    PIECES = ...
 
-class Aspect(IntEnum):
+class DerivativeKind(IntEnum):
     LOG_SILL = ...
     LOG_RANGE = ...
     LOG_SHAPE = ...
     METRIC = ...
     LOG_AXIS = ...
 
+@disjoint_base
 class Job:
     @property
     def tasks(self) -> int: ...
@@ -55,133 +51,164 @@ class Job:
     def work(self) -> None: ...
     def cancel(self) -> None: ...
 
+@final
 class Covariance:
+    description: tuple[Any, ...]
     dims: int
-    def __init__(self, description: Iterable[Any], dims: int) -> None: ...
+    def __new__(cls, description: Iterable[Any], dims: int) -> Self: ...
 
+@final
 class Derivatives:
-    def __init__(
-        self, covariance: Covariance, directions: Iterable[tuple[int, int, Floats | int | None]]
-    ) -> None: ...
+    count: int
+    def __new__(
+        cls, covariance: Covariance, directions: Iterable[tuple[int, int, Floats | int | None]]
+    ) -> Self: ...
 
+@final
 class Points:
     count: int
     dims: int
-    def __init__(self, coordinates: Floats, tags: Floats | float) -> None: ...
+    def __new__(cls, coordinates: Floats, tags: Floats | float) -> Self: ...
 
+@final
 class Assembly(Job):
-    def __init__(self, covariance: Covariance, a: Points, b: Points, out: Floats) -> None: ...
+    def __new__(cls, covariance: Covariance, a: Points, b: Points, out: Floats) -> Self: ...
 
+@final
 class Variances(Job):
     out: Floats
-    def __init__(self, covariance: Covariance, points: Points) -> None: ...
+    def __new__(cls, covariance: Covariance, points: Points) -> Self: ...
 
+@final
 class Supports:
-    def __init__(self, covariance: Covariance, rows: Floats, weights: Floats) -> None: ...
+    def __new__(cls, covariance: Covariance, rows: Floats, weights: Floats) -> Self: ...
 
+@final
 class SupportVariances(Job):
     out: Floats
-    def __init__(self, supports: Supports) -> None: ...
+    def __new__(cls, supports: Supports) -> Self: ...
 
+@final
 class WeightedCovariances(Job):
     out: Floats
-    def __init__(
-        self,
+    def __new__(
+        cls,
         covariance: Covariance,
         points: Points,
         nodes: Points,
         weights: Floats,
         ranges: Integers,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class SmallSystems(Job):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         covariance: Covariance,
         points: Points,
         noise: Floats,
         bounds: Integers,
         sides: Floats,
         prior: float,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class Chart:
-    def __init__(
-        self, matrix: Floats, offset: Floats, ellipsoid: tuple[float, float] | None = None
-    ) -> None: ...
+    curved: bool
+    inputs: int
+    outputs: int
+    def __new__(
+        cls, matrix: Floats, offset: Floats, ellipsoid: tuple[float, float] | None = None
+    ) -> Self: ...
 
+@final
 class Placement(Job):
-    def __init__(self, chart: Chart, inputs: Floats, out: Floats) -> None: ...
+    def __new__(cls, chart: Chart, inputs: Floats, out: Floats) -> Self: ...
 
+@final
 class Triangle:
+    order: int
     def diagonal(self) -> Floats: ...
     def column_squares(self) -> Floats: ...
     def blocks(self, members: Integers) -> Floats: ...
 
+@final
 class Substitution(Job):
-    def __init__(self, factor: Triangle, values: Floats, transposed: bool) -> None: ...
+    def __new__(cls, factor: Triangle, values: Floats, transposed: bool) -> Self: ...
 
+@disjoint_base
 class Cholesky(Job):
     factor: Triangle
     failed_pivot: int
 
+@final
 class KernelCholesky(Cholesky):
-    def __init__(self, covariance: Covariance, points: Points, noise: Floats) -> None: ...
+    def __new__(cls, covariance: Covariance, points: Points, noise: Floats) -> Self: ...
 
+@final
 class MatrixCholesky(Cholesky):
-    def __init__(self, matrix: Floats, out: Floats) -> None: ...
+    def __new__(cls, matrix: Floats, out: Floats) -> Self: ...
 
+@final
 class TriangularInverse(Job):
     result: Triangle
-    def __init__(self, factor: Triangle) -> None: ...
+    def __new__(cls, factor: Triangle) -> Self: ...
 
+@final
 class TriangularSquare(Job):
-    def __init__(self, matrix: Triangle) -> None: ...
+    def __new__(cls, matrix: Triangle) -> Self: ...
 
+@final
 class Gradient(Job):
     traces: Floats
     products: Floats
-    def __init__(
-        self, derivatives: Derivatives, points: Points, inverse: Triangle, vectors: Floats
-    ) -> None: ...
+    def __new__(
+        cls, derivatives: Derivatives, points: Points, inverse: Triangle, vectors: Floats
+    ) -> Self: ...
 
+@final
 class Estimates:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         weights: Floats,
         coupling: Floats,
         drift: Sequence[Floats],
         prior: Floats | float,
         mean: Floats,
         variance: Floats | None,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class DensePrediction(Job):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         covariance: Covariance,
         samples: Points,
         factor: Triangle,
         targets: Floats,
         estimates: Estimates,
         supports: Supports | None,
-    ) -> None: ...
+    ) -> Self: ...
 
 class Reach(IntEnum):
     SIZES = ...
     SMALLEST_SIZE = ...
 
+@final
 class Basis:
+    dims: int
     highest_order: int
-    def __init__(self, dims: int) -> None: ...
+    def __new__(cls, dims: int) -> Self: ...
 
+@final
 class Zones:
-    def __init__(self, zones: Sequence[Any], chart: Chart, samples: Points) -> None: ...
+    def __new__(cls, zones: Sequence[Any], chart: Chart, samples: Points) -> Self: ...
 
+@final
 class Plan:
     cost: float
-    def __init__(
-        self,
+    def __new__(
+        cls,
         zones: Zones,
         basis: Basis,
         inputs: Floats | list[Floats],
@@ -193,36 +220,43 @@ class Plan:
         pair_cost: float,
         functionals: int,
         budget: float,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class TiledPrediction(Job):
-    def __init__(
-        self,
+    def __new__(
+        cls,
         plan: Plan,
         covariance: Covariance,
         root: Triangle,
         estimates: Estimates,
         tolerances: Floats,
         positions: Floats | None,
-    ) -> None: ...
+    ) -> Self: ...
     def unfinished(self) -> Integers: ...
     def witnesses(self) -> tuple[Integers, Floats]: ...
 
 class Limit(IntEnum):
     MOST_SECTORS = ...
 
+@final
 class Tree(Job):
+    dims: int
+    count: int
+    size: int
     @property
     def order(self) -> Integers: ...
-    def __init__(self, coordinates: Floats, leaf_size: int) -> None: ...
+    def __new__(cls, coordinates: Floats, leaf_size: int) -> Self: ...
 
+@final
 class MaxMinOrder(Job):
     order: Integers
-    def __init__(self, tree: Tree, count: int) -> None: ...
+    def __new__(cls, tree: Tree, count: int) -> Self: ...
 
+@final
 class Search:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         tree: Tree,
         ranks: Floats,
         most: int,
@@ -230,18 +264,23 @@ class Search:
         sectors: int,
         tolerance: float,
         folds: tuple[Integers, Integers] | None = None,
-    ) -> None: ...
+    ) -> Self: ...
 
-class NeighbourLists(Job):
+@disjoint_base
+class Neighbourhoods(Job): ...
+
+@final
+class NeighbourLists(Neighbourhoods):
     lists: NDArray[np.intc]
-    def __init__(self, search: Search, targets: Tree, limits: Floats | None) -> None: ...
+    def __new__(cls, search: Search, targets: Tree, limits: Floats | None) -> Self: ...
 
-class WindowPrediction(Job):
+@final
+class WindowPrediction(Neighbourhoods):
     stabilised: int
     restrained: int
     full: int
-    def __init__(
-        self,
+    def __new__(
+        cls,
         search: Search,
         targets: Tree,
         covariance: Covariance,
@@ -261,12 +300,16 @@ class WindowPrediction(Job):
         variance: Floats,
         chosen: NDArray[np.intc] | None,
         unlimited: bool,
-    ) -> None: ...
+    ) -> Self: ...
 
-class Vecchia(Job):
+@disjoint_base
+class Terms(Job): ...
+
+@final
+class Vecchia(Terms):
     sums: Floats
-    def __init__(
-        self,
+    def __new__(
+        cls,
         derivatives: Derivatives,
         points: Points,
         extra: Floats,
@@ -274,37 +317,41 @@ class Vecchia(Job):
         lists: NDArray[np.intc],
         subjects: Integers,
         prior: float,
-    ) -> None: ...
+    ) -> Self: ...
 
 class Draws(IntEnum):
     DRAWS_IN_A_BLOCK = ...
 
-class Conditionals(Job):
+@final
+class Conditionals(Terms):
     weights: Floats
-    def __init__(
-        self,
+    def __new__(
+        cls,
         covariance: Covariance,
         points: Points,
         extra: Floats,
         lists: NDArray[np.intc],
         subjects: Integers,
         prior: float,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class Propagation(Job):
-    def __init__(self, terms: Conditionals, order: Integers, values: Floats) -> None: ...
+    def __new__(cls, terms: Conditionals, order: Integers, values: Floats) -> Self: ...
 
+@final
 class Summaries(Job):
     means: Floats
     totals: Floats
     spreads: Floats
     central: Integers
-    def __init__(self, tree: Tree, columns: Floats, weights: Floats) -> None: ...
+    def __new__(cls, tree: Tree, columns: Floats, weights: Floats) -> Self: ...
 
+@final
 class PatchPrediction(Job):
     stabilised: int
-    def __init__(
-        self,
+    def __new__(
+        cls,
         samples: Tree,
         targets: Tree,
         covariance: Covariance,
@@ -320,12 +367,13 @@ class PatchPrediction(Job):
         axes: int,
         leave_out: bool,
         supports: Supports | None,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class LagSums(Job):
     sums: Floats
-    def __init__(
-        self,
+    def __new__(
+        cls,
         tree: Tree,
         points: Points,
         *,
@@ -336,18 +384,20 @@ class LagSums(Job):
         cosine: float,
         mapped: bool,
         robust: bool,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class Curve:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         ys: Floats,
         zs: Floats,
         slopes: Floats,
         bend: tuple[float, float, float, float] | None,
         mills: Floats,
         rule: Floats,
-    ) -> None: ...
+    ) -> Self: ...
 
+@final
 class BackTransform(Job):
-    def __init__(self, curve: Curve, scores: Floats, table: Floats) -> None: ...
+    def __new__(cls, curve: Curve, scores: Floats, table: Floats) -> Self: ...

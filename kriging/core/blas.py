@@ -35,13 +35,13 @@ def _has_limit_per_thread(library: LibController) -> bool:
 
 @cache
 def _libraries() -> _Libraries:
-    found = _Libraries([], [])
+    libraries = _Libraries([], [])
     for library in ThreadpoolController().select(user_api="blas").lib_controllers:
         if _has_limit_per_thread(library):
-            found.per_thread.append(library)
+            libraries.per_thread.append(library)
         else:
-            found.process_wide.append(library)
-    return found
+            libraries.process_wide.append(library)
+    return libraries
 
 
 def _set_limit(library: LibController, threads: int) -> None:

@@ -18,7 +18,8 @@ class once(Generic[Value]):
     """Like `functools.cached_property`, but the other threads wait for the first one's result."""
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
-        self.compute, self.__doc__ = compute, compute.__doc__
+        self.compute = compute
+        self.__doc__ = compute.__doc__
 
     def __get__(self, instance: object, owner: type | None = None) -> Value:
         if instance is None:

@@ -14,19 +14,30 @@ class Progress:
     """A stage of work. Stages nest, and the bar shows the outermost, through the others."""
 
     def __init__(self, label: str, total: float) -> None:
-        self.label, self.total, self.done = label, max(total, 1), 0.0
+        self.label = label
+        self.total = max(total, 1)
+        self.done = 0.0
         self.step = 0.0  # the part that is under way
-        self._began, self._shown = time.monotonic(), 0.0
+        self._began = time.monotonic()
+        self._shown = 0.0
         self._bar: Any = None
 
     @contextmanager
     def part(self, size: float) -> Iterator[None]:
+        """Counts `size` of the total as under way, and afterwards as done."""
         self.step = size
         yield
-        self.done, self.step = self.done + size, 0.0
+        self.done += size
+        self.step = 0.0
         refresh()
 
-    def _show(self, share: float, detail: str) -> None:
+    def close(self) -> None:
+        """Removes the bar, if it was shown."""
+        if self._bar is not None:
+            self._bar.close()
+
+    def show(self, share: float, detail: str) -> None:
+        """Draws the bar at `share` of the whole, once the work has lasted and someone watches."""
         if self._bar is None:
             if time.monotonic() - self._began < DELAY or not _is_watched():
                 return
@@ -54,23 +65,24 @@ def _is_watched() -> bool:
 
 @contextmanager
 def progress(label: str, total: float = 1) -> Iterator[Progress]:
+    """Opens a stage of work whose parts add up to `total`."""
     stage = Progress(label, total)
     _stages.open.append(stage)
     try:
         yield stage
     finally:
         _stages.open.pop()
-        if stage._bar is not None:
-            stage._bar.close()
+        stage.close()
 
 
 def refresh() -> None:
     """Redraws the bar. A stage of another name, such as a factorisation, shows beside it."""
-    share, detail = 0.0, ""
+    share = 0.0
+    detail = ""
     for stage in reversed(_stages.open):
         if stage.label == _stages.open[0].label:
             share = (stage.done + stage.step * share) / stage.total
-        else:
-            detail = detail or f"{stage.label.lower()} {stage.done / stage.total:.0%}"
+        elif not detail:
+            detail = f"{stage.label.lower()} {stage.done / stage.total:.0%}"
     if _stages.open:
-        _stages.open[0]._show(share, detail)
+        _stages.open[0].show(share, detail)

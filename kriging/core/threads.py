@@ -12,7 +12,7 @@ from .blas import single_threaded_blas as single_threaded_blas
 from .containers import cpu_quota
 from .progress import progress, refresh
 
-MAX_THREADS = 512
+MAX_THREADS = 512  # a judgement: more than any machine's cores, and a guard against a slip
 # Read once, as OpenMP does: starting a local Dask cluster sets it in the caller's process too.
 _LIMIT = os.environ.get("OMP_NUM_THREADS", "")
 WORTH_SHARING = 3e6  # multiply-adds; less takes no longer than waking a thread
@@ -34,14 +34,25 @@ _LABELS = {
 
 
 class Job(Protocol):
+    """Numbered tasks, which any number of threads may take in turn."""
+
     @property
-    def tasks(self) -> int: ...
+    def tasks(self) -> int:
+        """The number of tasks."""
+
     @property
-    def cost(self) -> float: ...
+    def cost(self) -> float:
+        """The whole job's work, roughly, in multiply-adds."""
+
     @property
-    def progress(self) -> float: ...
-    def work(self) -> None: ...
-    def cancel(self) -> None: ...
+    def progress(self) -> float:
+        """The share of the tasks that is done."""
+
+    def work(self) -> None:
+        """Carries out tasks until none is left."""
+
+    def cancel(self) -> None:
+        """Makes every thread stop soon."""
 
 
 AnyJob = TypeVar("AnyJob", bound=Job)
@@ -51,13 +62,17 @@ class Calls:
     """A job of Python calls that let go of the GIL, as PROJ's do."""
 
     def __init__(self, calls: Sequence[Callable[[], object]], cost: float) -> None:
-        self.tasks, self.cost, self._waiting = len(calls), cost, deque(calls)
+        self.tasks = len(calls)
+        self.cost = cost
+        self._waiting = deque(calls)
 
     @property
     def progress(self) -> float:
+        """The share of the calls that has begun."""
         return 1 - len(self._waiting) / self.tasks
 
     def work(self) -> None:
+        """Makes calls until none is left."""
         while True:
             try:
                 call = self._waiting.popleft()
@@ -66,6 +81,7 @@ class Calls:
             call()
 
     def cancel(self) -> None:
+        """Drops the calls that have not begun."""
         self._waiting.clear()
 
 
@@ -87,10 +103,10 @@ if hasattr(os, "register_at_fork"):
 
 
 def count_threads(threads: int | None) -> int:
-    """By default every core that the process may use, within a container's quota and
-    OMP_NUM_THREADS.
+    """The number of threads to use, given a user's `threads`.
 
-    joblib and Dask set that variable in their workers.
+    By default it is every core that the process may use, within a container's quota and
+    OMP_NUM_THREADS. joblib and Dask set that variable in their workers.
     """
     if threads is not None:
         return min(positive_integer("threads", threads), MAX_THREADS)
@@ -109,13 +125,14 @@ def _watch(job: Job, futures: list[Future[None]]) -> None:
 def run(job: AnyJob, threads: int | None = None) -> AnyJob:
     """Runs all of a job's tasks, and returns the job."""
     workers = min(count_threads(threads), job.tasks if job.cost > WORTH_SHARING else 1)
-    joins = job.cost < WORTH_WATCHING
+    caller_works = job.cost < WORTH_WATCHING
+    pooled = workers - 1 if caller_works else max(workers, 1)
     futures = []
     with single_threaded_blas():
         try:
-            for _ in range(max(workers, 1) - joins):
+            for _ in range(pooled):
                 futures.append(_pool.submit(job.work))
-            if joins:
+            if caller_works:
                 job.work()
                 if futures:
                     wait(futures)

@@ -33,6 +33,7 @@ class Domain:
     def spanning(
         cls, spans: tuple[float, ...], spatial_dims: int, tolerance: float, timed: bool = False
     ) -> "Domain":
+        """The domain of a box with the sides `spans`."""
         lengths = np.delete(spans, spatial_dims - 1) if timed and spatial_dims > 1 else spans
         extent = float(np.linalg.norm(lengths))
         extent = extent if extent > tolerance else 1.0
@@ -42,6 +43,7 @@ class Domain:
     def around(
         cls, positions: Floats, spatial_dims: int, tolerance: float, timed: bool = False
     ) -> "Domain":
+        """The domain of the box that holds `positions` (dims, n)."""
         spans = tuple(np.ptp(positions, axis=1).tolist())
         return cls.spanning(spans, spatial_dims, tolerance, timed)
 
@@ -57,32 +59,34 @@ class Domain:
 
     @property
     def ground_dims(self) -> int:
-        """The spatial coordinates but the time, whose row this is."""
+        """The number of spatial coordinates without the time. It is also the time's row."""
         return self.spatial_dims - self.timed
 
     @property
     def mixes_units(self) -> bool:
+        """Whether it has both a time and a length among its coordinates."""
         return self.timed and self.ground_dims > 0
 
     def ground(self, positions: Floats) -> Floats:
+        """The rows of `positions` without the time."""
         return np.delete(positions, self.ground_dims, axis=0) if self.timed else positions
 
     @property
     def even_metric(self) -> Floats | None:
-        """For finding neighbours before a kernel is known."""
+        """A metric that spreads the samples evenly in time and space, before a kernel is known."""
         if not self.timed:
             return None
         return np.diag(np.where(np.arange(self.dims) == self.ground_dims, self.pace, 1.0))
 
     @property
     def rows(self) -> int:
-        """Of the core's points, less the last."""
+        """The number of rows of the core's points, without the row of tags that ends them."""
         if self.is_cokriging:
             return self.dims + 2
         return self.dims if self.features is None else self.dims + 1 + len(self.features)
 
     def features_at(self, coordinates: Floats) -> Floats | None:
-        """Of targets. In cokriging, that is the variable's number, and theirs is the first."""
+        """The features of targets. In cokriging, that is their variable's number, which is 0."""
         if self.is_cokriging:
             return np.zeros((1, coordinates.shape[1]))
         return None if self.features is None else self.features.at(coordinates)
@@ -90,7 +94,7 @@ class Domain:
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """sill * family(|metric (a - b)| / range), on the given rows of the points."""
+    """One factor of a kernel: sill · family(|metric (a − b)| / range), on the rows `axes`."""
 
     family: int
     axes: builtins.range
@@ -98,28 +102,31 @@ class Structure:
     range: float = 1.0
     shape: float = 0.0
     metric: Floats | None = None
-    table: Floats | None = None
-    shape_table: Floats | None = None
+    table: Floats | None = None  # of a tabulated correlation, or the sills of a coregion
     multiplies: bool = False  # joins the structures before it in a product
     level: float = 1.0  # a typical variance over the sill, where that varies
+    table_unit: float = 1.0  # the distance, in ranges, that the table counts as 1
+    table_traits: Traits | None = None  # of a tabulated correlation that is no Matérn
 
     @property
     def traits(self) -> Traits:
         """What may be assumed of its correlation function."""
+        if self.table_traits is not None:
+            return self.table_traits
         return traits_of(self.family, self.shape)
 
     @property
     def linear_map(self) -> Floats:
-        """From differences of position to differences in ranges."""
+        """The matrix that takes a difference on its axes to a difference in ranges."""
         return (np.eye(len(self.axes)) if self.metric is None else self.metric) / self.range
 
     def full_map(self, dims: int) -> Floats:
-        """The same, for all the rows of a position."""
+        """`linear_map`, padded with zeros to all `dims` rows of a position."""
         return np.pad(self.linear_map, (self.axes.start, dims - self.axes.stop))
 
 
 Description = tuple[Structure, ...]
-# Of a derivative: the structure, the aspect, and a change of metric or an axis.
+# Of a derivative: the structure's number, a DerivativeKind, and a change, a table or an axis.
 Direction = tuple[int, int, Floats | int | None]
 
 
@@ -133,6 +140,7 @@ def stacked(positions: Floats, features: Floats | None, tags: Floats | float = 0
 def points_of(
     positions: Floats, features: Floats | None, tags: Floats | float = 0.0
 ) -> "core.native.Points":
+    """The core's copy of some points, from their rows."""
     return core.native.Points(stacked(positions, features, tags), tags)
 
 
@@ -144,9 +152,10 @@ def covariance_matrix(
     threads: int | None = None,
     features: tuple[Floats | None, Floats | None] = (None, None),
 ) -> Floats:
-    """k(a_i, b_j), for positions with one row for each axis."""
+    """The matrix k(a_i, b_j), for positions `a` (dims, n) and `b` (dims, m)."""
     out = np.empty((a.shape[1], b.shape[1]))
-    left, right = points_of(a, features[0], tags[0]), points_of(b, features[1], tags[1])
+    left = points_of(a, features[0], tags[0])
+    right = points_of(b, features[1], tags[1])
     run(
         core.native.Assembly(core.native.Covariance(description, left.dims), left, right, out),
         threads,
@@ -162,6 +171,7 @@ def radial_profile(structure: Structure, distances: Floats) -> Floats:
 
 
 def products_of(description: Description) -> Iterator[Description]:
+    """The products whose sum the description is, each as its factors."""
     start = 0
     for end in range(1, len(description) + 1):
         if end == len(description) or not description[end].multiplies:
@@ -170,11 +180,12 @@ def products_of(description: Description) -> Iterator[Description]:
 
 
 def magnitude(factors: Description) -> float:
+    """The variance of one product, or a typical one where it varies."""
     return prod(part.sill * part.level for part in factors)
 
 
 def spatial_structures(description: Description) -> Description:
-    """Those that vary with distance, each with the magnitude of its whole product as its sill."""
+    """The radial structures, each with the magnitude of its whole product as its sill."""
     return tuple(
         part if len(factors) == 1 else replace(part, sill=magnitude(factors), multiplies=False)
         for factors in products_of(description)
@@ -185,30 +196,36 @@ def spatial_structures(description: Description) -> Description:
 
 def is_plain(description: Description, dims: int) -> bool:
     """Whether it is a sum of structures that each fall steadily with distance in all directions."""
-    return not any(
-        part.multiplies
-        or part.traits.oscillates
-        or part.traits.reads_features
-        or part.family == Family.SHARED
-        for part in description
-    ) and all(
-        len(part.axes) == dims and (part.metric is None or part.metric.any(axis=0).all())
-        for part in spatial_structures(description)
-    )
+    for part in description:
+        traits = part.traits
+        if part.multiplies or traits.oscillates or traits.reads_features:
+            return False
+        if part.family == Family.SHARED or (traits.is_radial and not _sees_all_axes(part, dims)):
+            return False
+    return True
+
+
+def _sees_all_axes(part: Structure, dims: int) -> bool:
+    return len(part.axes) == dims and (part.metric is None or bool(part.metric.any(axis=0).all()))
 
 
 def prior_variance(description: Description) -> float:
-    """A typical one, where it varies."""
-    return sum(magnitude(own) for own in products_of(description) if own[0].family != Family.POWER)
+    """The variance at a point, or a typical one where it varies. A power variogram adds none."""
+    products = products_of(description)
+    return sum(magnitude(factors) for factors in products if not factors[0].traits.is_intrinsic)
 
 
 def _split(
     description: Description, is_marked: Callable[[Structure], bool]
 ) -> tuple[Description, Description]:
-    parts: tuple[list[Structure], list[Structure]] = [], []
+    unmarked: list[Structure] = []
+    marked: list[Structure] = []
     for factors in products_of(description):
-        parts[any(map(is_marked, factors))].extend(factors)
-    return tuple(parts[0]), tuple(parts[1])
+        if any(map(is_marked, factors)):
+            marked += factors
+        else:
+            unmarked += factors
+    return tuple(unmarked), tuple(marked)
 
 
 def split_nuggets(description: Description) -> tuple[Description, Description]:
@@ -221,21 +238,26 @@ def _is_point_effect(part: Structure) -> bool:
 
 
 def split_point_effects(description: Description) -> tuple[Description, Description]:
-    """The products that last in an area's mean, and those that average out, as they are shared
-    only at one place on the ground.
+    """The products that last in an area's mean, and those that average out.
+
+    A product averages out if it is shared only at one place on the ground.
     """
     return _split(description, _is_point_effect)
+
+
+def _reads_features(description: Description) -> bool:
+    return any(part.traits.reads_features for part in description)
 
 
 def nugget_of(description: Description) -> float:
     """The part of the nugget that is the same everywhere."""
     nuggets = products_of(split_nuggets(description)[1])
-    return sum(magnitude(own) for own in nuggets if not any(p.traits.reads_features for p in own))
+    return sum(magnitude(factors) for factors in nuggets if not _reads_features(factors))
 
 
 def variances_at(description: Description, positions: Floats, features: Floats | None) -> Floats:
-    """Each point's own. Where all are the same, the array has no dimensions."""
-    if not any(part.traits.reads_features for part in description):
+    """The prior variance of each point. Where all are the same, the array has no dimensions."""
+    if not _reads_features(description):
         return np.array(prior_variance(description), float)
     points = points_of(positions, features)
     job = core.native.Variances(core.native.Covariance(description, points.dims), points)
@@ -252,7 +274,7 @@ def with_power_constant(description: Description, domain: Domain) -> Description
         * (domain.extent * np.linalg.norm(part.linear_map, 2)) ** part.shape
         * (2 * np.sqrt(domain.dims) / max(2 - part.shape, 1e-4))
         for part in description
-        if part.family == Family.POWER
+        if part.traits.is_intrinsic
     )
     if constant == 0:
         return description

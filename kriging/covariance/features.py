@@ -13,14 +13,19 @@ from ..arrays import Floats, as_floats
 from ..core.memory import require_memory
 from ..errors import KrigingError
 
-_DIAGONAL_BLOCK = 64
-_CHECKED = 300  # points, for being positive definite
+# Both are judgements, which keep the work small beside that of pairing points with all the samples.
+_DIAGONAL_BLOCK = (
+    64  # points in one call of a pairwise function, of which only the diagonal is kept
+)
+_CHECKED = 300  # the most points at which such a function is checked for being positive definite
 
 
 @dataclass(frozen=True)
 class Source:
-    """With no function, the user's own coordinates. Otherwise function(X), or if `pairwise`
-    function(X, Y) between the points and the anchors, in the layout of the core's `listed`.
+    """Where some rows of features come from.
+
+    With no function, they are the coordinates on `axes`. Otherwise they are function(X) or, if
+    `pairwise`, function(X, Y) between the points and the anchors, as the core's `listed` reads it.
     """
 
     axes: tuple[int, ...] | None
@@ -30,21 +35,24 @@ class Source:
     def _call(self, *sets: Floats) -> Floats:
         assert self.function is not None
         name = getattr(self.function, "__name__", "of the kernel")
-        found = as_floats(self.function(*(points.T.copy() for points in sets)), f"{name}'s result")
+        values = as_floats(self.function(*(points.T.copy() for points in sets)), f"{name}'s result")
         counts = tuple(points.shape[1] for points in sets)
-        shaped = found.shape[: len(counts)] == counts and found.ndim <= 2 and found.size > 0
-        if not (shaped and np.isfinite(found).all()):
+        shaped = values.shape[: len(counts)] == counts and values.ndim <= 2 and values.size > 0
+        if not (shaped and np.isfinite(values).all()):
             wanted = f"shape {counts}" if self.pairwise else f"a row for each of {counts[0]} points"
-            fault = "NaN or infinities" if shaped else f"shape {found.shape}"
+            fault = "NaN or infinities" if shaped else f"shape {values.shape}"
             raise KrigingError(
                 f"The function {name} must return finite numbers, with {wanted}, not {fault}."
             )
-        return found.reshape(counts[0], -1)
+        return values.reshape(counts[0], -1)
 
     def rows(self, coordinates: Floats, anchors: Floats) -> Floats:
-        numbered, count = coordinates is anchors, coordinates.shape[1]
+        """The features (rows, n) of `coordinates` (d, n), which may be the anchors themselves."""
+        count = coordinates.shape[1]
+        numbers = np.arange(1, count + 1) if coordinates is anchors else np.zeros(count)
         if self.axes is not None:
-            coordinates, anchors = coordinates[list(self.axes)], anchors[list(self.axes)]
+            coordinates = coordinates[list(self.axes)]
+            anchors = anchors[list(self.axes)]
         if self.function is None:
             return coordinates
         if not self.pairwise:
@@ -53,10 +61,8 @@ class Source:
         what = f"A Custom kernel between {size:,} and {count:,} points"
         require_memory(48 * size * count, what, "Build it from the other kernels, or use fewer.")
         blocks = np.array_split(coordinates, -(-count // _DIAGONAL_BLOCK), axis=1)
-        own = np.concatenate([self._call(block, block).diagonal() for block in blocks])
-        return np.vstack(
-            [numbered * np.arange(1, count + 1), own, self._call(anchors, coordinates)]
-        )
+        variances = np.concatenate([self._call(block, block).diagonal() for block in blocks])
+        return np.vstack([numbers, variances, self._call(anchors, coordinates)])
 
 
 def _require_covariance(matrix: Floats) -> None:
@@ -73,6 +79,8 @@ def _require_covariance(matrix: Floats) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """The rows that a kernel's sources take among those of the points."""
+
     anchors: Floats  # the samples' coordinates
     places: dict[Source, range]  # among the rows of the points
     levels: dict[Source, float]  # the mean over the anchors of a point's product with itself
@@ -81,26 +89,33 @@ class Features:
     def over(
         cls, sources: Iterable[Source], anchors: Floats, first: int
     ) -> tuple["Features", Floats]:
-        """With the anchors' own rows."""
-        places, levels, blocks = {}, {}, []
+        """Lay out the sources from row `first` on. It also returns the anchors' features."""
+        places = {}
+        levels = {}
+        blocks = []
         for source in dict.fromkeys(sources):
             if source.axes and max(source.axes) >= len(anchors):
                 raise KrigingError(
                     f"axes={source.axes} counts from 0, and the points have {len(anchors)} "
                     "coordinates."
                 )
-            blocks.append(rows := source.rows(anchors, anchors))
+            rows = source.rows(anchors, anchors)
+            blocks.append(rows)
             if source.pairwise:
                 _require_covariance(rows[2:])
-            places[source], first = range(first, first + len(rows)), first + len(rows)
+            places[source] = range(first, first + len(rows))
+            first += len(rows)
             squares = rows[1] if source.pairwise else np.sum(rows**2, axis=0)
-            levels[source] = float(np.abs(squares).mean()) or 1.0
+            level = float(np.abs(squares).mean())
+            levels[source] = level if level > 0 else 1.0
         return cls(anchors, places, levels), np.vstack(blocks)
 
     def __len__(self) -> int:
         return sum(map(len, self.places.values()))
 
     def at(self, coordinates: Floats) -> Floats:
+        """The features (rows, n) of targets at `coordinates` (d, n)."""
+        # A view, so that targets at the anchors are not taken for the anchors themselves.
         rows = np.vstack([source.rows(coordinates[:], self.anchors) for source in self.places])
         if len(rows) != len(self):
             raise KrigingError("A Basis function must return the same number of columns each time.")

@@ -1,5 +1,8 @@
 """What the solvers and the estimation may assume of each family of correlation functions.
 
+`Traits` says what there is to know, and its defaults. Each family's values are one row beside its
+formula, in src_ext/covariance/families.pxi, and are read only here.
+
 Code outside the core asks `structure.traits`, and never lists families or compares their order.
 It names a family only to handle that one family's own layout, as for a nugget or a cycle.
 """
@@ -72,38 +75,7 @@ class Traits:
     smooth_above: float | None = None
 
 
-_REGISTRY: dict[int, Traits] = {
-    Family.CONSTANT: Traits(pair_cost=5, is_radial=False, is_low_rank=True),
-    Family.SHARED: Traits(pair_cost=5, is_radial=False, is_point_effect=True),
-    Family.NUGGET: Traits(pair_cost=5, is_radial=False, is_point_effect=True),
-    Family.EXPONENTIAL: Traits(has_cusp=True),
-    Family.GAUSSIAN: Traits(is_analytic=True, is_smooth=True),
-    Family.SPHERICAL: Traits(
-        is_compact=True, has_cusp=True, max_dims=3, stand_in=(Family.EXPONENTIAL, 1.5)
-    ),
-    Family.MATERN_3_2: Traits(),
-    Family.MATERN_5_2: Traits(),
-    Family.STABLE: Traits(pair_cost=70, smooth_above=1.9),
-    Family.POWER: Traits(pair_cost=50, has_sill=False, is_intrinsic=True),
-    Family.TABULATED: Traits(pair_cost=45, cusp_below=0.7, smooth_above=2.5),
-    Family.CUBIC: Traits(is_compact=True, max_dims=3, stand_in=(Family.MATERN_3_2, 27)),
-    Family.HOLE: Traits(
-        pair_cost=50, oscillates=True, is_analytic=True, is_smooth=True, max_dims=3
-    ),
-    Family.RATIONAL: Traits(pair_cost=55, is_analytic=True, is_smooth=True),
-    Family.PERIODIC: Traits(
-        pair_cost=70,
-        oscillates=True,
-        is_periodic=True,
-        is_analytic=True,
-        is_smooth=True,
-        is_low_rank=True,
-    ),
-    Family.DOT: Traits(is_radial=False, reads_features=True, has_sill=False, is_low_rank=True),
-    Family.ARCSINE: Traits(is_radial=False, reads_features=True, has_sill=False, is_low_rank=True),
-    Family.LISTED: Traits(is_radial=False, reads_features=True, has_sill=False),
-    Family.COREGION: Traits(pair_cost=10, is_radial=False, reads_features=True, is_low_rank=True),
-}
+_REGISTRY = {family: Traits(**row) for family, row in core.native.FAMILY_TRAITS.items()}
 
 
 def traits_of(family: int, shape: float | None = None) -> Traits:

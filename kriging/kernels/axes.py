@@ -13,7 +13,7 @@ from .base import Term
 
 @dataclass(frozen=True, repr=False)
 class OnAxes(Term):
-    """`axes` chooses the coordinates that it sees, counted from 0. By default it sees all."""
+    """A term that sees the coordinates `axes`, counted from 0, or by default all of them."""
 
     axes: tuple[int, ...] | None = field(default=None, kw_only=True)
 
@@ -29,12 +29,15 @@ class OnAxes(Term):
         object.__setattr__(self, "axes", tuple(map(int, axes)))
 
     def placed_on(self, axes: tuple[int, ...]) -> Term:
-        if self.axes and max(self.axes) >= len(axes):
+        """The term on the coordinates `axes`, among which any axes that it has are counted."""
+        if self.axes is None:
+            return replace(self, axes=axes)
+        if max(self.axes) >= len(axes):
             raise KrigingError(f"{self!r} counts its axes among those of .on{axes}: too few.")
-        return replace(self, axes=tuple(axes[k] for k in self.axes) if self.axes else axes)
+        return replace(self, axes=tuple(axes[k] for k in self.axes))
 
     def rows(self, domain: Domain) -> list[int]:
-        """Those of a position. On the globe, the ground takes the last row too."""
+        """The rows of a position that it sees. On the globe, the ground has the last row too."""
         if self.axes is None:
             return list(range(domain.dims))
         if max(self.axes) >= domain.spatial_dims:
@@ -42,17 +45,21 @@ class OnAxes(Term):
                 f"axes={self.axes} counts from 0, and the points have {domain.spatial_dims} "
                 "coordinates."
             )
-        ground = len({0, 1} & set(self.axes)) if domain.dims > domain.spatial_dims else 0
-        if ground and self.axes[:2] != (0, 1):
+        on_the_globe = domain.dims > domain.spatial_dims
+        sees_sphere = on_the_globe and (0 in self.axes or 1 in self.axes)
+        if sees_sphere and self.axes[:2] != (0, 1):
             raise KrigingError(
                 f"axes={self.axes} parts longitude from latitude, which make one sphere. Start "
                 "with (0, 1), or project the points."
             )
         if domain.timed and domain.ground_dims in self.axes[:-1]:
             raise KrigingError(f"In axes={self.axes}, the time must come last.")
-        return [*self.axes, *[domain.dims - 1] * bool(ground)]
+        if sees_sphere:
+            return [*self.axes, domain.dims - 1]
+        return list(self.axes)
 
     def seen(self, domain: Domain) -> Domain:
+        """The part of `domain` that lies along its axes."""
         if self.axes is None:
             return domain
         spans = tuple(domain.spans[row] for row in self.rows(domain))
@@ -60,7 +67,7 @@ class OnAxes(Term):
         return Domain.spanning(spans, len(self.axes), domain.tolerance, timed)
 
     def embedded(self, matrix: Floats, domain: Domain) -> Floats:
-        """A matrix on the rows that it sees, for all rows from the first of them to the last."""
+        """A matrix on the rows that it sees, padded with zeros for any rows between them."""
         if self.axes is None:
             return matrix
         rows = np.array(self.rows(domain))
@@ -69,10 +76,11 @@ class OnAxes(Term):
         return whole
 
     def placed(self, structure: Structure, domain: Domain) -> Structure:
-        """A structure of the domain that it sees, in the whole one."""
+        """A structure on the axes that it sees, as one on the rows of the whole `domain`."""
         if self.axes is None:
             return structure
-        rows, metric = self.rows(domain), structure.metric
+        rows = self.rows(domain)
+        metric = structure.metric
         span = range(min(rows), max(rows) + 1)
         if metric is not None or len(span) > len(rows):
             metric = self.embedded(np.eye(len(rows)) if metric is None else metric, domain)

@@ -1,5 +1,6 @@
 """The linear model of coregionalisation: each structure has a matrix of sills."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add, mul
@@ -7,34 +8,52 @@ from operator import add, mul
 import numpy as np
 
 from ..arrays import as_floats
-from ..covariance.description import Description, Domain, Family, Structure
+from ..covariance.description import Description, Domain, Structure
+from ..covariance.traits import Family
 from ..errors import KrigingError
 from .base import Kernel, Term
-from .families import Power
+from .checks import LARGEST_PARAMETER, SMALLEST_PARAMETER
+
+_ROUND_OFF = 1e-9  # the asymmetry, or negative eigenvalue of the correlations, that is let pass
 
 
 @dataclass(frozen=True, repr=False)
 class Coregion(Term):
-    """`sill[i][j]` between the variables i and j of a cokriging, where the value is the first.
+    """The sills of one structure for all the variables of a cokriging.
+
+        sill[i][j] between the variables i and j
 
     It multiplies a structure, as in `Coregion([[0.6, 0.35], [0.35, 0.24]]) * Spherical(1, 900)`.
-    For one variable, as in `kernel(X)`, it is its first entry.
+    A sum of such products is a linear model of coregionalisation. For one variable, as in
+    `kernel(X)`, it is its first entry.
+
+    Parameters
+    ----------
+    sill : array_like of shape (k, k), optional
+        A covariance matrix, with a row for each variable: first the value, and then the secondary
+        variables in their order. `fit` estimates it if it is left out.
+
+    Examples
+    --------
+    >>> 2 * Coregion([[0.6, 0.35], [0.35, 0.24]])
+    Coregion(sill=((1.2, 0.7), (0.7, 0.48)))
     """
 
-    sill: tuple[tuple[float, ...], ...] | None = None
+    sill: Sequence[Sequence[float]] | None = None
 
     def __post_init__(self) -> None:
         if self.sill is None:
             return
         matrix = as_floats(self.sill, "Coregion's sill")
         square = matrix.ndim == 2 and 1 < len(matrix) == matrix.shape[1]
-        if not (square and (abs(matrix) < 1e150).all() and np.allclose(matrix, matrix.T, 1e-9, 0)):
+        finite = (abs(matrix) < LARGEST_PARAMETER).all()
+        if not (square and finite and np.allclose(matrix, matrix.T, _ROUND_OFF, 0)):
             raise KrigingError(
                 "Coregion's sill must be a symmetric matrix, with a row for each variable, not "
                 f"{self.sill!r}."
             )
-        deviations = np.sqrt(np.maximum(np.abs(matrix.diagonal()), 1e-150))
-        if np.linalg.eigvalsh(matrix / deviations / deviations[:, None])[0] < -1e-9:
+        deviations = np.sqrt(np.maximum(np.abs(matrix.diagonal()), SMALLEST_PARAMETER))
+        if np.linalg.eigvalsh(matrix / deviations / deviations[:, None])[0] < -_ROUND_OFF:
             raise KrigingError(
                 f"Coregion's sill, {matrix.tolist()}, is no covariance matrix: it has a negative "
                 "eigenvalue. Make the cross-sills smaller, or leave it out to have it estimated."
@@ -43,14 +62,19 @@ class Coregion(Term):
 
     @property
     def amplitude(self) -> float | None:
+        """The largest of the sills."""
         return None if self.sill is None else float(np.max(self.sill))
 
     def scaled(self, factor: float) -> Term:
-        return self if self.sill is None else replace(self, sill=np.multiply(self.sill, factor))  # type: ignore[arg-type]
+        """The term with its sills, if they were given, multiplied by `factor`."""
+        if self.sill is None:
+            return self
+        return replace(self, sill=np.multiply(self.sill, factor).tolist())
 
     def structures(self, domain: Domain) -> Description:
+        """One structure, which looks up the sill by the row that numbers the variables."""
         assert self.sill is not None
-        if not domain.scales:
+        if not domain.is_cokriging:
             return (Structure(Family.CONSTANT, range(0), self.sill[0][0]),)
         table = np.outer(domain.scales, domain.scales) * self.sill
         row = range(domain.dims + 1, domain.dims + 2)
@@ -58,8 +82,8 @@ class Coregion(Term):
 
 
 def components(kernel: Kernel) -> list[tuple[Coregion | None, Kernel]]:
-    """Each product's `Coregion`, and the rest of it."""
-    found = []
+    """For each product of the kernel, its `Coregion` if it has one, and its other factors."""
+    pairs = []
     for factors in kernel.products():
         terms = [kernel.terms[k] for k in factors]
         sills = [term for term in terms if isinstance(term, Coregion)]
@@ -68,19 +92,19 @@ def components(kernel: Kernel) -> list[tuple[Coregion | None, Kernel]]:
                 "Each Coregion needs a structure of its own, as in Coregion() * Spherical()."
             )
         rest: list[Kernel] = [term for term in terms if not isinstance(term, Coregion)]
-        found.append((sills[0] if sills else None, reduce(mul, rest)))
-    return found
+        pairs.append((sills[0] if sills else None, reduce(mul, rest)))
+    return pairs
 
 
 def coregionalised(kernel: Kernel, variables: int) -> Kernel:
-    """A sum of products that each start with a `Coregion`. Those that are added are estimated."""
+    """The kernel as a sum of products that each start with a `Coregion`, if need be a free one."""
     if variables == 1:
         if any(isinstance(term, Coregion) for term in kernel.terms):
             raise KrigingError("Coregion is for cokriging. Name the other variables as secondary.")
         return kernel
     parts = []
     for sills, rest in components(kernel):
-        if any(term.source or isinstance(term, Power) for term in rest.terms):
+        if rest.is_intrinsic or any(term.source for term in rest.terms):
             raise KrigingError(f"Cokriging needs functions of distance with a sill, not {rest!r}.")
         if sills is None and any(term.amplitude is not None for term in rest.terms):
             raise KrigingError(
@@ -92,5 +116,7 @@ def coregionalised(kernel: Kernel, variables: int) -> Kernel:
         units = (
             term.with_amplitude(1.0) if term.amplitude is None else term for term in rest.terms
         )
-        parts.append((sills or Coregion()) * rest.with_terms(units))
+        if sills is None:
+            sills = Coregion()
+        parts.append(sills * rest.with_terms(units))
     return reduce(add, parts)

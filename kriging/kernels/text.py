@@ -1,24 +1,12 @@
 """Reads the text that a kernel's `repr` writes."""
 
 import ast
+import inspect
 from functools import lru_cache
 
 from ..errors import KrigingError, suggestion
 from ..expressions import construct, reading
-from . import coregion, families, inner_products, length_scales
-from .base import Kernel, Term
-
-_FAMILIES: dict[str, type[Term]] = {
-    name: getattr(module, name)
-    for module, names in (
-        (families, "Constant Cubic Exponential Gaussian HoleEffect Matern Nugget Power"),
-        (families, "Shared Spherical Stable"),
-        (coregion, "Coregion"),
-        (length_scales, "Periodic RationalQuadratic RBF"),
-        (inner_products, "Linear MLP RadialBasis"),
-    )
-    for name in names.split()
-}
+from .base import Kernel, Term, built_in_kernels
 
 
 @lru_cache(maxsize=64)
@@ -33,6 +21,7 @@ def parse_kernel(text: str) -> Kernel:
 
 
 def kernel_of(given: object) -> Kernel:
+    """The kernel that a user gave, either as such or as text."""
     if isinstance(given, str):
         return parse_kernel(given)
     if not isinstance(given, Kernel):
@@ -44,26 +33,33 @@ def _kernel(node: ast.expr) -> Kernel:
     match node:
         case ast.BinOp(left, ast.Add(), right):
             return _kernel(left) + _kernel(right)
-        case ast.BinOp(ast.Constant(float(factor) | int(factor)), ast.Mult(), other) | ast.BinOp(
-            other, ast.Mult(), ast.Constant(float(factor) | int(factor))
-        ):
+        case ast.BinOp(ast.Constant(float(factor) | int(factor)), ast.Mult(), other):
+            return _kernel(other) * factor
+        case ast.BinOp(other, ast.Mult(), ast.Constant(float(factor) | int(factor))):
             return _kernel(other) * factor
         case ast.BinOp(left, ast.Mult(), right):
             return _kernel(left) * _kernel(right)
         case ast.Name(name):
-            return _family(name)()
+            return _class_named(name)()
         case ast.Call(ast.Name(name)):
-            return construct(_family(name), node)
+            return construct(_class_named(name), node)
     raise SyntaxError
 
 
-def _family(name: str) -> type[Term]:
-    for known, family in _FAMILIES.items():
-        if known.lower() == name.lower():
-            return family
-    if name in ("Basis", "Custom"):
-        raise KrigingError(f"{name} takes a Python function, so it cannot be given as text.")
+@lru_cache
+def _takes_function(kind: type[Term]) -> bool:
+    return "function" in inspect.signature(kind).parameters
+
+
+def _class_named(name: str) -> type[Term]:
+    classes = built_in_kernels()
+    for known, kind in classes.items():
+        if known.lower() != name.lower():
+            continue
+        if _takes_function(kind):
+            raise KrigingError(f"{known} takes a Python function, so it cannot be given as text.")
+        return kind
+    choices = [known for known, kind in classes.items() if not _takes_function(kind)]
     raise KrigingError(
-        f"There is no kernel {name!r}; there are {', '.join(_FAMILIES)}."
-        f"{suggestion(name, _FAMILIES)}"
+        f"There is no kernel {name!r}; there are {', '.join(choices)}.{suggestion(name, choices)}"
     )

@@ -1,4 +1,4 @@
-"""The free parameters of a kernel as one vector, and the chain rule from it to the core.
+"""The free parameters of a kernel as one vector θ, and the chain rule from it to the core.
 
 Sills, ranges and shapes enter as logarithms, of ratios to the data's variance and extent, so
 that the search is the same in any units. An anisotropy is a triangular map of determinant 1,
@@ -7,31 +7,39 @@ which, unlike an azimuth and a ratio, is smooth where it passes through isotropy
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats
 from ..covariance.description import (
     Description,
     Direction,
     Domain,
-    Family,
     magnitude,
     products_of,
     with_power_constant,
 )
-from ..covariance.matern_table import matern_table
 from ..kernels import Coregion, Kernel, Nugget, Power
 from ..kernels.anisotropy import from_metric
 from ..kernels.axes import OnAxes
 from ..kernels.base import Term
-from .hyperparameters import Aspect, identifiable, scaling_terms, slots_of
+from .hyperparameters import Aspect, hyperparameters_of, identifiable, scaling_terms
 from .likelihood import jitter_of
 
-SMALLEST_SILL = 1e-10  # of the largest
+SMALLEST_SILL = 1e-10  # of the largest; a judgement, as a structure that small changes nothing
+_RANGE_RATIO = 4  # between the starting ranges of nested structures; a judgement
+_COMPLEX_STEP = 1e-20  # so small that its square is lost beside 1, and the derivative is exact
 
-Link = tuple[int, int, Floats | int | None, float]  # a parameter, its direction, and their rate
+
+class _Link(NamedTuple):
+    """One entry of θ moves its term along one of the core's derivatives, at a rate."""
+
+    position: int
+    kind: int
+    detail: Floats | int | None  # a change of metric, a table of derivatives, or an axis
+    rate: float
 
 
 @dataclass(frozen=True)
@@ -44,21 +52,24 @@ class Setting:
 
 
 def triangle(values: Floats, size: int) -> tuple[Floats, list[Floats]]:
-    """The map of determinant 1 that `values` spell, and its derivatives."""
+    """The triangular map of determinant 1 that `values` spell, and its derivative by each."""
     matrix = np.diag(np.exp(np.r_[values[: size - 1], -values[: size - 1].sum()]))
     upper = np.triu_indices(size, 1)
     matrix[upper] = values[size - 1 :]
     changes = [np.zeros((size, size)) for _ in values]
     for axis in range(size - 1):
-        changes[axis][axis, axis], changes[axis][-1, -1] = matrix[axis, axis], -matrix[-1, -1]
+        changes[axis][axis, axis] = matrix[axis, axis]
+        changes[axis][-1, -1] = -matrix[-1, -1]
     for change, i, j in zip(changes[size - 1 :], *upper, strict=True):
         change[i, j] = 1
     return matrix, changes
 
 
-def coregion_sills(values: Any, units: Floats) -> Any:
-    """The matrix that `values` spell: the variances' logarithms, and then the rows of a factor of
-    the correlations. Whatever they are, it is positive definite.
+def coregion_sills(values: NDArray[Any], units: Floats) -> NDArray[Any]:
+    """The matrix of sills that real or complex `values` spell, which is always positive definite.
+
+    They are the logarithms of the variances over their `units`, and then the rows of a factor of
+    the correlations.
     """
     count = len(units)
     factor = np.eye(count, dtype=values.dtype)
@@ -68,151 +79,205 @@ def coregion_sills(values: Any, units: Floats) -> Any:
 
 
 class Parameters:
+    """The map from a vector θ to a kernel with all its parameters.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        The kernel whose free parameters θ stands for.
+    domain : Domain
+        That of the samples, which gives the ranges their unit.
+    variance : float
+        That of the values, which gives the sills their unit.
+
+    Attributes
+    ----------
+    slots : list of Hyperparameter
+        What each entry of θ is.
+    scalable : bool
+        Whether the free sills can multiply the whole kernel by any number.
+    amplitudes : ndarray of bool
+        The entries of θ that do so together or, if none can, all the sills.
+    """
+
     def __init__(self, kernel: Kernel, domain: Domain, variance: float) -> None:
-        self.kernel, self.domain = identifiable(kernel), domain
-        self.terms, self.slots = self.kernel.terms, slots_of(self.kernel, domain, variance)
-        self._own: dict[tuple[int, str], list[int]] = {}
-        for k, slot in enumerate(self.slots):
-            self._own.setdefault((slot.term, slot.name), []).append(k)
+        self.kernel = identifiable(kernel)
+        self.domain = domain
+        self.terms = self.kernel.terms
+        self.slots = hyperparameters_of(self.kernel, domain, variance)
+        for term in self.terms:
+            term.require_valid(domain)
+        self._positions: dict[tuple[int, str], list[int]] = {}
+        for position, slot in enumerate(self.slots):
+            self._positions.setdefault((slot.term, slot.name), []).append(position)
         scaling = scaling_terms(self.kernel)
-        self.scalable = bool(scaling)  # the free sills can multiply the whole by any number
-        self._sills = np.array([slot.aspect == Aspect.LOG_SILL for slot in self.slots])
-        self.amplitudes = self._sills & [not scaling or s.term in scaling for s in self.slots]
+        self.scalable = bool(scaling)
+        self._sills = np.array([slot.is_sill for slot in self.slots])
+        self.amplitudes = self._sills & [not scaling or slot.term in scaling for slot in self.slots]
         self._limits = np.array([(slot.lower, slot.upper) for slot in self.slots], float).T
         self._units = np.array([slot.unit for slot in self.slots])
+        self._origins = np.array([slot.origin for slot in self.slots])
 
     def own(self, index: int, name: str) -> list[int]:
-        return self._own.get((index, name), [])
+        """The positions in θ that set the argument `name` of term `index`; none if it is given."""
+        return self._positions.get((index, name), [])
 
     def bounds(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The lower and upper limits of a step from `theta`. A sill's follow the largest sill."""
         lower, upper = self._limits.copy()
         lower[self._sills] = np.log(SMALLEST_SILL)
         lower[self.amplitudes] += theta[self.amplitudes].max(initial=0)
         return np.minimum(lower, theta), upper
 
     def start(self, reach: float, nugget: float, tilt: float) -> Floats:
-        """A starting point whose longest range is `reach` extents."""
-        lengths = [slot.term for slot in self.slots if slot.is_length and slot.name != "period"]
-        # Among the structures that see the same axes, each has a quarter of the next one's range.
-        axes = {index: self.terms[index].parameters["axes"] for index in lengths}
-        theta, terms = [], self.terms
-        nuggets = {
-            index
-            for factors in self.kernel.products()
-            for index in factors
-            if isinstance(terms[index], Nugget)
-            or (isinstance(terms[index], Coregion) and isinstance(terms[factors[-1]], Nugget))
+        """A starting point for the search.
+
+        Its longest range is `reach` extents, its nuggets are the share `nugget` of the variance,
+        and each entry of an anisotropy is `tilt`.
+        """
+        axes = {
+            slot.term: self.terms[slot.term].parameters["axes"]
+            for slot in self.slots
+            if slot.is_length and not slot.is_period
         }
-        for slot in self.slots:
+        nuggets = self._nugget_terms()
+        theta = np.zeros(len(self.slots))
+        for position, slot in enumerate(self.slots):
             if slot.is_length:
+                # Among the structures that see the same axes, each is shorter than the next.
                 later = sum(k > slot.term and axes[k] == axes.get(slot.term) for k in axes)
-                theta.append(np.log(reach / 4**later))
-            elif slot.term in nuggets and slot.aspect == Aspect.LOG_SILL:
-                theta.append(np.log(nugget))
-            else:
-                theta.append(tilt if slot.name == "anisotropy" else 0.0)
+                theta[position] = np.log(reach / _RANGE_RATIO**later)
+            elif slot.is_sill and slot.term in nuggets:
+                theta[position] = np.log(nugget)
+            elif slot.name == "anisotropy":
+                theta[position] = tilt
         return np.maximum(theta, self._limits[0])
+
+    def _nugget_terms(self) -> set[int]:
+        """The nuggets, and each `Coregion` that holds a nugget's sills."""
+        indices = {index for index, term in enumerate(self.terms) if isinstance(term, Nugget)}
+        for factors in self.kernel.products():
+            if isinstance(self.terms[factors[-1]], Nugget):
+                indices.update(k for k in factors if isinstance(self.terms[k], Coregion))
+        return indices
 
     def _seen(self, term: Term) -> Domain:
         return term.seen(self.domain) if isinstance(term, OnAxes) else self.domain
 
     def terms_at(self, theta: Floats) -> list[Term]:
-        terms, values = list[Term](), np.exp(theta) * self._units
-        for index, term in enumerate(self.terms):
-            found: dict[str, Any] = {}
-            if isinstance(term, Coregion) and term.free:
-                terms.append(Coregion(self._sills_of(index, theta[self._own[index, "sill"]])))
-                continue
-            for name in term.free:
-                own = values[self._own[index, name]].tolist()
-                found[name] = tuple(own) if term.parameters[name] == "each" else own[0]
-            if "slope" in found:
-                found["slope"] /= self._seen(term).extent ** (term.parameters | found)["exponent"]
-            if "anisotropy" in found:
-                own = theta[self._own[index, "anisotropy"]]
-                matrix, _ = triangle(own, self._seen(term).ground_dims)
-                found["anisotropy"] = from_metric(matrix)
-                if "range" in found:  # the search holds the geometric mean of the axes' ranges
-                    found["range"] /= float(np.linalg.norm(matrix, -2))
-            terms.append(replace(term, **found) if found else term)
-        return terms
+        """The kernel's terms, with the values that `theta` stands for."""
+        values = self._origins + np.exp(theta) * self._units
+        return [self._term_at(index, theta, values) for index in range(len(self.terms))]
 
-    def _sills_of(self, index: int, values: Any) -> Any:
-        variances = self._own[index, "sill"][: len(self.domain.scales)]
+    def _term_at(self, index: int, theta: Floats, values: Floats) -> Term:
+        term = self.terms[index]
+        free = term.free
+        if not free:
+            return term
+        if isinstance(term, Coregion):
+            return Coregion(self._sills_of(index, theta[self.own(index, "sill")]).tolist())
+        arguments: dict[str, Any] = {}
+        for name in free:
+            numbers = values[self.own(index, name)].tolist()
+            if name in term.shape_bounds:  # round-off must not carry it past a bound
+                arguments[name] = term.shape_bounds[name].clip(numbers[0])
+            elif getattr(term, name) == "each":
+                arguments[name] = tuple(numbers)
+            else:
+                arguments[name] = numbers[0]
+        if isinstance(term, Power) and "slope" in free:  # θ holds the variogram at the extent
+            exponent = (term.parameters | arguments)["exponent"]
+            arguments["slope"] /= self._seen(term).extent ** exponent
+        if "anisotropy" in free:
+            entries = theta[self.own(index, "anisotropy")]
+            matrix, _ = triangle(entries, self._seen(term).ground_dims)
+            arguments["anisotropy"] = from_metric(matrix)
+            if "range" in free:  # θ holds the geometric mean of the axes' ranges
+                arguments["range"] /= float(np.linalg.norm(matrix, -2))
+        return replace(term, **arguments)
+
+    def _sills_of(self, index: int, values: NDArray[Any]) -> NDArray[Any]:
+        variances = self.own(index, "sill")[: self.domain.variable_count]
         return coregion_sills(values, self._units[variances])
 
     def kernel_at(self, theta: Floats) -> Kernel:
+        """The kernel, with the values that `theta` stands for."""
         return self.kernel.with_terms(iter(self.terms_at(theta)))
 
-    def _turns(self, theta: Floats, term: OnAxes, own: list[int]) -> Iterator[Link]:
+    def _anisotropy_links(self, theta: Floats, index: int, term: OnAxes) -> Iterator[_Link]:
+        positions = self.own(index, "anisotropy")
         seen = term.seen(self.domain)
-        matrix, changes = triangle(theta[own], seen.ground_dims)
+        matrix, changes = triangle(theta[positions], seen.ground_dims)
         left, stretches, right = np.linalg.svd(matrix)
-        for k, change in zip(own, changes, strict=True):
+        for position, change in zip(positions, changes, strict=True):
             # The structure's metric is the matrix over its least stretch.
             growth = left[:, -1] @ change @ right[-1] / stretches[-1]
             half = np.zeros((seen.dims, seen.dims))
             half[: len(matrix), : len(matrix)] = matrix.T @ (change - growth * matrix)
-            yield (
-                k,
-                Aspect.METRIC,
-                term.embedded(half + half.T, self.domain) / stretches[-1] ** 2,
-                1,
-            )
+            whole = term.embedded(half + half.T, self.domain) / stretches[-1] ** 2
+            yield _Link(position, Aspect.METRIC, whole, 1)
             if "range" in term.free:
-                yield k, Aspect.LOG_RANGE, None, -growth
+                yield _Link(position, Aspect.LOG_RANGE, None, -growth)
 
-    def _chain(self, theta: Floats, index: int, shape: float) -> Iterator[Link]:
+    def _coregion_links(self, theta: Floats, index: int) -> Iterator[_Link]:
+        positions = self.own(index, "sill")
+        scales = np.outer(self.domain.scales, self.domain.scales)
+        steps = 1j * _COMPLEX_STEP * np.eye(len(positions))
+        for position, step in zip(positions, steps, strict=True):
+            change = self._sills_of(index, theta[positions] + step).imag / _COMPLEX_STEP
+            yield _Link(position, Aspect.METRIC, change * scales, 1)
+
+    def _links(self, theta: Floats, index: int, current: Term) -> Iterator[_Link]:
+        """How θ moves term `index`, which at `theta` is `current`."""
         term = self.terms[index]
         for name in term.free:
             if isinstance(term, Coregion):
-                own, scales = self._own[index, name], self.domain.scales
-                for k, step in zip(own, 1e-20j * np.eye(len(own)), strict=True):
-                    change = self._sills_of(index, theta[own] + step).imag / 1e-20  # complex step
-                    yield k, Aspect.METRIC, change * np.outer(scales, scales), 1
-                continue
-            if name == "anisotropy" and isinstance(term, OnAxes):
-                yield from self._turns(theta, term, self._own[index, name])
-                continue
-            for k in self._own[index, name]:
-                yield k, self.slots[k].aspect, self.slots[k].axis, self.slots[k].rate
-            if name == "exponent" and isinstance(term, Power) and term.slope is not None:
-                yield k, Aspect.LOG_SILL, None, shape * np.log(self._seen(term).extent)
-
-    def _structures(self, term: Term, free: list[str]) -> Description:
-        structures = term.structures(self.domain)
-        if "nu" not in free:
-            return structures
-        tables = matern_table(structures[0].shape), matern_table(structures[0].shape, True)
-        changes = {"family": Family.TABULATED, "table": tables[0], "shape_table": tables[1]}
-        return (replace(structures[0], **changes),)  # type: ignore[arg-type]
+                yield from self._coregion_links(theta, index)
+            elif isinstance(term, OnAxes) and name == "anisotropy":
+                yield from self._anisotropy_links(theta, index, term)
+            elif name in term.shape_bounds:
+                (position,) = self.own(index, name)
+                yield _Link(position, Aspect.LOG_SHAPE, current.shape_table(name), 1)
+                if isinstance(term, Power) and term.slope is not None:
+                    # The structure's sill is slope · extent^exponent.
+                    rate = getattr(current, name) * np.log(self._seen(term).extent)
+                    yield _Link(position, Aspect.LOG_SILL, None, rate)
+            else:
+                for position in self.own(index, name):
+                    slot = self.slots[position]
+                    yield _Link(position, slot.aspect, slot.axis, slot.rate)
 
     def setting(self, theta: Floats) -> Setting:
-        pairs = zip(self.terms_at(theta), self.terms, strict=True)
-        structures = [self._structures(term, template.free) for term, template in pairs]
-        chains = [list(self._chain(theta, k, own[0].shape)) for k, own in enumerate(structures)]
+        """The description at `theta`, the core's directions, and their Jacobian by θ."""
+        structures = []
+        links = []
+        for index, term in enumerate(self.terms_at(theta)):
+            structures.append(term.structures_for_search(self.domain, self.terms[index].free))
+            links.append(list(self._links(theta, index, term)))
         flat = list(self.kernel.flattened(structures))
         description = tuple(part for _, _, part in flat)
         sizes = [magnitude(factors) for factors in products_of(description)]
 
         # The last direction is the jitter's, which grows with each sill.
         directions: list[Direction] = []
-        entries, product = [], -1
+        entries = []
+        product = -1
         for number, (index, place, part) in enumerate(flat):
             columns: dict[int, int] = {}
-            product += not part.multiplies
-            for parameter, aspect, detail, rate in chains[index]:
-                if aspect == Aspect.LOG_SILL:
-                    if place:
+            if not part.multiplies:
+                product += 1
+            for position, kind, detail, rate in links[index]:
+                if kind == Aspect.LOG_SILL:
+                    if place > 0:  # only a term's first factor carries its sill
                         continue
-                    entries.append((parameter, -1, rate * sizes[product] / sum(sizes)))
-                if detail is not None or aspect not in columns:
-                    columns[aspect] = len(directions)
-                    directions.append((number, aspect, detail))
-                entries.append((parameter, columns[aspect], rate))
+                    entries.append((position, -1, rate * sizes[product] / sum(sizes)))
+                if detail is not None or kind not in columns:
+                    columns[kind] = len(directions)
+                    directions.append((number, kind, detail))
+                entries.append((position, columns[kind], rate))
         directions.append((len(description), Aspect.LOG_SILL, None))
         jacobian = np.zeros((len(theta), len(directions)))
-        for parameter, column, rate in entries:
-            jacobian[parameter, column] += rate
+        for position, column, rate in entries:
+            jacobian[position, column] += rate
         description += jitter_of(sum(sizes), self.domain)
         return Setting(with_power_constant(description, self.domain), directions, jacobian)
