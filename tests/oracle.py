@@ -80,6 +80,10 @@ def correlation(term, u):
             return np.sinc(u / np.pi)
         case "Spherical":
             return 1 - 1.5 * v + 0.5 * v**3
+        case "Circular":
+            return 2 / np.pi * (np.arccos(v) - v * np.sqrt(1 - v**2))
+        case "Pentaspherical":
+            return 1 - 15 / 8 * v + 5 / 4 * v**3 - 3 / 8 * v**5
         case "Cubic":
             return 1 - 7 * v**2 + 8.75 * v**3 - 3.5 * v**5 + 0.75 * v**7
     raise NotImplementedError(f"Add the formula of {type(term).__name__} to tests/oracle.py.")

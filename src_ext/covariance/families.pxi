@@ -22,6 +22,8 @@ cpdef enum Family:
     HOLE
     RATIONAL
     PERIODIC
+    CIRCULAR
+    PENTASPHERICAL
     # The formulas of these four are in features.pxi.
     DOT
     ARCSINE
@@ -48,6 +50,10 @@ FAMILY_TRAITS = {
         pair_cost=70, oscillates=True, is_periodic=True, is_analytic=True, is_smooth=True,
         is_low_rank=True,
     ),
+    CIRCULAR: dict(
+        pair_cost=70, is_compact=True, has_cusp=True, max_dims=2, stand_in=(EXPONENTIAL, 4 / M_PI),
+    ),
+    PENTASPHERICAL: dict(is_compact=True, has_cusp=True, max_dims=5, stand_in=(EXPONENTIAL, 1.875)),
     DOT: dict(is_radial=False, reads_features=True, has_sill=False, is_low_rank=True),
     ARCSINE: dict(is_radial=False, reads_features=True, has_sill=False, is_low_rank=True),
     LISTED: dict(is_radial=False, reads_features=True, has_sill=False),
@@ -79,7 +85,7 @@ cdef inline vec argument(Family family, const Structure* structure, vec distance
     cdef vec s = structure.scale * distance
     if family == STABLE or family == POWER:
         return distance  # `raise_to_power` has been through the batch
-    if family == SPHERICAL or family == CUBIC:
+    if family == SPHERICAL or family == CUBIC or family == CIRCULAR or family == PENTASPHERICAL:
         return vsqrt(vmin(s, splat(1)))
     if family == HOLE or family == PERIODIC:
         return vsqrt(vmin(vmax(s, splat(1e-100)), splat(1e30)))
@@ -150,6 +156,13 @@ cdef inline vec correlation(
         decay = (1.0 - u) * (1.0 - u) * (1.0 - u)
         value = decay * (1.0 - u) * (1.0 + u * (4.0 + u * (3.0 + 0.75 * u)))
         change = -0.875 * u * u * decay * (8.0 + u * (9.0 + 3.0 * u))
+    elif family == CIRCULAR:
+        decay = vsqrt((1.0 - u) * (1.0 + u))
+        change = (-2 / M_PI) * u * decay
+        value = if_less(u, splat(1), 1.0 - (2 / M_PI) * angle_of(u, decay) + change, splat(0))
+    elif family == PENTASPHERICAL:
+        value = (1.0 - u) * (1.0 - u) * (1.0 - u) * (1.0 + u * (1.125 + 0.375 * u))
+        change = -0.9375 * u * (1.0 - u * u) * (1.0 - u * u)
     elif family == HOLE:
         value = sin_pi(u * (1 / M_PI)) / u
         change = 0.5 * (sin_pi(u * (1 / M_PI) + 0.5) - value)
@@ -251,6 +264,10 @@ cdef void correlate(
         correlate_as(RATIONAL, structure, distances, count, out, slopes)
     elif structure.family == PERIODIC:
         correlate_as(PERIODIC, structure, distances, count, out, slopes)
+    elif structure.family == CIRCULAR:
+        correlate_as(CIRCULAR, structure, distances, count, out, slopes)
+    elif structure.family == PENTASPHERICAL:
+        correlate_as(PENTASPHERICAL, structure, distances, count, out, slopes)
     elif structure.family == CONSTANT:
         correlate_as(CONSTANT, structure, distances, count, out, slopes)
     else:
