@@ -11,7 +11,7 @@ from pyproj import CRS
 
 from ..arrays import Booleans, Floats, Integers
 from ..errors import KrigingError
-from ..runs import members_of
+from ..runs import batches_of, members_of
 from .crs import reproject, same_crs, turn_of, wrapped_near
 from .distortion import metres_per_unit, period_of
 from .grid import Grid, extent_of, grid_over
@@ -279,12 +279,11 @@ class ScanlineMask:
         signed_counts = row_after_end - row_after_start
 
         crossing = np.flatnonzero(signed_counts)
-        totals = np.cumsum(np.abs(signed_counts[crossing]))
-        batch_starts = np.flatnonzero(np.diff(totals // _CROSSINGS_AT_ONCE)) + 1
+        counts = np.abs(signed_counts[crossing])
         windings = np.zeros(rows * (columns + 1))
-        for batch in np.split(crossing, batch_starts):
-            member, step = members_of(np.abs(signed_counts[batch]))
-            edge = batch[member]
+        for batch in batches_of(counts, _CROSSINGS_AT_ONCE):
+            member, step = members_of(counts[batch])
+            edge = crossing[batch[member]]
             row = first_rows[edge] + step
             share = (row - start_row[edge]) / (end_row[edge] - start_row[edge])
             x = start_x[edge] + share * (end_x[edge] - start_x[edge])

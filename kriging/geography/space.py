@@ -279,11 +279,16 @@ class Space:
         return Lattice(east, north, self.chart.at_level(level), inside, cokriged)
 
 
+def coordinate_labels(count: int) -> list[str]:
+    """What so many coordinates without names are called: x, y and z, or else x0, x1 and so on."""
+    if count <= 3:
+        return ["x", "y", "z"][:count]
+    return [f"x{axis}" for axis in range(count)]
+
+
 def _planar_axes(count: int, is_turned: bool, timed: bool) -> tuple[str, ...]:
     """The names of so many axes in space, and of any time."""
-    names = ["x", "y", "z"][:count]
-    if count > 3:
-        names = [f"x{axis}" for axis in range(count)]
+    names = coordinate_labels(count)
     if is_turned:
         names[:3] = ["east", "north", "height"][:count]
     if timed:

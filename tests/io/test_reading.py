@@ -67,8 +67,8 @@ def rows_of(model):
         ),
         "Easting (m),Northing (m),head\n" + BODY,
         *(
-            CLEAN.replace("x,", "°µ,x,").replace("\n1", "\né,1").encode(own)
-            for own in ("cp1252", "utf-16")
+            CLEAN.replace("x,", "°µ,x,").replace("\n1", "\né,1").encode(encoding)
+            for encoding in ("cp1252", "utf-16")
         ),
         "Wells\n3\nXlocation in meter\nYlocation in meter\nhead in m\n" + BODY.replace(",", "  "),
         "wkt,head\n" + "".join(f"POINT ({x} {y}),{head}\n" for x, y, head in ROWS),
@@ -79,13 +79,15 @@ def test_usual_spellings_read_alike(fitted, content):
 
 
 @given(
-    values=st.lists(st.floats(-9e6, 9e6).map(lambda own: round(own, 2)), min_size=3, max_size=9),
+    values=st.lists(
+        st.floats(-9e6, 9e6).map(lambda value: round(value, 2)), min_size=3, max_size=9
+    ),
     marks=st.sampled_from([(".", ""), (".", ","), (",", ""), (",", "."), (",", " "), (".", "'")]),
     separator=st.sampled_from(",;\t|"),
     title=st.sampled_from(["", "Results\n", "A, B; C\n\n"]),
 )
 def test_any_notation_gives_the_numbers(tmp_path_factory, values, marks, separator, title):
-    spelt = [f"{own:,.2f}".translate({46: marks[0], 44: marks[1]}) for own in values]
+    spelt = [f"{value:,.2f}".translate({46: marks[0], 44: marks[1]}) for value in values]
     table = pd.DataFrame({"x": range(len(values)), "y": 1, "v": spelt})
     path = tmp_path_factory.mktemp("any") / "a.csv"
     path.write_text(title + table.to_csv(sep=separator, index=False))
@@ -168,7 +170,7 @@ def test_an_encoding_that_does_not_fit_is_refused(fitted, encoding):
 
 def test_a_second_code_is_still_found(fitted):
     text = "x,y,head\n" + "".join(
-        f"{k},{k % 3},{own}\n" for k, own in enumerate([1, 2, 3, 2, -99, -9999])
+        f"{k},{k % 3},{value}\n" for k, value in enumerate([1, 2, 3, 2, -99, -9999])
     )
     with pytest.raises(kg.KrigingError, match=r"missing=\[-9999, -99\]"):
         fitted(text, missing=-9999)
@@ -235,7 +237,8 @@ def test_a_workbook_with_notes_a_title_and_numbers_as_text(tmp_path):
     "name", ["a.shp", "a.geojson", "a.kml", "a.fgb", "a.parquet", "a.zip", "a.csv.gz"]
 )
 def test_every_format_gives_the_same_samples(meuse, tmp_path, name):
-    points, path = meuse[["zinc", "geometry"]].to_crs(4326), tmp_path / name
+    points = meuse[["zinc", "geometry"]].to_crs(4326)
+    path = tmp_path / name
     if name == "a.parquet":
         points.to_parquet(path)
     elif name == "a.csv.gz":
@@ -324,7 +327,8 @@ def test_a_long_file_reads_as_a_short_one_does(tmp_path, monkeypatch, odd):
     (tmp_path / "a.csv").write_text("\n".join(["Wells", "n,x,y,head", *rows, odd, *rows]))
     expected = kg.read(tmp_path / "a.csv")
     monkeypatch.setattr(delimited, "_LONG", 1000)
-    pd.testing.assert_frame_equal(found := kg.read(tmp_path / "a.csv"), expected)
+    found = kg.read(tmp_path / "a.csv")
+    pd.testing.assert_frame_equal(found, expected)
     assert row_labels(found).equals(row_labels(expected))
 
 

@@ -103,7 +103,9 @@ def test_swapped_headers_that_could_be_right_need_a_crs_too(tmp_path):
 
 @pytest.mark.filterwarnings("ignore:'crs' was not provided")
 def test_degrees_in_a_shapefile_without_a_crs(tmp_path):
-    path, x, y = tmp_path / "a.shp", A / 100 - 93, B / 100 + 42
+    path = tmp_path / "a.shp"
+    x = A / 100 - 93
+    y = B / 100 + 42
     points = gpd.GeoDataFrame({"v": V}, geometry=gpd.points_from_xy(x, y))
     points.to_file(path)
     with pytest.raises(kg.KrigingError, match="look like degrees"):
@@ -132,6 +134,22 @@ def test_pooled_samples_are_noted_with_the_option_that_parts_them(name, entries,
     table["v"] = np.sin(np.arange(36))
     assert re.search(f"36 samples lie at only 12 places.*{advice}", fit(table).notes[0])
     assert not any("pooled" in note for note in fit(table[::3]).notes)
+
+
+@pytest.mark.parametrize(
+    "dates", [["2020-01-05", "2020-01-20", "2020-02-03"], ["2020-01-05", "2020-02-03"]]
+)
+def test_the_advice_on_pooling_names_the_date_before_the_month(dates):
+    campaigns = pd.DataFrame({"month": pd.to_datetime(dates).month, "date": dates})
+    table = pd.DataFrame({"x": A, "y": B}).merge(campaigns, how="cross")
+    table["v"] = np.sin(np.arange(len(table)))
+    assert "by='date'" in fit(table).notes[0]
+
+
+def test_one_date_in_two_spellings_is_no_cause_of_pooling():
+    dates = pd.DataFrame({"date": ["2020-01-25", "25 Jan 2020"]})
+    table = pd.DataFrame({"x": A, "y": B}).merge(dates, how="cross")
+    assert "by='date'" not in fit(table.assign(v=np.arange(24))).notes[0]
 
 
 def test_pooled_heights_of_points_are_noted():
