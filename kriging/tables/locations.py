@@ -139,7 +139,7 @@ def _rows_with_place(
 ) -> Booleans:
     """The rows whose coordinates are not empty, not a code, and not a receiver's lost fix."""
     rows = row_labels(frame)
-    absent = np.isnan(axes).any(axis=0)
+    absent = np.logical_or.reduce(np.isnan(axes))
     for axis, name in zip(axes, names, strict=True):
         absent |= screen_coordinate(axis, repr(name), rows, read_options)
     if len(axes) == 2 and not read_options.trusting:

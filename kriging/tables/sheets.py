@@ -196,7 +196,7 @@ def table_of(sheet: Sheet, read_options: ReadOptions) -> pd.DataFrame:
     if header >= 0:
         _require_aligned(sheet, header, filled, is_data)
         _require_one_table(names, filled[is_data])
-    has_data = filled[is_data].any(axis=0)
+    has_data = np.any(filled[is_data], axis=0).tolist()
     kept = [position for position, name in enumerate(names) if name or has_data[position]]
     rows = np.flatnonzero(is_data)
     cells = _take_rows(cells, rows)
