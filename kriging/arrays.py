@@ -11,11 +11,17 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Booleans = NDArray[np.bool_]
 
-LARGEST_COORDINATE, LARGEST_VALUE = 1e25, 1e60
+# Far beyond any measurement, and small enough for the powers that fitting takes of them to stay
+# finite. The numbers are judgements.
+LARGEST_COORDINATE = 1e25
+LARGEST_VALUE = 1e60
 
 
 def as_floats(values: Any, name: str) -> Floats:
-    """Real numbers as float64, with NaN where a masked array is masked."""
+    """Real numbers as float64, with NaN where a masked array is masked.
+
+    `name` is what an error message calls the values.
+    """
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
@@ -29,8 +35,10 @@ def as_floats(values: Any, name: str) -> Floats:
 
 
 def finite_numbers(name: str, given: Any) -> list[float]:
-    """From one number, several, or None."""
-    entries = np.atleast_1d(np.asarray([] if given is None else given, dtype=object))
+    """The list that an argument stands for: one finite number, several, or None for none."""
+    if given is None:
+        return []
+    entries = np.atleast_1d(np.asarray(given, dtype=object))
     return [finite_number(f"Each of {name}", entry) for entry in entries]
 
 
@@ -44,11 +52,12 @@ def as_coordinates(values: Any, name: str) -> Floats:
 
 def require_finite(coordinates: Floats, name: str, labels: Any = None) -> None:
     """Refuses bad coordinates, naming their rows by `labels` or by number."""
-    if coordinates.size and not max(-coordinates.min(), coordinates.max()) < LARGEST_COORDINATE:
-        bad = np.flatnonzero(~(np.abs(coordinates) < LARGEST_COORDINATE).all(axis=0))
-        rows = bad if labels is None else labels[bad]
-        raise KrigingError(
-            f"{name} have NaN, infinite or impossibly large coordinates in rows "
-            f"{listing(rows.tolist())}, such as {tuple(coordinates[:, bad[0]].tolist())}. "
-            "Correct or drop those rows."
-        )
+    if coordinates.size == 0 or max(-coordinates.min(), coordinates.max()) < LARGEST_COORDINATE:
+        return
+    bad = np.flatnonzero(~(np.abs(coordinates) < LARGEST_COORDINATE).all(axis=0))
+    rows = bad if labels is None else labels[bad]
+    raise KrigingError(
+        f"{name} have NaN, infinite or impossibly large coordinates in rows "
+        f"{listing(rows.tolist())}, such as {tuple(coordinates[:, bad[0]].tolist())}. "
+        "Correct or drop those rows."
+    )

@@ -1,6 +1,7 @@
-"""Which solver serves which `neighbors`."""
+"""Which method serves which `neighbors`, and which solver carries out each method."""
 
-from typing import Literal
+from collections.abc import Hashable
+from typing import Literal, assert_never
 
 from ..covariance.description import Description, is_plain, with_power_constant
 from . import limits
@@ -10,8 +11,10 @@ from .neighborhoods import Neighborhood, Neighbors
 from .patches import PatchSolver, QuickPatchSolver
 from .residual_windows import ResidualWindowSolver
 from .samples import Samples
+from .shelf import Shelf, ShelvedSolver
 from .windows import WindowSolver, require_small_window
 
+# Saved models record these names, so none may change its meaning.
 Method = Literal["exact", "moving_window", "patches", "residual_windows"]
 
 
@@ -22,25 +25,28 @@ def _is_exact(neighbors: Neighbors, count: int) -> bool:
 
 
 def require_feasible(neighbors: Neighbors, count: int) -> None:
-    """Refuses, before anything is estimated, what could never be solved."""
+    """Refuses, before anything is estimated, what could never be solved for `count` samples."""
     if _is_exact(neighbors, count):
         require_room_for_exact(count)
     elif isinstance(neighbors, Neighborhood):
         require_small_window(neighbors, count)
 
 
-def choose_method(
-    description: Description, samples: Samples, neighbors: Neighbors, trial: int = 0
-) -> Method:
-    """The method that serves `neighbors`. For a `trial`, it is exact only up to so many samples."""
-    if isinstance(neighbors, Neighborhood) and not neighbors.takes_all(len(samples)):
-        return "moving_window"
-    if len(samples) <= (trial or limits.MAX_EXACT_SAMPLES) or (neighbors != "auto" and not trial):
+def _method_for_many(description: Description, samples: Samples) -> Method:
+    domain = samples.domain
+    description = with_power_constant(description, domain)
+    if domain.spatial_dims <= limits.MAX_PATCH_DIMS and is_plain(description, domain.dims):
+        return "patches"
+    return "residual_windows"
+
+
+def choose_method(description: Description, samples: Samples, neighbors: Neighbors) -> Method:
+    """The method that serves `neighbors`, for this kernel and these samples."""
+    if _is_exact(neighbors, len(samples)):
         return "exact"
-    description = with_power_constant(description, samples.domain)
-    if samples.domain.spatial_dims > 3 or not is_plain(description, samples.domain.dims):
-        return "residual_windows"
-    return "patches"
+    if isinstance(neighbors, Neighborhood):
+        return "moving_window"
+    return _method_for_many(description, samples)
 
 
 def solver_for(
@@ -49,12 +55,19 @@ def solver_for(
     samples: Samples,
     neighbors: Neighbors,
     threads: int | None,
+    shelf: tuple[Shelf, Hashable] | None = None,
 ) -> Solver:
-    """The solver of a method, whatever the number of samples."""
+    """The solver of a method, whatever the number of samples.
+
+    With a `shelf`, and a key that tells kernels apart, a solver that holds a large factor keeps
+    it there.
+    """
     description = with_power_constant(description, samples.domain)
     match method:
         case "exact":
-            return ExactSolver(description, samples, threads)
+            if shelf is None:
+                return ExactSolver(description, samples, threads)
+            return ShelvedSolver(description, samples, threads, *shelf)
         case "moving_window":
             assert isinstance(neighbors, Neighborhood)
             return WindowSolver(description, samples, threads, neighbors)
@@ -62,6 +75,7 @@ def solver_for(
             return PatchSolver(description, samples, threads)
         case "residual_windows":
             return ResidualWindowSolver(description, samples, threads)
+    assert_never(method)
 
 
 def choose_solver(
@@ -69,11 +83,21 @@ def choose_solver(
     samples: Samples,
     neighbors: Neighbors,
     threads: int | None,
-    trial: int = 0,
+    max_exact_samples: int,
 ) -> Solver:
-    """For a `trial`, it is exact only up to so many samples, and the patches are quick ones."""
-    method = choose_method(description, samples, neighbors, trial)
-    if trial and method == "patches":
+    """A quick solver, for scoring one of many candidate models.
+
+    It is exact only up to `max_exact_samples`, even for neighbors="all", and its patches have a
+    rougher trend. A moving window stays as it is.
+    """
+    method: Method
+    if isinstance(neighbors, Neighborhood) and not neighbors.takes_all(len(samples)):
+        method = "moving_window"
+    elif len(samples) <= max_exact_samples:
+        method = "exact"
+    else:
+        method = _method_for_many(description, samples)
+    if method == "patches":
         return QuickPatchSolver(with_power_constant(description, samples.domain), samples, threads)
     return solver_for(method, description, samples, neighbors, threads)
 
@@ -82,5 +106,6 @@ def exact_if_few(solver: Solver, most: int) -> ExactSolver | None:
     """The solver itself if it is exact, or else an exact one if its samples are few enough."""
     if isinstance(solver, ExactSolver):
         return solver
-    few = len(solver.samples) <= most
-    return ExactSolver(solver.description, solver.samples, solver.threads) if few else None
+    if len(solver.samples) > most:
+        return None
+    return ExactSolver(solver.description, solver.samples, solver.threads)

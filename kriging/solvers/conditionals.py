@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .. import core
 from ..arrays import Floats, Integers
 from ..core.threads import run
-from ..covariance.description import Description, Family, Structure, prior_variance, variances_at
+from ..covariance.description import Description, prior_variance, variances_at
 from .samples import Samples
 
 JITTER = 1e-10  # of a point's variance; it keeps the systems positive definite
@@ -24,25 +24,16 @@ DAMPING = 1e-2  # of a typical conditional variance, for every point under a smo
 LARGEST_GAIN = 4.0
 LARGEST_GAIN_OF_A_PRODUCT = 3.0
 DAMPING_STEP = 3.0  # the factor by which a point's damping is raised until its gain is small enough
-SMOOTH_EXPONENT = 1.9  # from here on, a Stable kernel is nearly a Gaussian
 _TYPICAL_TERMS = 64  # so many terms tell the typical conditional variance
-
-
-def is_smooth(part: Structure) -> bool:
-    """Whether far points tell more than near ones alone, as under a Gaussian kernel."""
-    analytic = part.family in (Family.GAUSSIAN, Family.RATIONAL, Family.HOLE, Family.PERIODIC)
-    return (
-        analytic
-        or (part.family == Family.TABULATED and part.shape > 2.5)
-        or (part.family == Family.STABLE and part.shape > SMOOTH_EXPONENT)
-    )
 
 
 def _largest_gain(description: Description) -> float | None:
     """None where no damping is needed. Any product extrapolates along its smoother axis."""
     if any(part.multiplies for part in description):
         return LARGEST_GAIN_OF_A_PRODUCT
-    return LARGEST_GAIN if any(map(is_smooth, description)) else None
+    if any(part.traits.is_smooth for part in description):
+        return LARGEST_GAIN
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +49,7 @@ class Conditioner:
 
     @classmethod
     def of(cls, description: Description, points: Samples, threads: int | None) -> "Conditioner":
-        """For a kernel without a nugget, at distinct places."""
+        """The conditioner of a kernel without a nugget, for points at distinct places."""
         prior = prior_variance(description)
         variances = variances_at(description, points.positions, points.features)
         return cls(

@@ -10,8 +10,13 @@ from .system import SingularSystemError, System
 EPSILON = 2.0**-52
 SMALLEST_EIGENVALUE = 1e-13  # of the prior variance; below it, the factor is mostly round-off
 LARGEST_ROUND_OFF = 1e-6  # in a prediction, in standard deviations of the values
+LOCAL_JITTER = 1e-9  # of the prior variance: what the core adds to a local system that needs it
+# A sample that is left out and missed by more standard deviations of the values than this shows
+# that the map swings. It is looked for only past some round-off. Both numbers are judgements.
 LARGEST_MISS = 20
-_LADDER = (0.0, *(10.0**power for power in range(-12, -3)))
+_SUSPECT_ROUND_OFF = 1e-11
+_LEFT_OUT_SAMPLES = 40  # besides those on the edge; each takes a triangular solve
+_JITTER_SHARES = (0.0, *(10.0**power for power in range(-12, -3)))  # of the prior variance
 
 
 def round_off(system: System) -> float:
@@ -22,6 +27,7 @@ def round_off(system: System) -> float:
 
 
 def eigenvalue_floor(description: Description, samples: Samples) -> float:
+    """A lower bound on the covariance's eigenvalues: the nugget plus the least noise."""
     return nugget_of(description) + float(samples.noise.min())
 
 
@@ -32,20 +38,24 @@ def is_surely_stable(description: Description, samples: Samples) -> bool:
 
 
 def stable_system(description: Description, samples: Samples, threads: int | None) -> System:
-    scale, needed = prior_variance(description), 0.0
-    for share in _LADDER:
-        if share < needed:
+    """The system with the least jitter under which its round-off is small enough."""
+    prior = prior_variance(description)
+    least_share = 0.0
+    for share in _JITTER_SHARES:
+        if share < least_share:
             continue
         try:
-            system = System(description, samples, threads, share * scale)
+            system = System(description, samples, threads, share * prior)
         except SingularSystemError:
             continue
         if is_surely_stable(description, samples):
             return system
-        eigenvalue, excess = system.smallest_eigenvalue / scale, round_off(system)
-        if eigenvalue >= SMALLEST_EIGENVALUE and excess <= LARGEST_ROUND_OFF:
+        eigenvalue = system.smallest_eigenvalue / prior
+        error = round_off(system)
+        if eigenvalue >= SMALLEST_EIGENVALUE and error <= LARGEST_ROUND_OFF:
             return system
-        needed = 0.1 * eigenvalue * excess / LARGEST_ROUND_OFF
+        # The error falls as the eigenvalue rises, so shares far below that ratio are skipped.
+        least_share = 0.1 * eigenvalue * error / LARGEST_ROUND_OFF
         del system  # before the next one is allocated
     raise KrigingError(
         "The kriging system is singular, even with a stabilising term of 0.01% of the sill. "
@@ -61,20 +71,22 @@ def caution_about(system: System) -> str:
             f"The kriging system is ill-conditioned, so a stabilising term of {system.jitter:.3g} "
             "was added to its diagonal."
         )
-    # Samples that are predicted from the others show the swings: e_i = (P y)_i / P_ii.
-    if round_off(system) > 1e-11 and (miss := _worst_miss(system)) > LARGEST_MISS:
+    miss = _worst_miss(system) if round_off(system) > _SUSPECT_ROUND_OFF else 0.0
+    if miss > LARGEST_MISS:
         cautions.append(
             "The kernel is too smooth for these values, and the map may swing far beyond them: "
             f"a sample that is left out is missed by {miss:,.0f} standard deviations of the values."
         )
-    return " ".join([*cautions, "Add a Nugget(), or a larger one."]) if cautions else ""
+    if not cautions:
+        return ""
+    return " ".join([*cautions, "Add a Nugget(), or a larger one."])
 
 
 def _worst_miss(system: System) -> float:
-    """The largest leave-one-out error among some samples on the edge and spread within."""
+    """The largest leave-one-out error, (P y)_i / P_ii, of some samples on the edge and within."""
     samples = system.samples
     edge = np.r_[samples.positions.argmin(axis=1), samples.positions.argmax(axis=1)]
-    rows = np.unique(np.r_[edge, np.linspace(0, len(samples) - 1, 40).astype(np.intp)])
+    rows = np.union1d(edge, samples.spread_rows(_LEFT_OUT_SAMPLES))
     units = np.zeros((len(rows), len(samples)))
     units[np.arange(len(rows)), rows] = 1
     whitened = system.solve(units)

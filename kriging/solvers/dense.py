@@ -6,12 +6,13 @@ from ..core.threads import run
 from .system import System
 from .targets import Request
 
-_BATCH = 1 << 17  # cells whose positions are held at one time
+_BATCH = 1 << 17  # cells whose positions are held at one time; it bounds the memory
 
 
 def estimates_of(
     system: System, request: Request, prior: Floats | float, variance: bool
 ) -> "core.native.Estimates":
+    """What the core needs to turn a target's covariances into the request's results."""
     return core.native.Estimates(
         system.weights,
         system.coupling,

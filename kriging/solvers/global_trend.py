@@ -7,6 +7,7 @@ from scipy.linalg import cholesky, solve_triangular
 
 from ..arrays import Booleans, Floats
 from ..covariance.description import Description, prior_variance
+from .conditioning import LOCAL_JITTER
 from .index import Index
 from .samples import Samples
 from .vecchia import Conditioning
@@ -19,11 +20,13 @@ NEIGHBOURS = 63  # more than a fit takes: the trend acts at the scales that few 
 LEAST_INFORMATION = 1e-8
 NO_INFORMATION = 1e-20
 _TERMS_IN_A_TASK = 512  # as in the core
-_ENTRIES_AT_ONCE = 1 << 23
+_ENTRIES_AT_ONCE = 1 << 23  # of the tasks' Gram matrices; it bounds the memory
 
 
 @dataclass(frozen=True, eq=False)
 class GlobalTrend:
+    """The coefficients of a trend, and a root of their covariance, `whitener' whitener`."""
+
     coefficients: Floats  # (sets, terms)
     whitener: Floats  # R⁻ᵀ, for F' K⁻¹ F = R' R
 
@@ -35,7 +38,9 @@ class GlobalTrend:
         threads: int | None,
         most: int = SAMPLES_FOR_A_POLYNOMIAL,
     ) -> "GlobalTrend":
-        sets, terms = len(index.samples.values), len(index.samples.drift)
+        """The trend of the index's samples. A polynomial alone is estimated from `most` of them."""
+        sets = len(index.samples.values)
+        terms = len(index.samples.drift)
         if terms == 0:
             return cls(np.zeros((sets, 0)), np.zeros((0, 0)))
         count = most if terms == len(index.samples.monomials) else None
@@ -46,7 +51,7 @@ class GlobalTrend:
     def with_random_effects(
         cls, description: Description, index: Index, threads: int | None, functions: Floats
     ) -> "GlobalTrend":
-        """With further terms after the drift's, whose coefficients have a standard normal prior.
+        """A trend with further terms, whose coefficients have a standard normal prior.
 
         `functions` (count, samples) holds those terms, in the order of the samples as given.
         """
@@ -63,12 +68,13 @@ class GlobalTrend:
 
     @classmethod
     def _from_gram(cls, gram: Floats, samples: Samples) -> "GlobalTrend":
-        """From that of the samples' rough residuals and then of the terms."""
+        """From the Gram matrix of the samples' rough residuals and then of the terms."""
         sets = len(samples.values)
         lower = cholesky(gram[sets:, sets:], lower=True)
         whitener = solve_triangular(lower, np.eye(len(lower)), lower=True)
         coefficients = gram[:sets, sets:] @ whitener.T @ whitener
-        if fixed := len(samples.drift):
+        fixed = len(samples.drift)
+        if fixed:
             coefficients[:, :fixed] += samples.rough_trend
             coefficients[:, 0] += samples.offsets
         return cls(coefficients, whitener)
@@ -94,8 +100,9 @@ class Refitting:
         held = np.append(held[whole.ranks], False)  # the last is for the -1 that ends a list
         lost = held[whole.lists]
         affected = lost.any(axis=1) | held[whole.subjects]
-        gram = -_gram(self.description, whole.of_terms(affected, whole.lists[affected]))
-        if (kept := affected & ~held[whole.subjects]).any():
+        gram = -_gram(self.description, whole.of_terms(affected))
+        kept = affected & ~held[whole.subjects]
+        if kept.any():
             lists = -np.sort(-np.where(lost[kept], -1, whole.lists[kept]), axis=1)
             gram += _gram(self.description, whole.of_terms(kept, lists))
 
@@ -116,11 +123,11 @@ def _conditioning_of(columns: Floats, index: Index, threads: int | None) -> Cond
 
 def _gram(description: Description, conditioning: Conditioning) -> Floats:
     """Summed in stretches, as the core holds a matrix for each of its tasks."""
-    step = max(_ENTRIES_AT_ONCE // len(conditioning.columns) ** 2, 1) * _TERMS_IN_A_TASK
-    jitter = 1e-9 * prior_variance(description)
-    gram = np.zeros((len(conditioning.columns),) * 2)
+    size = len(conditioning.samples.residuals_and_drift)
+    step = max(_ENTRIES_AT_ONCE // size**2, 1) * _TERMS_IN_A_TASK
+    jitter = LOCAL_JITTER * prior_variance(description)
+    gram = np.zeros((size, size))
     for start in range(0, len(conditioning.subjects), step):
-        rows = np.s_[start : start + step]
-        stretch = conditioning.of_terms(rows, conditioning.lists[rows])
+        stretch = conditioning.of_terms(slice(start, start + step))
         gram += stretch.sums(description, jitter=jitter).grams[0]
     return gram

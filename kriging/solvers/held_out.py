@@ -12,18 +12,25 @@ import numpy as np
 from ..arrays import Floats, Integers
 from .system import System
 
+# With a smaller share of its information left, a direction of the trend is lost to round-off.
 _LOST = 1e-9
+# Up to this share of the samples, solving for their columns is cheaper than inverting the factor.
+_FEW_COLUMNS = 0.1
 
 
 def _misses(system: System, members: Integers, blocks: Floats) -> tuple[Floats, Floats]:
-    """For folds of one size. Rows that need a part of the trend that is lost get NaN."""
+    """The errors and their variances, for folds of one size whose `blocks` Z_BB are given.
+
+    Rows that need a part of the trend that is lost get NaN.
+    """
     sets = len(system.residuals)
     inverses = 1 / blocks if members.shape[1] == 1 else np.linalg.inv(blocks)
     weights = system.weights.T[members]
     solved = inverses @ weights
     products = weights[..., sets:].mT @ solved
     shares, axes = np.linalg.eigh(np.eye(len(system.r)) - products[..., sets:])
-    loadings, lost = solved[..., sets:] @ axes, shares[:, None] < _LOST
+    loadings = solved[..., sets:] @ axes
+    lost = shares[:, None] < _LOST
     scaled = loadings / np.where(lost, np.inf, shares[:, None])
     errors = solved[..., :sets] + scaled @ (axes.mT @ products[..., :sets])
     variances = np.diagonal(inverses, axis1=1, axis2=2)
@@ -48,7 +55,7 @@ def _precision_blocks(system: System, groups: list[Integers]) -> Callable[[Integ
         whitened = whitened.reshape(*members.shape, count)
         return whitened @ whitened.mT
 
-    if sum(members.size for members in groups) < count / 10:
+    if sum(members.size for members in groups) < _FEW_COLUMNS * count:
         return from_columns
     if groups[-1].shape[1] > 1:
         return system.inverse().blocks
@@ -56,8 +63,11 @@ def _precision_blocks(system: System, groups: list[Integers]) -> Callable[[Integ
 
 
 def hold_out_exactly(system: System, folds: Integers) -> tuple[Floats, Floats]:
-    samples, groups = system.samples, _by_size(folds)
-    errors, variances = np.full(samples.values.shape, np.nan), np.full(len(samples), np.nan)
+    """The means (k, n) and variances (n,) of the samples, as `Solver.hold_out` defines them."""
+    samples = system.samples
+    groups = _by_size(folds)
+    errors = np.full(samples.values.shape, np.nan)
+    variances = np.full(len(samples), np.nan)
     blocks_of = _precision_blocks(system, groups)
     for members in groups:
         errors.T[members], variances[members] = _misses(system, members, blocks_of(members))

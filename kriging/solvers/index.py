@@ -7,7 +7,6 @@ from ..arrays import Floats, Integers
 from ..core.threads import run
 from ..covariance.description import (
     Description,
-    Family,
     is_plain,
     magnitude,
     products_of,
@@ -15,15 +14,25 @@ from ..covariance.description import (
 )
 from .samples import Samples
 
+TARGETS_IN_A_LEAF = 64  # which share one search for their neighbours; a judgement
+_UNSEEN_AXIS_WEIGHT = 1e-6  # of the largest weight: an axis that no structure sees hardly counts
+_RIDGE = 1e-12  # keeps the sum of the structures' squared maps positive definite
 
-def _gram(factors: Description, dims: int) -> Floats:
-    maps = [p.full_map(dims) for p in spatial_structures(factors) if p.family != Family.PERIODIC]
-    return sum((own.T @ own for own in maps), np.zeros((dims, dims)))
+
+def _squared_map(factors: Description, dims: int) -> Floats:
+    """The sum of M' M, for the map M to ranges of each factor that falls with distance."""
+    total = np.zeros((dims, dims))
+    for part in spatial_structures(factors):
+        if not part.traits.is_periodic:
+            linear_map = part.full_map(dims)
+            total += linear_map.T @ linear_map
+    return total
 
 
 def leading_metric(description: Description, dims: int) -> Floats | None:
-    """That of the product with the largest sill; None if it is isotropic. Axes that it does not
-    see take the other products' ranges, or else hardly count.
+    """The metric of the product with the largest sill, or None if that is isotropic.
+
+    Axes that this product does not see take the other products' ranges, or else hardly count.
     """
     if is_plain(description, dims):
         spatial = spatial_structures(description)
@@ -31,38 +40,55 @@ def leading_metric(description: Description, dims: int) -> Floats | None:
     gram = np.zeros((dims, dims))
     for factors in sorted(products_of(description), key=magnitude, reverse=True):
         unseen = gram.diagonal() == 0
-        gram += _gram(factors, dims) * np.outer(unseen, unseen)
+        gram += _squared_map(factors, dims) * np.outer(unseen, unseen)
     if not gram.any():
         return None
-    if any(part.family >= Family.PERIODIC for part in description):  # those see the other axes
-        gram += np.diag((gram.diagonal() == 0) * gram.diagonal().max())
-    gram += np.diag(np.where(gram.diagonal() == 0, 1e-6 * gram.diagonal().max(), 0))
-    metric = np.linalg.cholesky(gram + 1e-12 * np.diag(gram.diagonal())).T
+    weight = gram.diagonal().max()
+    # A cycle or a function of the coordinates has no range, and may see any axis.
+    if not any(part.traits.is_periodic or part.traits.reads_features for part in description):
+        weight *= _UNSEEN_AXIS_WEIGHT
+    gram += np.diag(np.where(gram.diagonal() == 0, weight, 0))
+    metric = np.linalg.cholesky(gram + _RIDGE * np.diag(gram.diagonal())).T
     return metric / np.linalg.norm(metric, -2)
 
 
 class Index:
+    """A k-d tree of the samples, in which distances are those of `metric` @ position.
+
+    Attributes
+    ----------
+    samples : Samples
+        The samples, in the tree's order.
+    ranks : ndarray
+        The row that each of those had in the samples as they were given.
+    tolerance : float
+        Distances in the metric that differ by less than this are ties.
+    """
+
     def __init__(self, samples: Samples, metric: Floats | None, leaf_size: int = 16) -> None:
         self.metric = metric
         stretch = 1 if metric is None else float(np.linalg.norm(metric, 2))
         self.tolerance = samples.domain.tolerance * stretch
         self.tree = self.tree_of(samples.positions, leaf_size)
-        self.ranks = self.tree.order  # each one's row in the samples as they were given
+        self.ranks = self.tree.order
         self.samples = samples.subset(self.ranks)
 
     @classmethod
     def along(cls, description: Description, samples: Samples) -> "Index":
+        """An index in the kernel's leading metric."""
         return cls(samples, leading_metric(description, samples.domain.dims))
 
     def mapped(self, positions: Floats) -> Floats:
+        """The positions in the space in which the tree measures distance."""
         return positions if self.metric is None else self.metric @ positions
 
     def tree_of(self, positions: Floats, leaf_size: int) -> "core.native.Tree":
+        """A tree of other positions in the same metric, such as targets."""
         return run(core.native.Tree(self.mapped(positions), leaf_size))
 
     def nearest(self, positions: Floats, most: int, threads: int | None) -> Integers:
         """For each position, the rows of its `most` nearest samples, as they were given."""
         ranks = self.ranks.astype(float)
         search = core.native.Search(self.tree, ranks, most, np.inf, 1, self.tolerance)
-        job = core.native.NeighbourLists(search, self.tree_of(positions, 64), None)
+        job = core.native.NeighbourLists(search, self.tree_of(positions, TARGETS_IN_A_LEAF), None)
         return self.ranks[np.asarray(run(job, threads).lists)]

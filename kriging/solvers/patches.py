@@ -14,164 +14,210 @@ from ..core.progress import progress
 from ..core.threads import count_threads, run
 from ..covariance.description import nugget_of, prior_variance, radial_profile, spatial_structures
 from ..duplicates import identity_tags
+from . import limits
 from .global_trend import SAMPLES_FOR_A_POLYNOMIAL, GlobalTrend
 from .index import Index, leading_metric
 from .local import LocalSolver, request_at
 from .targets import Request, Scatter
 
 # By dimension: the most samples in a patch's halo, and in the whole patch with the summaries.
+# docs/performance.md has the error and the time that these give.
 SIZES = {1: (60, 96), 2: (120, 216), 3: (260, 408)}
-MOST_FOLDS = 25  # each takes a layout of its own
-_LEAF_SIZE = 4
-_FLOOR = 1e-12  # of the prior variance: the least that a sample is taken to add to its own
+_LEAF_SIZE = 4  # of the samples' tree, and so the size of the smallest summary
+_VARIANCE_FLOOR = 1e-12  # of the prior variance: the least noise that a sample is taken to have
+# A node's mean has an error variance of the first share of its bias. It is used whatever its error
+# if its bias passes the second share of the variogram across it. Both are judgements.
+_BIAS_AS_ERROR = 0.3
+_ROUGH_BIAS = 0.2
+# The root box, in widths of the samples. The numbers are arbitrary, but far from simple fractions.
+_ROOT_OFFSET = 20.3713
+_ROOT_OFFSET_STEP = 0.7391
+_ROOT_SIDE = 43.1777
+# On the globe, samples whose depth is below this share of their width count as flat; a judgement.
+_FLAT_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class _Layout:
+    """The entries from which patches are made: the samples, and then a summary of each node."""
+
     index: Index
-    points: "core.native.Points"  # the samples, and then a summary of each node
-    extra: Floats  # what each adds to its own variance
-    sides: Floats  # the residuals, and the whitened drift
-    coupling: Floats
-    root: Floats
-    axes: int  # the leading ones, along which the root is halved
+    points: "core.native.Points"
+    noise: Floats  # what each entry adds to its own variance
+    right_sides: Floats  # the residuals, and then the whitened drift
+    coupling: Floats  # as a `System`'s
+    root: Floats  # the lower and then the upper corner of the box that is halved
+    halved_axes: int  # the number of leading axes along which it is halved
+
+
+def _root_box(index: Index) -> tuple[Floats, int]:
+    """The box that is halved into patches, and the number of axes along which that is done.
+
+    It is far wider than the samples, and set off so that no box's edge follows a grid of them.
+    """
+    domain = index.samples.domain
+    mapped = index.mapped(index.samples.positions)
+    low = mapped.min(axis=1)
+    high = mapped.max(axis=1)
+    width = (high - low).max() or 1.0
+    corner = (low + high) / 2 - width * (_ROOT_OFFSET + _ROOT_OFFSET_STEP * np.arange(domain.dims))
+    box = np.r_[corner, corner + _ROOT_SIDE * width]
+    if domain.dims > domain.spatial_dims and high[-1] - low[-1] < _FLAT_SHARE * width:
+        return box, domain.dims - 1
+    return box, domain.dims
 
 
 class PatchSolver(LocalSolver):
+    """Kriges each box from the samples in and around it and from summaries of all the others."""
+
     method = "one global trend, and its residuals kriged in blended patches"
-    max_folds = MOST_FOLDS
     trend_samples = SAMPLES_FOR_A_POLYNOMIAL
+
+    @property
+    def max_folds(self) -> int:
+        """The most folds that are validated, as each takes a layout of its own."""
+        return limits.MAX_PATCH_FOLDS
+
+    @property
+    def _variance_floor(self) -> float:
+        return _VARIANCE_FLOOR * prior_variance(self.description)
 
     def _variogram(self, distances: Floats, metric: Floats | None) -> Floats:
         """Without the nugget, at distances in the index's metric, for a typical direction."""
         dims = self.samples.domain.dims
-        back = np.eye(dims) if metric is None else np.linalg.inv(metric)
+        inverse_metric = np.eye(dims) if metric is None else np.linalg.inv(metric)
         total = np.zeros_like(distances)
         for part in spatial_structures(self.description):
-            stretch = np.linalg.norm(part.linear_map @ back) / np.sqrt(dims)
+            stretch = np.linalg.norm(part.linear_map @ inverse_metric) / np.sqrt(dims)
             total += radial_profile(part, np.zeros(1)) - radial_profile(part, distances * stretch)
         return total
 
-    @once
-    def layout(self) -> _Layout:
-        metric, prior = (
-            leading_metric(self.description, self.samples.domain.dims),
-            prior_variance(self.description),
+    def _summaries(self, index: Index, columns: Floats, noise: Floats) -> tuple[Floats, Floats]:
+        """The columns and the noise of one entry for each node of the tree.
+
+        A node's mean stands in for the field at its centre. Under a rough kernel, most of the gap
+        between the two is fine detail, which is well lost. Under a smooth one it is a bias, and
+        the node's most central sample is used where that is the more precise.
+        """
+        precisions = 1 / (noise + self._variance_floor)
+        summaries = run(core.native.Summaries(index.tree, columns, precisions), self.threads)
+        radii = np.sqrt(summaries.spreads)
+        central = np.asarray(summaries.central)
+        within = self._variogram(radii, index.metric)
+        bias = np.abs(2 * within - self._variogram(np.sqrt(2) * radii, index.metric))
+        errors = _BIAS_AS_ERROR * bias + np.reciprocal(summaries.totals)
+        averaged = (errors < noise[central]) | (bias > _ROUGH_BIAS * within)
+        return (
+            np.where(averaged, summaries.means, columns[:, central]),
+            np.where(averaged, errors, noise[central]),
         )
+
+    @once
+    def _layout(self) -> _Layout:
+        dims = self.samples.domain.dims
+        metric = leading_metric(self.description, dims)
         index = Index(self.samples, metric, _LEAF_SIZE)
         trend = GlobalTrend.estimate(self.description, index, self.threads, self.trend_samples)
 
         # Repeats become one sample, so that no box holds more than can be split.
         samples = replace(self.samples, noise=self.samples.noise + nugget_of(self.description))
-        floor, counts = _FLOOR * prior, np.bincount(samples.places)
-        if counts.max() > 1:
-            index = Index(samples.with_repeats_pooled(floor), metric, _LEAF_SIZE)
-            own = index.samples.noise
+        repeats = np.bincount(samples.places)
+        if repeats.max() > 1:
+            index = Index(samples.with_repeats_pooled(self._variance_floor), metric, _LEAF_SIZE)
+            noise = index.samples.noise
         else:
-            own = samples.noise[index.ranks]
-        pooled, dims = index.samples, samples.domain.dims
+            noise = samples.noise[index.ranks]
+        pooled = index.samples
         residuals = pooled.values - trend.coefficients @ pooled.drift
         columns = np.vstack([pooled.positions, residuals, trend.whitener @ pooled.drift])
 
-        # A node's mean stands in for the field at its centre. Under a rough kernel, most of the
-        # gap between the two is fine detail, which is well lost. Under a smooth one it is a bias,
-        # and the node's most central sample is used where that is the more precise.
-        nodes = run(core.native.Summaries(index.tree, columns, 1 / (own + floor)), self.threads)
-        radii, central = np.sqrt(nodes.spreads), np.asarray(nodes.central)
-        within = self._variogram(radii, metric)
-        bias = np.abs(2 * within - self._variogram(np.sqrt(2) * radii, metric))
-        errors = 0.3 * bias + np.reciprocal(nodes.totals)
-        averaged = (errors < own[central]) | (bias > 0.2 * within)
-        columns = np.hstack([columns, np.where(averaged, nodes.means, columns[:, central])])
-        extra = np.r_[own, np.where(averaged, errors, own[central])]
-        shared = np.r_[counts[pooled.places] > 1, np.ones(len(central), bool)]
-        tags = identity_tags(np.where(shared, 0, np.arange(1, len(shared) + 1)), samples.apart)
-
-        # Far wider than the samples, and set off so that no box's edge follows a grid of them.
-        mapped = index.mapped(pooled.positions)
-        low, high = mapped.min(axis=1), mapped.max(axis=1)
-        width = (high - low).max() or 1.0
-        corner = (low + high) / 2 - width * (20.3713 + 0.7391 * np.arange(dims))
-        # A region of the globe is flat enough to be halved along the ground alone.
-        flat = dims > samples.domain.spatial_dims and bool(high[-1] - low[-1] < 0.15 * width)
+        summary_columns, summary_noise = self._summaries(index, columns, noise)
+        columns = np.hstack([columns, summary_columns])
+        is_merged = np.r_[repeats[pooled.places] > 1, np.ones(len(summary_noise), bool)]
+        places = np.where(is_merged, 0, np.arange(1, len(is_merged) + 1))
         return _Layout(
             index,
-            core.native.Points(columns[:dims], tags),
-            extra,
+            core.native.Points(columns[:dims], identity_tags(places, samples.apart)),
+            np.r_[noise, summary_noise],
             columns[dims:].copy(),
             np.vstack([trend.coefficients, -trend.whitener]).copy(),
-            np.r_[corner, corner + 43.1777 * width],
-            dims - flat,
+            *_root_box(index),
         )
 
-    def _predict(self, targets: Scatter, part: Request, leave_out: bool = False) -> None:
-        layout, prior = self.layout, prior_variance(self.description)
+    def _fill_scattered(self, targets: Scatter, request: Request, leave_out: bool = False) -> bool:
+        layout = self._layout
         most_near, budget = SIZES[self.samples.domain.spatial_dims]
-        priors, supports = targets.priors(self.description, self.covariance, part.threads)
-        tile = int(np.clip(targets.count // (3 * count_threads(part.threads)), 16, 65_536))
+        priors, supports = targets.priors(self.description, self.covariance, request.threads)
+        # About three tasks for each thread.
+        task_size = int(np.clip(targets.count // (3 * count_threads(request.threads)), 16, 65_536))
         job = core.native.PatchPrediction(
             layout.index.tree,
-            layout.index.tree_of(targets.positions, tile),
+            layout.index.tree_of(targets.positions, task_size),
             self.covariance,
             layout.points,
             core.native.Estimates(
-                layout.sides,
+                layout.right_sides,
                 layout.coupling,
-                part.drift,
+                request.drift,
                 priors,
-                part.mean,
-                part.variance if part.needs_variance else None,
+                request.mean,
+                request.variance if request.needs_variance else None,
             ),
-            extra=layout.extra,
+            extra=layout.noise,
             root=layout.root,
             positions=targets.positions,
-            prior=prior,
+            prior=prior_variance(self.description),
             most_near=most_near,
             budget=budget,
-            axes=layout.axes,
+            axes=layout.halved_axes,
             leave_out=leave_out,
             supports=supports,
         )
-        self.stabilised |= run(job, part.threads).stabilised > 0
+        return run(job, request.threads).stabilised > 0
 
     def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
-        samples, held = self.samples, np.unique(folds[folds >= 0])
-        if len(held) == len(samples):
-            return self.over(samples)._leave_one_out()
+        """Lays out new patches for each fold, unless every sample is a fold by itself."""
+        samples = self.samples
+        labels = np.unique(folds[folds >= 0])
+        if len(labels) == len(samples):
+            return self.for_validation(samples).leave_one_out()
+        if wanted is None:
+            wanted = np.arange(len(samples))
         results = np.full((len(samples.values) + 1, len(samples)), np.nan)
-        wanted = np.arange(len(samples)) if wanted is None else wanted
-        with progress("Validating", len(held)) as stage:
-            for fold in held:
-                rows, others = wanted[folds[wanted] == fold], np.flatnonzero(folds != fold)
-                if len(rows) and len(others):
-                    part = request_at(samples.subset(rows), self.threads)
+        with progress("Validating", len(labels)) as stage:
+            for label in labels:
+                held = wanted[folds[wanted] == label]
+                others = np.flatnonzero(folds != label)
+                if len(held) and len(others):
+                    request = request_at(samples.subset(held), self.threads)
                     with stage.part(1):
-                        self.over(samples.subset(others)).predict(part)
-                    results[:, rows] = np.vstack([part.mean[:, 0], part.variance])
+                        self.for_validation(samples.subset(others)).fill(request)
+                    results[:, held] = np.vstack([request.mean[:, 0], request.variance])
         return results[:-1], results[-1]
 
-    def _leave_one_out(self) -> tuple[Floats, Floats]:
-        """Leaves out each place, in closed form, and then hears the other samples there."""
-        samples, pooled, nugget = (
-            self.samples,
-            self.layout.index.samples,
-            nugget_of(self.description),
-        )
-        part = request_at(pooled, self.threads)
-        self._predict(Scatter(pooled.positions), part, leave_out=True)
-        place = np.argsort(pooled.places)[np.unique(samples.places, return_inverse=True)[1]]
-        coefficients = self.layout.coupling[: len(samples.values)]
-        mean = part.mean[:, 0, place] + coefficients @ (samples.drift - pooled.drift[:, place])
-        variance = np.maximum(part.variance[0, place] - nugget, 0)
+    def leave_one_out(self) -> tuple[Floats, Floats]:
+        """The means and variances of the samples, each from all the others.
 
-        weights = 1 / (samples.noise + nugget + _FLOOR * prior_variance(self.description))
-        rows = np.vstack([weights * (samples.values - mean), weights])
+        Each place is left out in closed form. The other samples at that place are then added back.
+        """
+        samples = self.samples
+        pooled = self._layout.index.samples
+        nugget = nugget_of(self.description)
+        request = request_at(pooled, self.threads)
+        self._fill_scattered(Scatter(pooled.positions), request, leave_out=True)
+        place = np.argsort(pooled.places)[np.unique(samples.places, return_inverse=True)[1]]
+        coefficients = self._layout.coupling[: len(samples.values)]
+        mean = request.mean[:, 0, place] + coefficients @ (samples.drift - pooled.drift[:, place])
+        variance = np.maximum(request.variance[0, place] - nugget, 0)
+
+        precisions = 1 / (samples.noise + nugget + self._variance_floor)
+        rows = np.vstack([precisions * (samples.values - mean), precisions])
         others = np.array([np.bincount(place, row)[place] - row for row in rows])
         variance /= 1 + variance * others[-1]
         return mean + variance * others[:-1], variance + nugget
 
 
 class QuickPatchSolver(PatchSolver):
-    """With a rougher trend, for comparing many models."""
+    """Patches with a rougher trend, for comparing many models."""
 
-    trend_samples = 1500
+    trend_samples = 1500  # a judgement

@@ -1,9 +1,11 @@
 """Draws from the prior, at any points. docs/simulation.md explains the method."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sized
+from dataclasses import dataclass
 from functools import partial
-from itertools import chain, product
+from itertools import chain
+from math import ceil
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
@@ -28,23 +30,42 @@ from ..covariance.description import (
 )
 from ..duplicates import label_places, tolerance_of
 from ..errors import KrigingError, positive_integer, random_seed
-from ..kernels import Kernel, Power
 from ..linalg import NotPositiveDefiniteError, cholesky
-from .conditionals import Conditioner, is_smooth
+from .conditionals import Conditioner
 from .index import Index
-from .likeness import Likeness, has_cusp
+from .product_index import ProductIndex
 from .samples import Samples
 from .separation import Separation, separate
 from .vecchia import earlier_neighbours
 
 MOST_EXACT = 3000  # places
-COARSEST = 1200  # of more, so many are drawn exactly all the same
-COARSE = 6000  # and so many get the most neighbours, in strict max-min order
-_WIDTH, _STRETCH = int(core.native.Draws.DRAWS_IN_A_BLOCK), 8192
+# The sizes of a draw in sequence are judgements, whose variances the tests check in every cell.
+COARSEST = 1200  # so many places are drawn exactly all the same
+COARSE = 6000  # so many are in strict max-min order, and get the most neighbours
+_MOST_NEIGHBOURS = 63
+_PLAIN_NEIGHBOURS = 31  # of a later place, if the kernel falls steadily with distance
+_ROUGH_NEIGHBOURS = 15  # and if it has a cusp too, which screens off all but the nearest
+_BLOCK = int(core.native.Draws.DRAWS_IN_A_BLOCK)
+_POINTS_IN_A_COPY = 8192  # so that transposing a block of draws stays in the cache
 _NUMBERS_AT_ONCE = 1 << 24  # in the fields from which a product's draws are combined
+_BYTES_FOR_A_POINT = 600  # for its neighbours, their weights and the trees, whatever the draws
+
+
+class Describable(Protocol):
+    """What drawing needs of a kernel: its description for some points."""
+
+    def products(self) -> Sized:
+        """The products whose sum the kernel is."""
+
+    def featured(self, domain: Domain, coordinates: Floats, /) -> tuple[Domain, Floats | None]:
+        """The domain with the features that the kernel reads, and those at the coordinates."""
+
+    def describe(self, domain: Domain, /) -> Description:
+        """The kernel's structures in a domain."""
 
 
 def generator(seed: int | None) -> np.random.Generator:
+    """The source of random numbers for a user's `seed`."""
     return np.random.Generator(np.random.SFC64(None if seed is None else random_seed(seed)))
 
 
@@ -58,67 +79,85 @@ def correlated(matrix: Floats, count: int, rng: np.random.Generator, threads: in
         return (np.tril(factor[:, :rank]) @ normals[:rank])[np.argsort(pivots)]
 
 
-def _order(index: Index, known: int, rough: bool) -> tuple[Integers, int]:
-    """Coarse to fine, and how many at the head are drawn exactly: the coarsest, and the known
-    points too if they are few.
+def _order(index: Index, known: int, is_rough: bool) -> tuple[Integers, int]:
+    """The points from coarse to fine, and how many at the head are drawn exactly.
+
+    The head holds the coarsest points, and the samples too if they are few.
     """
     count = len(index.samples)
-    coarse = np.asarray(
-        run(core.native.MaxMinOrder(index.tree, min(COARSE, count) if rough else count)).order
-    )
+    strictly_ordered = min(COARSE, count) if is_rough else count
+    coarse = np.asarray(run(core.native.MaxMinOrder(index.tree, strictly_ordered)).order)
     # Every 2^k-th point of the tree's order is an even cover too, and is read in sequence. But it
     # extrapolates here and there, which a smooth kernel would magnify.
     levels = np.bitwise_count(np.arange(count) ^ (np.arange(count) - 1))
     levels[coarse] = 0
-    order = np.r_[coarse, np.argsort(-levels.astype(np.int8), kind="stable")[: count - len(coarse)]]
-    head = index.samples.rows[order] < known
-    head &= np.count_nonzero(head) + COARSEST <= MOST_EXACT
-    head[:COARSEST] = True
-    return np.r_[order[head], order[~head]], int(np.count_nonzero(head))
+    fine = np.argsort(-levels.astype(np.int8), kind="stable")[: count - len(coarse)]
+    order = np.r_[coarse, fine]
+    in_head = index.samples.rows[order] < known
+    if np.count_nonzero(in_head) + COARSEST > MOST_EXACT:
+        in_head[:] = False
+    in_head[:COARSEST] = True
+    return np.r_[order[in_head], order[~in_head]], int(np.count_nonzero(in_head))
 
 
 @dataclass(frozen=True, eq=False)
 class _Drawer:
-    """Draws come in blocks, each with a stream of random numbers of its own."""
+    """Draws fields without a nugget, at distinct places, in arrays (blocks, points, draws).
+
+    Each block of draws has a stream of random numbers of its own. The points whose `rows` are
+    below `known` are samples.
+    """
 
     streams: list[np.random.Generator]
+    known: int
     threads: int | None
 
-    def each(self, work: Callable[[int], object], points: int) -> None:
+    def for_each_block(self, work: Callable[[int], object], points: int) -> None:
+        """Calls `work` with each block's number, on all the cores."""
         calls = [partial(work, block) for block in range(len(self.streams))]
         run(Calls(calls, 1e3 * points * len(calls)), self.threads)
 
     def exactly(self, description: Description, points: Samples) -> Floats:
-        """Of shape (blocks, points, draws)."""
-        places, features = points.positions, (points.features, points.features)
-        matrix = covariance_matrix(description, places, places, (0, 0), self.threads, features)
+        """Draws from the factor of the points' whole covariance."""
+        matrix = covariance_matrix(
+            description,
+            points.positions,
+            points.positions,
+            threads=self.threads,
+            features=(points.features, points.features),
+        )
         return self._with_covariance(matrix)
 
     def _with_covariance(self, matrix: Floats) -> Floats:
-        values = correlated(matrix, _WIDTH * len(self.streams), self.streams[0], self.threads)
-        return values.reshape(len(matrix), -1, _WIDTH).swapaxes(0, 1)
+        values = correlated(matrix, _BLOCK * len(self.streams), self.streams[0], self.threads)
+        return values.reshape(len(matrix), -1, _BLOCK).swapaxes(0, 1)
 
-    def field(self, part: Description, points: Samples, known: int) -> tuple[Floats, Integers]:
-        """Draws (blocks, points, draws) in an order of their own, and each point's row in it."""
+    def field(self, description: Description, points: Samples) -> tuple[Floats, Integers]:
+        """Draws by the best method, in an order of its choosing, and each point's row in them."""
         rows = np.arange(len(points))
         if len(points) <= MOST_EXACT:
-            return self.exactly(part, points), rows
-        if separation := separate(part, points, known):
-            return self.separately(separation, known), rows
-        index = _index_for(part, points)
+            return self.exactly(description, points), rows
+        separation = separate(description, points, self.known)
+        if separation is not None:
+            return self._separately(separation), rows
+        if is_plain(description, points.domain.dims):
+            index = Index.along(description, points)
+        else:
+            index = ProductIndex(points, description)
         rows[index.ranks] = np.arange(len(points))
-        return self.in_sequence(part, index, known), rows
+        return self._in_sequence(description, index), rows
 
-    def separately(self, separation: Separation, known: int) -> Floats:
+    def _separately(self, separation: Separation) -> Floats:
         """A product's draws, from a field of its other factors for each function of one factor."""
         others = separation.others
         rank = len(separation.functions)
-        values = np.empty((len(self.streams), len(others.labels), _WIDTH))
-        step = max(_NUMBERS_AT_ONCE, values.size) // (_WIDTH * separation.size) + 1
+        values = np.empty((len(self.streams), len(others.labels), _BLOCK))
+        step = max(_NUMBERS_AT_ONCE, values.size) // (_BLOCK * separation.size) + 1
         for start in range(0, len(values), step):
             streams = self.streams[start : start + step]
-            drawer = _Drawer([new for old in streams for new in old.spawn(rank)], self.threads)
-            fields, rows = drawer.field(others.description, others.places, known)
+            spawned = [new for old in streams for new in old.spawn(rank)]
+            drawer = _Drawer(spawned, self.known, self.threads)
+            fields, rows = drawer.field(others.description, others.places)
             for block in range(len(streams)):
                 of_block = fields[block * rank : (block + 1) * rank]
                 values[start + block] = separation.combine(of_block[:, rows])
@@ -127,22 +166,25 @@ class _Drawer:
             values[:, separation.left_over] += self._with_covariance(matrix)
         return values
 
-    def in_sequence(self, description: Description, index: Index, known: int) -> Floats:
+    def _in_sequence(self, description: Description, index: Index) -> Floats:
         """The coarsest points exactly, and each later one given its nearest earlier ones."""
         points = index.samples
         threads = self.threads
-        plain = is_plain(description, points.domain.dims)
-        rough = plain and any(map(has_cusp, description))  # it screens off all but the nearest
-        order, head = _order(index, known, rough)
-        values = np.empty((len(self.streams), len(points), _WIDTH))
-        self.each(lambda k: self.streams[k].standard_normal(out=values[k]), len(points))
+        is_rough = False
+        neighbours = _MOST_NEIGHBOURS
+        if is_plain(description, points.domain.dims):
+            is_rough = any(part.sill > 0 and part.traits.has_cusp for part in description)
+            neighbours = _ROUGH_NEIGHBOURS if is_rough else _PLAIN_NEIGHBOURS
+        order, head = _order(index, self.known, is_rough)
+        values = np.empty((len(self.streams), len(points), _BLOCK))
+        self.for_each_block(
+            lambda block: self.streams[block].standard_normal(out=values[block]), len(points)
+        )
         values[:, order[:head]] = self.exactly(description, points.subset(order[:head]))
 
         conditioner = Conditioner.of(description, points, threads)
-        coarse = earlier_neighbours(index, order[:COARSE], head, 63, threads)
-        fine = earlier_neighbours(
-            index, order, COARSE, 15 if rough else 31 if plain else 63, threads
-        )
+        coarse = earlier_neighbours(index, order[:COARSE], head, _MOST_NEIGHBOURS, threads)
+        fine = earlier_neighbours(index, order, COARSE, neighbours, threads)
         ranks = np.empty_like(order)
         ranks[order] = np.arange(len(order))
         with progress("Drawing", len(order)) as stage:
@@ -165,20 +207,102 @@ def _independent_parts(description: Description, dims: int) -> list[Description]
     for factors in products_of(description):
         if magnitude(factors) <= 0:
             continue
-        if is_plain(factors, dims) and not is_smooth(factors[0]):
+        if is_plain(factors, dims) and not factors[0].traits.is_smooth:
             together += factors
         else:
             apart.append(factors)
     return [tuple(together), *apart] if together else apart
 
 
-def _index_for(part: Description, points: Samples) -> Index:
-    plain = is_plain(part, points.domain.dims)
-    return Index.along(part, points) if plain else Likeness(points, part)
+def _first_points(places: Integers) -> Integers:
+    """The number of the first point at each place."""
+    firsts = np.full(places.max() + 1, len(places))
+    np.minimum.at(firsts, places, np.arange(len(places)))
+    return firsts
+
+
+def _shared_nuggets(places: Integers, firsts: Integers, known: int) -> tuple[Integers, Integers]:
+    """The targets that take another point's nugget, and those other points.
+
+    The targets at one place take the nugget of a lone sample there, or else of the first of them.
+    """
+    targets = np.arange(known, len(places))
+    has_lone_sample = np.bincount(places[:known], minlength=len(firsts)) == 1
+    owners = np.where(has_lone_sample, firsts, len(places))
+    np.minimum.at(owners, places[known:], targets)
+    sharing = targets[owners[places[known:]] != targets]
+    return sharing, owners[places[sharing]]
+
+
+def _draw(
+    description: Description,
+    points: Samples,
+    known: int,
+    count: int,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> Floats:
+    """Draws (count, points) of the whole kernel, at points that may share places."""
+    total = len(points)
+    drawer = _Drawer(rng.spawn(ceil(count / _BLOCK)), known, threads)
+    continuous, nuggets = split_nuggets(with_power_constant(description, points.domain))
+    firsts = _first_points(points.places)
+    distinct = points.subset(firsts)
+    fields = []
+    if len(distinct) > MOST_EXACT:
+        for part in _independent_parts(continuous, points.domain.dims):
+            values, rows = drawer.field(part, distinct)
+            fields.append((values, rows[points.places]))
+    elif prior_variance(continuous) > 0:
+        fields.append((drawer.exactly(continuous, distinct), points.places))
+
+    sharing, owners = _shared_nuggets(points.places, firsts, known)
+    deviations = np.sqrt(variances_at(nuggets, points.positions, points.features))
+    out = np.zeros((count, total))
+
+    def add_up(block: int) -> None:
+        draws = out[block * _BLOCK : (block + 1) * _BLOCK]
+        if deviations.any():
+            drawer.streams[block].standard_normal(out=draws)
+            draws[:, sharing] = draws[:, owners]
+            draws *= deviations
+        for values, rows in fields:
+            for start in range(0, total, _POINTS_IN_A_COPY):
+                part = slice(start, start + _POINTS_IN_A_COPY)
+                draws[:, part] += values[block].take(rows[part], axis=0).T[: len(draws)]
+
+    drawer.for_each_block(add_up, total)
+    return out
+
+
+def _described(
+    kernel: Describable, domain: Domain, positions: Floats, coordinates: Floats, count: int
+) -> tuple[Description, Samples]:
+    """The kernel's description, and the points as samples without values, if the draws fit."""
+    total = positions.shape[1]
+    require_memory(
+        total * ((16 + 8 * len(kernel.products())) * count + _BYTES_FOR_A_POINT),
+        f"{count:,} draws at {total:,} points",
+        "Make fewer at a time, with different seeds.",
+    )
+    domain, features = kernel.featured(domain, coordinates)
+    description = kernel.describe(domain)
+    points = Samples(
+        domain,
+        positions,
+        values=np.empty((0, total)),
+        drift=np.empty((0, total)),
+        noise=np.zeros(total),
+        places=label_places(positions, domain.tolerance),
+        monomials=(),
+        rows=np.arange(total),
+        features=features,
+    )
+    return description, points
 
 
 def draw_prior(
-    kernel: Kernel,
+    kernel: Describable,
     around: Domain,
     positions: Floats,
     coordinates: Floats,
@@ -187,62 +311,41 @@ def draw_prior(
     rng: np.random.Generator,
     threads: int | None,
 ) -> Floats:
-    """Draws (count, points). The first `known` points are samples, whose repeats each have a
-    nugget of their own; the others are targets, which share that of a lone sample.
+    """Draws (count, m) of a field with mean 0, at samples and then at targets.
+
+    Parameters
+    ----------
+    kernel
+        The field's covariance.
+    around
+        The samples' domain, which is widened to hold all the positions.
+    positions, coordinates
+        The m points as the kernel measures them, and in the user's coordinates.
+    known
+        So many leading points are samples, whose repeats each have a nugget of their own. The
+        others are targets, which share the nugget of a lone sample at their place.
+    count, rng, threads
+        The number of draws, their source of random numbers, and the most threads to use.
     """
-    total = positions.shape[1]
-    what = f"{count:,} draws at {total:,} points"
-    require_memory(
-        total * ((16 + 8 * len(kernel.products())) * count + 600),
-        what,
-        "Make fewer at a time, with different seeds.",
-    )
     domain = Domain.around(positions, around.spatial_dims, around.tolerance, around.timed)
-    domain, features = kernel.featured(domain, coordinates)
-    smooth, nuggets = split_nuggets(with_power_constant(kernel.describe(domain), domain))
-    places, numbers = label_places(positions, domain.tolerance), np.arange(total)
-    firsts = np.full(places.max() + 1, total)
-    np.minimum.at(firsts, places, numbers)
-    drawer, nothing = _Drawer(rng.spawn(-(-count // _WIDTH)), threads), np.empty((0, total))
-    points = Samples(domain, positions, nothing, nothing, np.zeros(total), places, (), numbers)
-    points, fields = replace(points, features=features).subset(firsts), []
-    if len(points) > MOST_EXACT:
-        for part in _independent_parts(smooth, domain.dims):
-            values, rows = drawer.field(part, points, known)
-            fields.append((values, rows[places]))
-    elif prior_variance(smooth) > 0:
-        fields.append((drawer.exactly(smooth, points), places))
-
-    # Targets at one place take the nugget of the first there, or of a lone sample.
-    owners = np.where(np.bincount(places[:known], minlength=len(firsts)) == 1, firsts, total)
-    np.minimum.at(owners, places[known:], numbers[known:])
-    sharing = known + np.flatnonzero(owners[places[known:]] != numbers[known:])
-    deviations, out = np.sqrt(variances_at(nuggets, positions, features)), np.zeros((count, total))
-
-    def finish(block: int) -> None:
-        own = out[block * _WIDTH : (block + 1) * _WIDTH]
-        if deviations.any():
-            drawer.streams[block].standard_normal(out=own)
-            own[:, sharing] = own[:, owners[places[sharing]]]
-            own *= deviations
-        for (values, rows), start in product(fields, range(0, total, _STRETCH)):
-            part = np.s_[start : start + _STRETCH]
-            own[:, part] += values[block].take(rows[part], axis=0).T[: len(own)]
-
-    drawer.each(finish, total)
-    return out
+    description, points = _described(kernel, domain, positions, coordinates, count)
+    return _draw(description, points, known, count, rng, threads)
 
 
 def sample_prior(
-    kernel: Kernel, points: Floats, count: int, seed: int | None, threads: int | None
+    kernel: Describable, points: Floats, count: int, seed: int | None, threads: int | None
 ) -> Floats:
-    if any(isinstance(term, Power) for term in kernel.terms):
-        raise KrigingError("Power has no sill, and so no prior to draw from. Use Stable.")
-    count, total = positive_integer("n", count), points.shape[1]
-    require_memory(600.0 * total, f"Drawing at {total:,} points", "Use fewer.")
+    """Draws (count, m) of a field with mean 0 at a user's points (dims, m), which it checks."""
+    count = positive_integer("n", count)
+    total = points.shape[1]
+    require_memory(_BYTES_FOR_A_POINT * total, f"Drawing at {total:,} points", "Use fewer.")
     require_finite(points, "The points")
     if total == 0:
         return np.empty((count, 0))
+    rng = generator(seed)
     domain = Domain.around(points, len(points), tolerance_of(points))
     with single_threaded_blas():
-        return draw_prior(kernel, domain, points, points, total, count, generator(seed), threads)
+        description, samples = _described(kernel, domain, points, points, count)
+        if any(part.traits.is_intrinsic for part in description):
+            raise KrigingError("Power has no sill, and so no prior to draw from. Use Stable.")
+        return _draw(description, samples, total, count, rng, threads)

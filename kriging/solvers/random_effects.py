@@ -23,9 +23,6 @@ from .low_rank import low_rank
 from .samples import Samples
 from .targets import Scatter
 
-_GLOBAL_FAMILIES = Family.CONSTANT, Family.PERIODIC, Family.DOT, Family.ARCSINE, Family.COREGION
-# Beside a cycle, these are its envelope or a slow drift, so smooth that few functions give them.
-_COMPANIONS_OF_A_CYCLE = Family.GAUSSIAN, Family.RATIONAL
 # What the functions may leave out of a sample's variance, as shares of the rest of that variance:
 # the aim, and the mean with which they still serve better than a window.
 WANTED_REMAINDER = 1e-6
@@ -70,16 +67,20 @@ class RandomEffect:
 
 def _candidates(description: Description) -> tuple[list[Description], list[Structure]]:
     """The products that few functions may give, and the structures of the others."""
-    present = {part.family for part in description}
-    allowed = set(_GLOBAL_FAMILIES)
-    if Family.PERIODIC in present:
-        allowed.update(_COMPANIONS_OF_A_CYCLE)
-    if Family.POWER in present:  # a window needs the constant that makes it a covariance
-        allowed.remove(Family.CONSTANT)
+    has_cycle = any(part.traits.is_periodic for part in description)
+    is_intrinsic = any(part.traits.is_intrinsic for part in description)
+
+    def has_few_functions(part: Structure) -> bool:
+        if is_intrinsic and part.family == Family.CONSTANT:
+            return False  # a window needs the constant that makes a variogram a covariance
+        if has_cycle and part.traits.is_analytic and not part.traits.oscillates:
+            return True  # the cycle's envelope, or a slow drift beside it
+        return part.traits.is_low_rank
+
     candidates = []
     others: list[Structure] = []
     for factors in products_of(description):
-        if all(part.family in allowed for part in factors):
+        if all(map(has_few_functions, factors)):
             candidates.append(factors)
         else:
             others += factors
@@ -96,7 +97,7 @@ class Division:
 
     @classmethod
     def of(cls, description: Description, samples: Samples) -> tuple["Division", Floats]:
-        """Also gives the effects' functions (count, samples)."""
+        """The division of a kernel, and the effects' functions (count, n) at the samples."""
         candidates, local = _candidates(description)
         least = LEAST_LOCAL_VARIANCE * prior_variance(description)
         rest = max(prior_variance(tuple(local)) + float(samples.noise.mean()), least)
@@ -106,15 +107,16 @@ class Division:
         for factors in candidates:
             columns = sum(len(part.axes) for part in factors if part.family == Family.DOT)
             most = columns + min(MOST_FUNCTIONS, MOST_ENTRIES // len(samples))
-            found = low_rank(factors, samples, WANTED_REMAINDER * rest, most)
-            rank = len(found.pivots)
-            if rank == 0 or (rank == most and found.remainder.mean() > LARGEST_REMAINDER * rest):
+            expansion = low_rank(factors, samples, WANTED_REMAINDER * rest, most)
+            rank = len(expansion.pivots)
+            falls_short = rank == most and expansion.remainder.mean() > LARGEST_REMAINDER * rest
+            if rank == 0 or falls_short:
                 local += factors
             else:
-                triangle = np.triu(found.functions[:, found.pivots])
-                effects.append(RandomEffect(factors, samples.subset(found.pivots), triangle))
-                functions.append(found.functions)
-                remainder += found.remainder
+                triangle = np.triu(expansion.functions[:, expansion.pivots])
+                effects.append(RandomEffect(factors, samples.subset(expansion.pivots), triangle))
+                functions.append(expansion.functions)
+                remainder += expansion.remainder
         if prior_variance(tuple(local)) == 0:
             local.append(Structure(Family.CONSTANT, range(0), least))
             remainder += least

@@ -1,5 +1,7 @@
-"""Kriging of many samples where patches cannot serve: in more than three dimensions they would
-hardly overlap, and their summaries need a kernel that falls steadily with distance.
+"""Kriging of many samples where patches cannot serve.
+
+In more than three dimensions patches would hardly overlap, and their summaries need a kernel that
+falls steadily with distance.
 
 With a window's weights λ for simple kriging, the trend's terms f at the target and F at the
 samples, and W' W as the covariance of the trend's coefficients β, universal kriging is
@@ -24,13 +26,13 @@ from .random_effects import Division
 from .targets import Request, Scatter
 from .windows import WindowSolver
 
-NEIGHBOURS = 96
+NEIGHBOURS = 96  # in a window; docs/large-data.md gives the error beside exact kriging
 # A fold's samples bear on the trend by at most the sum of their leverages. Below this, the trend of
 # all the samples serves the fold, and its variances are too small by less than that share.
 NOTABLE_LEVERAGE = 0.05
 # Dividing by 1 − leverage would magnify the windows' small errors more than twice beyond this.
 LARGEST_SIMPLE_LEVERAGE = 0.5
-_ENTRIES_AT_ONCE = 1 << 23  # of the trend's terms at the targets
+_ENTRIES_AT_ONCE = 1 << 23  # of the trend's terms at the targets; it bounds the memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,10 @@ class _Parts:
 
 
 class ResidualWindowSolver(LocalSolver):
+    """Estimates the trend and the kernel's far-reaching parts once, and the rest in windows."""
+
     method = f"one global trend, and its residuals kriged from the {NEIGHBOURS} nearest samples"
+    is_windowed = True
 
     @once
     def _parts(self) -> _Parts:
@@ -52,35 +57,38 @@ class ResidualWindowSolver(LocalSolver):
         terms = np.vstack([samples.drift, functions])
         values = np.vstack([samples.values - trend.coefficients @ terms, trend.whitener @ terms])
         residuals = replace(samples, values=values, drift=samples.drift[:0], monomials=())
-        window = Neighborhood(NEIGHBOURS // (len(samples.domain.scales) or 1), metric="kernel")
+        window = Neighborhood(NEIGHBOURS // samples.domain.variable_count, metric="kernel")
         solver = JoinedWindowSolver if cycles_in(division.local) else WindowSolver
         return _Parts(division, trend, solver(division.local, residuals, self.threads, window))
 
-    def _predict(self, targets: Scatter, part: Request) -> None:
+    def _fill_scattered(self, targets: Scatter, request: Request) -> bool:
         step = max(_ENTRIES_AT_ONCE // len(self._parts.windows.samples.values), 1)
         if targets.count <= step:
-            self._predict_batch(targets, part)
-            return
-        for some, batch in part.scattered(step, targets.cells()):
-            self._predict_batch(some, batch)
+            return self._fill_batch(targets, request)
+        stabilised = False
+        for batch, part in request.scattered(step, targets.cells()):
+            stabilised |= self._fill_batch(batch, part)
+        return stabilised
 
-    def _predict_batch(self, targets: Scatter, part: Request) -> None:
+    def _fill_batch(self, targets: Scatter, request: Request) -> bool:
         parts = self._parts
-        sets = len(part.mean)
+        sets = len(request.mean)
         kriged = np.empty((len(parts.windows.samples.values), 1, targets.count))
-        parts.windows.predict(replace(part, drift=[], mean=kriged))
-        self.stabilised |= parts.windows.stabilised
+        stabilised = parts.windows.fill(replace(request, drift=[], mean=kriged))
 
-        drift = [np.broadcast_to(term, targets.count) for term in part.drift]
+        drift = [np.broadcast_to(term, targets.count) for term in request.drift]
         terms = np.reshape(drift, (-1, targets.count))
         for effect in parts.division.effects:
-            functions, remainder = effect.at(targets, part.threads)
+            functions, remainder = effect.at(targets, request.threads)
             terms = np.vstack([terms, functions])
-            part.variance[0] += remainder
-        part.mean[:, 0] = kriged[:sets, 0] + parts.trend.coefficients @ terms
-        part.variance[0] += np.sum((parts.trend.whitener @ terms - kriged[sets:, 0]) ** 2, axis=0)
+            request.variance[0] += remainder
+        request.mean[:, 0] = kriged[:sets, 0] + parts.trend.coefficients @ terms
+        trend_errors = parts.trend.whitener @ terms - kriged[sets:, 0]
+        request.variance[0] += np.sum(trend_errors**2, axis=0)
+        return stabilised
 
     def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
+        """Holds each fold out of the windows, and out of the trend where that matters."""
         windows = self._parts.windows
         sets = len(self.samples.values)
         kriged, variance = windows.hold_out(folds, wanted)
@@ -99,7 +107,7 @@ class ResidualWindowSolver(LocalSolver):
         trend_variance[simple] /= 1 - leverages[simple]
 
         # A polynomial rests on so many samples that no fold is worth a new estimate.
-        if len(gaps) > len(self.samples.monomials) * (len(self.samples.domain.scales) or 1):
+        if len(gaps) > len(self.samples.monomials) * self.samples.domain.variable_count:
             notable = np.bincount(labels, np.where(simple, 0, leverages))[1:] > NOTABLE_LEVERAGE
             for fold in np.flatnonzero(notable):
                 held = folds == fold

@@ -18,7 +18,7 @@ from .samples import Samples
 TOLERANCE = 1e-10  # of the factor's variance, as small as the jitter of other draws
 MOST_FUNCTIONS = 1500  # finding them takes the cube of their number
 MOST_LEFT_OVER = 5000  # samples; what the functions leave out there is drawn from a dense matrix
-# A draw may take so many numbers for each point, and so many in any case.
+# A draw may take so many numbers for each point, and so many in any case; both are judgements.
 NUMBERS_PER_POINT = 4
 NUMBERS_IN_ANY_CASE = 1_000_000
 # A matrix product is some 30 times faster for each number than gathering. So a place of the factor
@@ -36,10 +36,11 @@ class _Side:
 
     @classmethod
     def of(cls, factors: Description, points: Samples) -> "_Side":
+        """The side that these factors make at these points."""
         description = (replace(factors[0], multiplies=False), *factors[1:])
         seen = np.zeros(points.domain.dims, bool)
         for part in factors:
-            if part.family >= Family.DOT:
+            if part.traits.reads_features:
                 seen[:] = True
             elif part.family != Family.CONSTANT:
                 seen |= part.full_map(len(seen)).any(axis=0)
@@ -50,6 +51,7 @@ class _Side:
         return cls(description, points.subset(firsts), labels)
 
     def covariance(self, rows: Integers, threads: int | None) -> Floats:
+        """The factors' covariance among the points in some rows."""
         points = self.places.subset(self.labels[rows])
         return covariance_matrix(
             self.description,
@@ -75,7 +77,7 @@ class Separation:
         return len(self.functions) * len(self.others.places)
 
     def combine(self, fields: Floats) -> Floats:
-        """From `fields` (rank, the others' places, draws) to draws (points, draws)."""
+        """The draws (points, draws) that `fields` (rank, the others' places, draws) make."""
         labels = self.factor.labels
         values = np.empty((len(labels), fields.shape[2]))
         dense = np.bincount(labels) >= DENSE_SHARE * fields.shape[1]
@@ -91,7 +93,7 @@ class Separation:
         return values
 
     def left_over_covariance(self, threads: int | None) -> Floats:
-        """That of the independent field which completes the draws at the `left_over` points."""
+        """The covariance of the independent field that completes the `left_over` points' draws."""
         functions = self.functions[:, self.factor.labels[self.left_over]]
         matrix = self.factor.covariance(self.left_over, threads)
         matrix -= functions.T @ functions
@@ -103,15 +105,16 @@ class Separation:
 def _separated(factor: _Side, others: _Side, covered: Booleans) -> Separation | None:
     """With functions that give the whole factor at the `covered` points, if few enough do."""
     room = NUMBERS_PER_POINT * len(covered) + NUMBERS_IN_ANY_CASE
+    # The functions are held once for all draws, so they may take several times the room.
     most = min(MOST_FUNCTIONS, room // len(others.places), 4 * room // len(factor.places))
     eligible = np.zeros(len(factor.places), bool)
     eligible[factor.labels[covered]] = True
     tolerance = TOLERANCE * magnitude(factor.description)
-    found = low_rank(factor.description, factor.places, tolerance, most, eligible)
-    left_over = found.remainder[factor.labels] > tolerance
-    if left_over[covered].any() or len(found.functions) == 0:
+    expansion = low_rank(factor.description, factor.places, tolerance, most, eligible)
+    left_over = expansion.remainder[factor.labels] > tolerance
+    if left_over[covered].any() or len(expansion.functions) == 0:
         return None
-    return Separation(factor, others, found.functions, np.flatnonzero(left_over))
+    return Separation(factor, others, expansion.functions, np.flatnonzero(left_over))
 
 
 def separate(factors: Description, points: Samples, known: int) -> Separation | None:

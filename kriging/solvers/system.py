@@ -18,31 +18,39 @@ from .samples import Samples
 
 
 class SingularSystemError(ArithmeticError):
-    pass
+    """The covariance matrix is not positive definite in floating point."""
 
 
 class System:
+    """The samples' covariance K, plus `jitter` on its diagonal, factored at once.
+
+    `factor` is L, `q` holds Q' and `r` is R. For each set of values y, `projections` holds
+    Q' L⁻¹ y and `residuals` holds L⁻¹ (y − F β).
+    """
+
     def __init__(
         self, description: Description, samples: Samples, threads: int | None, jitter: float = 0.0
     ) -> None:
-        self.description, self.threads, self.jitter = description, threads, jitter
+        self.description = description
+        self.threads = threads
+        self.jitter = jitter
         self.covariance = core.native.Covariance(description, samples.domain.rows)
         self.points = samples.points()
         job = core.native.KernelCholesky(self.covariance, self.points, samples.noise + jitter)
         if run(job, threads).failed_pivot >= 0:
             raise SingularSystemError(job.failed_pivot)
         self.factor = job.factor
-        self._take(samples)
+        self._fit_trend(samples)
 
     def over(self, samples: Samples) -> "System":
-        """With the same factor, for other values at the same samples."""
-        other = copy(self)
-        for name in "weights", "coupling":
-            vars(other).pop(name, None)
-        other._take(samples)
+        """A system with the same factor, for other values at the same samples."""
+        other: System = copy(self)
+        other._fit_trend(samples)
         return other
 
-    def _take(self, samples: Samples) -> None:
+    def _fit_trend(self, samples: Samples) -> None:
+        for cached in "weights", "coupling":  # a copy has those of the old values
+            vars(self).pop(cached, None)
         self.samples = samples
         sets = len(samples.values)
         whitened = self.solve(np.vstack([samples.values - samples.offsets[:, None], samples.drift]))
@@ -72,14 +80,20 @@ class System:
         coefficients[:, 0] += self.samples.offsets
         return np.vstack([coefficients, -inverse.T]).copy()
 
+    @property
+    def trend_coupling(self) -> Floats:
+        """−R⁻ᵀ, which takes a target's drift to its part of the trend's error."""
+        return self.coupling[len(self.residuals) :]
+
     @cached_property
     def smallest_eigenvalue(self) -> float:
-        """An estimate from above, by one step of inverse iteration."""
+        """An estimate of K's smallest eigenvalue from above, by one step of inverse iteration."""
         half = self.solve(np.random.default_rng(0).standard_normal((4, len(self.samples))))
         size = np.abs(half).max()
         return float(np.sum((half / size) ** 2) / np.sum(self.solve(half / size, True) ** 2))
 
     def inverse_factor(self) -> "core.native.Triangle":
+        """L⁻¹."""
         return run(core.native.TriangularInverse(self.factor), self.threads).result
 
     def inverse(self) -> "core.native.Triangle":

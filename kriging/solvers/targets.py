@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,10 +11,12 @@ from ..core.progress import progress
 from ..core.threads import run
 from ..covariance.description import Description, split_point_effects, stacked, variances_at
 
+_Where = slice | tuple[Integers, Integers]  # whole rows of a table, or the row and column of cells
+
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """position = matrix g(u) + offset, for a target's own coordinates u.
+    """The map position = matrix g(u) + offset, from a target's coordinates u, its inputs.
 
     g is the identity or, with an ellipsoid (semi-major axis, squared eccentricity), takes
     longitude and latitude in radians to Earth-centred coordinates.
@@ -26,20 +27,22 @@ class Chart:
     ellipsoid: tuple[float, float] | None = None
 
     def compiled(self) -> "core.native.Chart":
+        """The chart, as the core evaluates it."""
         return core.native.Chart(np.ascontiguousarray(self.matrix), self.offset, self.ellipsoid)
 
     def at_level(self, level: Floats) -> "Chart":
-        """Of the first two coordinates, with the others fixed."""
+        """The chart of the leading coordinates, with the last ones fixed at a level."""
         kept = self.matrix.shape[1] - len(level)
         offset = self.offset + self.matrix[:, kept:] @ level
         return Chart(self.matrix[:, :kept], offset, self.ellipsoid)
 
     def padded(self, rows: int) -> "Chart":
-        """With zeros for the core's further rows."""
+        """The chart with so many rows, of which those after a position's are zero."""
         more = 0, rows - len(self.offset)
         return Chart(np.pad(self.matrix, (more, (0, 0))), np.pad(self.offset, more), self.ellipsoid)
 
     def place(self, inputs: Floats, threads: int | None = None) -> Floats:
+        """The positions (dims, m) of inputs that have one row for each coordinate."""
         positions = np.empty((len(self.matrix), inputs.shape[1]))
         run(core.native.Placement(self.compiled(), inputs, positions), threads)
         return positions
@@ -47,46 +50,76 @@ class Chart:
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """Targets anywhere, as a table of one row. On a curved chart, they bring their inputs."""
+    """m targets anywhere, as a table of one row.
 
-    positions: Floats  # (dims, m)
+    Attributes
+    ----------
+    positions
+        Of shape (dims, m).
+    chart, inputs
+        On the globe, the chart and the coordinates on it from which the positions came.
+    features
+        Of shape (rows, m), for kernels that are no function of distance.
+    support
+        If the targets are areas: the core's rows (nodes, rows, m) of their quadrature nodes, and
+        each node's weight.
+    tags
+        If the targets are samples that are held out from a cokriging: their sites' tags.
+    """
+
+    positions: Floats
     chart: Chart | None = None
     inputs: Floats | None = None
     features: Floats | None = None
-    support: tuple[Floats, Floats] | None = None  # of areas: the rows of each node, and its weight
-    tags: Floats | None = None  # of samples that are held out from a cokriging
+    support: tuple[Floats, Floats] | None = None
+    tags: Floats | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The rows and columns of the table that the results fill."""
         return 1, self.positions.shape[1]
 
     @property
     def count(self) -> int:
+        """The number of targets."""
         return self.positions.shape[1]
 
     def axes(self) -> list[Floats]:
+        """The positions along each axis."""
         return list(self.positions)
 
     def cells(self) -> Integers:
+        """The targets' numbers in the flattened table."""
         return np.arange(self.count)
 
     def pick(self, cells: Integers) -> "Scatter":
-        inputs, features, tags = (
-            None if own is None else own.take(cells, axis=-1)
-            for own in (self.inputs, self.features, self.tags)
+        """The targets with these numbers."""
+
+        def picked(array: Floats | None) -> Floats | None:
+            return None if array is None else array.take(cells, axis=-1)
+
+        support = None
+        if self.support is not None:
+            nodes, weights = self.support
+            support = nodes.take(cells, axis=2), weights
+        return Scatter(
+            self.positions.take(cells, axis=1),
+            self.chart,
+            picked(self.inputs),
+            picked(self.features),
+            support,
+            picked(self.tags),
         )
-        support = self.support and (self.support[0].take(cells, axis=2), self.support[1])
-        positions = self.positions.take(cells, axis=1)
-        return Scatter(positions, self.chart, inputs, features, support, tags)
 
     @property
     def rows(self) -> Floats:
+        """The positions, tags and features, stacked as the core reads them."""
         return stacked(self.positions, self.features, 0.0 if self.tags is None else self.tags)
 
     def priors(
         self, description: Description, covariance: "core.native.Covariance", threads: int | None
     ) -> tuple[Floats, "core.native.Supports | None"]:
-        """The targets' own variances and, if they are areas, their supports."""
+        """The targets' prior variances and, if they are areas, their supports."""
         if self.support is None:
             return variances_at(description, self.positions, self.features), None
         averaged = core.native.Covariance(split_point_effects(description)[0], covariance.dims)
@@ -102,17 +135,20 @@ class Lattice:
     x: Floats
     y: Floats
     chart: Chart
-    inside: Booleans | None = None
-    cokriged: bool = False
+    inside: Booleans | None = None  # (y, x), or None for every cell
+    cokriged: bool = False  # then each target has the main variable's number as its feature
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The rows and columns of the table that the results fill."""
         return len(self.y), len(self.x)
 
     @property
     def count(self) -> int:
-        whole = len(self.y) * len(self.x)
-        return whole if self.inside is None else int(np.count_nonzero(self.inside))
+        """The number of targets, without the cells that are masked out."""
+        if self.inside is None:
+            return len(self.y) * len(self.x)
+        return int(np.count_nonzero(self.inside))
 
     def axes(self) -> list[Floats]:
         """The position of every cell, as arrays that broadcast to the table."""
@@ -132,6 +168,7 @@ class Lattice:
         return np.arange(self.count) if self.inside is None else np.flatnonzero(self.inside)
 
     def pick(self, cells: Integers) -> Scatter:
+        """The cells with these numbers in the flattened table."""
         rows, columns = np.divmod(cells, len(self.x))
         return self._scatter(np.stack([self.x[columns], self.y[rows]]))
 
@@ -139,7 +176,8 @@ class Lattice:
         """All the cells in some rows."""
         y = self.y[rows]
         inputs = np.empty((2, len(y), len(self.x)))
-        inputs[0], inputs[1] = self.x, y[:, None]
+        inputs[0] = self.x
+        inputs[1] = y[:, None]
         return self._scatter(inputs.reshape(2, -1))
 
     def _scatter(self, inputs: Floats) -> Scatter:
@@ -173,36 +211,46 @@ class Request:
     ) -> Iterator[tuple[Scatter, "Request"]]:
         """The targets, or the given cells, as scattered ones, about `size` at a time.
 
-        Each part's results are taken over when the next is asked for.
+        Each part's means, and its variances if `variance` is true, are copied into this request
+        when the next part is asked for.
         """
         targets = self.targets
         if cells is None and isinstance(targets, Scatter):
             yield targets, self
             return
-        whole = cells is None and isinstance(targets, Lattice) and targets.inside is None
-        if cells is None and not whole:
-            cells = targets.cells()
-        with progress("Kriging", targets.count if cells is None else len(cells)) as stage:
-            for part, where in self._bands(size) if cells is None else self._picks(cells, size):
+        if cells is None and isinstance(targets, Lattice) and targets.inside is None:
+            count = targets.count
+            parts = self._bands(size)
+            shape: tuple[int, ...] = (-1, targets.shape[1])
+        else:
+            if cells is None:
+                cells = targets.cells()
+            count = len(cells)
+            parts = self._picks(cells, size)
+            shape = (-1,)
+        with progress("Kriging", count) as stage:
+            for part, where in parts:
                 assert isinstance(part.targets, Scatter)
                 with stage.part(part.targets.count):
                     yield part.targets, part
-                shape = (-1, targets.shape[1]) if whole else (-1,)
-                for mean, found in zip(self.mean, part.mean, strict=True):
-                    mean[where] = found.reshape(shape)
+                for mean, part_mean in zip(self.mean, part.mean, strict=True):
+                    mean[where] = part_mean.reshape(shape)
                 if variance:
                     self.variance[where] = part.variance.reshape(shape)
 
-    def _bands(self, size: int) -> Iterator[tuple["Request", Any]]:
+    def _bands(self, size: int) -> Iterator[tuple["Request", _Where]]:
         assert isinstance(self.targets, Lattice)
         shape = self.targets.shape
         height = max(1, size // shape[1])
         for top in range(0, shape[0], height):
             rows = np.s_[top : top + height]
-            drift = [np.broadcast_to(t, shape)[rows].ravel() if t.ndim else t for t in self.drift]
+            drift = [
+                np.broadcast_to(term, shape)[rows].ravel() if term.ndim else term
+                for term in self.drift
+            ]
             yield self._part(self.targets.band(rows), drift), rows
 
-    def _picks(self, cells: Integers, size: int) -> Iterator[tuple["Request", Any]]:
+    def _picks(self, cells: Integers, size: int) -> Iterator[tuple["Request", _Where]]:
         for start in range(0, len(cells), size):
             batch = cells[start : start + size]
             yield self.pick(batch), np.divmod(batch, self.targets.shape[1])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 
 from .. import core
 from ..arrays import Booleans, Floats, Integers
-from ..core.once import seed
 from ..core.threads import run
 from ..covariance.description import Description, Direction, prior_variance
 from .index import Index
@@ -18,42 +16,79 @@ from .samples import Samples
 from .system import SingularSystemError
 
 NEIGHBOURS = 31  # with the sample itself, whole blocks of four
+# The ranks within a stretch of the order differ by at most this factor, and so many samples of a
+# stretch share a search. Both are judgements, and affect only the speed.
+_STRETCH_RATIO = 1.5
+_SAMPLES_IN_A_SEARCH = 256
+_RIDGE = 1e-13  # of a Gram matrix's diagonal, which is about its round-off
 
 
 @dataclass(frozen=True)
 class Sums:
-    """log |K| and the Gram matrix [y F]' K⁻¹ [y F], each followed by its derivatives."""
+    """What one pass over the terms gives.
+
+    Attributes
+    ----------
+    log_determinants
+        log |K|, followed by its derivative in each direction.
+    grams
+        The Gram matrix [y F]' K⁻¹ [y F] of the values and the drift, followed by its derivatives.
+    information
+        Fisher's information on the directions.
+    """
 
     log_determinants: Floats
     grams: Floats
     information: Floats
 
+    def trend_covariance(self, sets: int) -> Floats:
+        """(F' K⁻¹ F)⁻¹, if there are so many sets of values."""
+        return np.linalg.inv(self.grams[0][sets:, sets:]).astype(float)
+
+    def to_residuals(self, sets: int) -> Floats:
+        """The matrix that takes [y F] to the residuals y − F β of each of so many sets."""
+        coefficients = self.trend_covariance(sets) @ self.grams[0][sets:, :sets]
+        return np.vstack([np.eye(sets), -coefficients])
+
 
 def earlier_neighbours(
     index: Index, order: Integers, start: int, size: int, threads: int | None
 ) -> Iterator[tuple[Integers, NDArray[np.intc]]]:
-    """Stretches of the order from `start` on, and the nearest samples before each of theirs."""
-    count, ranks = len(order), np.full(len(index.samples), np.inf)
+    """Stretches of the order from `start` on, and the `size` nearest samples before each sample."""
+    count = len(order)
+    ranks = np.full(len(index.samples), np.inf)
     ranks[order] = np.arange(count)
     most = max(min(size, count - 1), 1)
     search = core.native.Search(index.tree, ranks, most, np.inf, 1, index.tolerance)
     # Samples of like rank have neighbours at like distances, and can share a search. Within such
     # a stretch, the tree's order keeps what is read close together.
-    ends = np.maximum(np.ceil(count / 1.5 ** np.arange(60)).astype(np.intp), start)
+    ends = np.maximum(np.ceil(count / _STRETCH_RATIO ** np.arange(60)).astype(np.intp), start)
     for first, last in pairwise(np.unique(np.r_[start, ends])):
         rows = np.sort(order[first:last])
-        tree = index.tree_of(index.samples.positions[:, rows], 256)
+        tree = index.tree_of(index.samples.positions[:, rows], _SAMPLES_IN_A_SEARCH)
         yield rows, run(core.native.NeighbourLists(search, tree, ranks[rows]), threads).lists
 
 
 @dataclass(frozen=True, eq=False)
 class Conditioning:
-    """Who is conditioned on whom. Any subset of the terms is a composite likelihood."""
+    """The terms of the approximation. Any subset of them is a composite likelihood.
+
+    Attributes
+    ----------
+    samples, points
+        The samples, in the order of their tree.
+    ranks
+        Each sample's row, as they were given.
+    subjects
+        The sample whose conditional density each term is, from coarse to fine.
+    lists
+        For each term, the samples that it is conditioned on. An unused entry is -1.
+    """
 
     samples: Samples
-    ranks: Integers  # each sample's row, as they were given
+    ranks: Integers
     points: "core.native.Points"
-    subjects: Integers  # coarse to fine
+    subjects: Integers
     lists: NDArray[np.intc]
     threads: int | None
 
@@ -61,27 +96,31 @@ class Conditioning:
     def build(
         cls, index: Index, threads: int | None, count: int | None = None, size: int = NEIGHBOURS
     ) -> "Conditioning":
-        """For the first `count` samples in the order: an even cover of the whole."""
+        """Terms with `size` neighbours, for the first `count` samples, which are an even cover."""
         samples = index.samples
         count = min(count or len(samples), len(samples))
         order = np.asarray(run(core.native.MaxMinOrder(index.tree, count)).order)
         subjects, lists = zip(*earlier_neighbours(index, order, 0, size, threads), strict=True)
-        arrays = np.concatenate(subjects), np.vstack(lists)
-        return cls(samples, index.ranks, samples.points(), *arrays, threads)
+        return cls(
+            samples,
+            index.ranks,
+            samples.points(),
+            np.concatenate(subjects),
+            np.vstack(lists),
+            threads,
+        )
 
     def over(self, samples: Samples) -> "Conditioning":
-        """For other values, or another trend, at the same samples."""
+        """The same terms for other values, or another trend, at the same samples."""
         return replace(self, samples=samples.subset(self.ranks))
 
-    @cached_property
-    def columns(self) -> Floats:
-        """The values less a rough trend, which keeps digits, and the drift."""
-        return np.vstack([self.samples.residuals(), self.samples.drift]).copy()
-
-    def of_terms(self, rows: Booleans | slice, lists: NDArray[np.intc]) -> "Conditioning":
-        """Some of the terms, with these lists of neighbours."""
-        part = replace(self, subjects=self.subjects[rows], lists=lists)
-        return seed(part, "columns", self.columns)
+    def of_terms(
+        self, rows: Booleans | Integers | slice, lists: NDArray[np.intc] | None = None
+    ) -> "Conditioning":
+        """Some of the terms, with their own lists of neighbours or with the given ones."""
+        if lists is None:
+            lists = self.lists[rows]
+        return replace(self, subjects=self.subjects[rows], lists=lists)
 
     def balanced(self, count: int) -> "Conditioning":
         """At most so many terms, as many from each scale as the coarse ones allow.
@@ -90,31 +129,33 @@ class Conditioning:
         that cannot fit every scale fills the gaps.
         """
         total = len(self.subjects)
-        whole = np.arange(1, max(total // 8, 1) + 1)  # how many of the coarsest may all be kept
-        kept = whole[max(int(np.sum(whole * (1 + np.log(total / whole)) < count)) - 1, 0)]
-        shares = np.minimum(1, kept / np.arange(1, total + 1))
-        rows = np.flatnonzero(np.diff(np.floor(np.cumsum(shares)), prepend=0))
-        return replace(self, subjects=self.subjects[rows], lists=self.lists[rows])
+        # If the coarsest h terms are kept, and term i with the share h / i, there are about
+        # h (1 + log(total / h)) in all.
+        heads = np.arange(1, max(total // 8, 1) + 1)
+        affordable = int(np.sum(heads * (1 + np.log(total / heads)) < count))
+        head = heads[max(affordable - 1, 0)]
+        shares = np.minimum(1, head / np.arange(1, total + 1))
+        return self.of_terms(np.flatnonzero(np.diff(np.floor(np.cumsum(shares)), prepend=0)))
 
     def thinned(self, count: int) -> "Conditioning":
-        """About so many terms: the coarsest tenth, and the others from every scale."""
+        """About so many terms: a tenth of them the coarsest, and the others from every scale."""
         if count >= len(self.subjects):
             return self
-        spread = np.linspace(count // 10, len(self.subjects) - 1, count - count // 10)
-        rows = np.r_[: count // 10, spread.astype(np.intp)]
-        return replace(self, subjects=self.subjects[rows], lists=self.lists[rows])
+        head = count // 10
+        spread = np.linspace(head, len(self.subjects) - 1, count - head)
+        return self.of_terms(np.r_[:head, spread.astype(np.intp)])
 
     def sums(
         self, description: Description, directions: Sequence[Direction] = (), jitter: float = 0.0
     ) -> Sums:
-        native, count, sides = core.native, len(directions), len(self.columns)
-        job = native.Vecchia(
-            native.Derivatives(
-                native.Covariance(description, self.samples.domain.rows), directions
-            ),
+        """The sums over the terms under a kernel, with `jitter` added to each sample's variance."""
+        columns = self.samples.residuals_and_drift
+        covariance = core.native.Covariance(description, self.samples.domain.rows)
+        job = core.native.Vecchia(
+            core.native.Derivatives(covariance, directions),
             self.points,
-            self.samples.own_variances(description) + jitter,
-            self.columns,
+            self.samples.independent_variances(description) + jitter,
+            columns,
             self.lists,
             self.subjects,
             prior_variance(description),
@@ -122,8 +163,9 @@ class Conditioning:
         totals = np.sum(run(job, self.threads).sums, axis=0)
         if not np.isfinite(totals).all():
             raise SingularSystemError
+        count = len(directions)
         blocks = totals[: len(totals) - count**2].reshape(count + 1, -1)
-        grams = blocks[:, 1:].reshape(-1, sides, sides)
+        grams = blocks[:, 1:].reshape(-1, len(columns), len(columns))
         # A thinned set of terms may miss a rare category altogether.
-        grams[0] += np.diag(1e-13 * np.diag(grams[0]) + 1e-100)
+        grams[0] += np.diag(_RIDGE * np.diag(grams[0]) + 1e-100)
         return Sums(blocks[:, 0], grams, totals[blocks.size :].reshape(count, count))

@@ -1,7 +1,8 @@
 """How far from a tile a sample must be for its covariance to be a polynomial there.
 
 It is found by trial for each structure and size of tile: the covariance is sampled along
-segments at several gaps from a sample, and its Chebyshev coefficients show the error.
+segments at several gaps from a sample, and its Chebyshev coefficients show the error. The margins
+here are judgements, which the tests hold against the dense path in every cell.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from .. import core
-from ..arrays import Floats
+from ..arrays import Floats, Integers
 from ..covariance.description import (
     Description,
     Family,
@@ -21,17 +22,25 @@ from ..covariance.description import (
 )
 from .index import leading_metric
 
+# The radii of tiles, in ranges, for which the core looks up a reach.
 _SIZES = 2 ** ((np.arange(core.native.Reach.SIZES) + core.native.Reach.SMALLEST_SIZE) / 2)
 _GAPS = np.array([0, 0.3, 0.6, 0.8, 1, 1.2, 1.45, 1.7, 2, 2.5, 3, 4])  # in tile radii
 _KINK_GAP = 0.8  # any nearer to a kink, raising the order would gain too little
 _NODES = chebyshev.chebpts2(24)  # with the ends, where a short range acts
-_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, 23)).T
-_BOUNDED, _WAVES = (Family.SPHERICAL, Family.CUBIC), (Family.HOLE, Family.PERIODIC)
-_DISTANCES = np.geomspace(0.5, 1e4, 200)
+_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1)).T
+# The coefficients from so many degrees on must be smaller than the allowed error by this factor.
+_FAR_TAIL_START = 6
+_FAR_TAIL_FACTOR = 100
+_LARGEST_MARGIN = 100  # by which the allowed error shrinks in a tile that is many ranges wide
+_ROUND_OFF = 1e-12  # of the sill, in the coefficients
+_DISTANCES = np.geomspace(0.5, 1e4, 200)  # in ranges, at which a cutoff is sought
+_NEVER_NEAR = -1.0
 
 
 @dataclass(frozen=True, eq=False)
 class Zone:
+    """Which samples are near a tile, and which are negligible there, under one structure."""
+
     metric: Floats  # from differences of position to ranges
     reach: Floats  # for each size of tile, in its radii; negative if no sample is near
     cutoff: float  # in ranges: beyond it, the covariance is negligible
@@ -39,32 +48,43 @@ class Zone:
     tolerance: float  # in ranges: the round-off in a position
 
 
-def _reach(structure: Structure, degree: int, error: float) -> Floats:
-    if structure.family == Family.SPHERICAL:  # within its range, it has an exponential's cusp
-        structure = replace(structure, family=Family.EXPONENTIAL, sill=1.5 * structure.sill)
-    if structure.family == Family.CUBIC:  # and this one, a cube's
-        structure = replace(structure, family=Family.MATERN_3_2, sill=27 * structure.sill)
+def _without_edge(structure: Structure) -> Structure:
+    """A structure that is as rough at zero, but has no kink at its range."""
+    if structure.traits.stand_in is None:
+        return structure
+    family, factor = structure.traits.stand_in
+    return Structure(family, structure.axes, factor * structure.sill)
+
+
+def _failing_gaps(structure: Structure, degree: int, error: float) -> Integers:
+    """For each size of tile, the number of gaps up to the last at which a polynomial fails."""
     gaps = _GAPS[:, None]
     segments = np.stack([np.hypot(gaps, _NODES), gaps + 1 + _NODES])  # across, and towards
     values = radial_profile(structure, _SIZES[:, None, None, None] * segments)
     tail = np.abs(values @ _TO_COEFFICIENTS[:, degree + 1 :])
     # The tail must also fall steadily, for a tile's own estimate of its error to hold. That
     # estimate sees less of a tile that is many ranges wide, so such a tile gets a margin.
-    errors = np.maximum(tail.sum(axis=3), 100 * tail[..., 6:].sum(axis=3)).max(axis=1)
-    allowed = np.maximum(error / np.clip(_SIZES**2, 1, 100), 1e-12 * structure.sill)
-    failing = np.logical_or.accumulate(errors[:, ::-1] > allowed[:, None], axis=1).sum(axis=1)
+    far_tail = _FAR_TAIL_FACTOR * tail[..., _FAR_TAIL_START:].sum(axis=3)
+    errors = np.maximum(tail.sum(axis=3), far_tail).max(axis=1)
+    margins = np.clip(_SIZES**2, 1, _LARGEST_MARGIN)
+    allowed = np.maximum(error / margins, _ROUND_OFF * structure.sill)
+    return np.logical_or.accumulate(errors[:, ::-1] > allowed[:, None], axis=1).sum(axis=1)
+
+
+def _reach(structure: Structure, degree: int, error: float) -> Floats:
+    failing = _failing_gaps(_without_edge(structure), degree, error)
+    if structure.traits.oscillates:  # no smoother far away than near
+        return np.where(np.logical_or.accumulate(failing > 0), np.inf, _NEVER_NEAR)
     reach = _GAPS[np.minimum(failing, len(_GAPS) - 1)]
-    if structure.family in _WAVES:  # no smoother far away than near
-        return np.where(np.logical_or.accumulate(failing > 0), np.inf, -1)
-    if structure.family in (Family.GAUSSIAN, Family.RATIONAL):
-        return np.where(failing == 0, -1, reach)
+    if structure.traits.is_analytic:
+        return np.where(failing == 0, _NEVER_NEAR, reach)
     return np.maximum(reach, _KINK_GAP)
 
 
 def _cutoff(structure: Structure, negligible: float) -> float:
-    if structure.family in _BOUNDED:
+    if structure.traits.is_compact:
         return 1.0
-    if structure.family in (Family.POWER, *_WAVES):
+    if structure.traits.is_intrinsic or structure.traits.oscillates:
         return np.inf
     matters = np.abs(radial_profile(structure, _DISTANCES)) > negligible
     return np.inf if matters[-1] else float(_DISTANCES[matters.sum()])
@@ -77,6 +97,11 @@ def _at_its_largest(part: Structure) -> Structure:
     return replace(part, level=float(np.abs(part.table[0]).max()))
 
 
+def _spike(metric: Floats, tolerance: float) -> Zone:
+    """The zone of a covariance that is zero except at the sample itself."""
+    return Zone(metric, np.zeros(len(_SIZES)), 0.0, np.inf, 2 * tolerance)
+
+
 def zones_of(
     description: Description,
     dims: int,
@@ -85,25 +110,41 @@ def zones_of(
     error: float,
     negligible: float,
 ) -> list[Zone]:
-    """A zone for each structure, the one of largest sill first."""
+    """A zone for each structure. The first one shapes the tiles.
+
+    Parameters
+    ----------
+    description
+        The kernel.
+    dims, tolerance
+        The number of a position's coordinates, and the round-off in each.
+    degree, error
+        A sample is far if a polynomial of this degree gives its covariance within this error.
+    negligible
+        A smaller covariance than this is taken as zero.
+    """
     zones = []
     description = tuple(map(_at_its_largest, description))
     if not is_plain(description, dims):  # no one structure can shape the tiles
-        shape = leading_metric(description, dims)
-        shape = np.eye(dims) if shape is None else shape
-        zones.append(Zone(shape, np.full(len(_SIZES), -1.0), -np.inf, np.inf, 0.0))
+        metric = leading_metric(description, dims)
+        if metric is None:
+            metric = np.eye(dims)
+        zones.append(Zone(metric, np.full(len(_SIZES), _NEVER_NEAR), -np.inf, np.inf, 0.0))
     for part in sorted(spatial_structures(description), key=lambda part: -part.sill):
         metric = part.full_map(dims)
-        edge = 1.0 if part.family in _BOUNDED else np.inf
-        cutoff = _cutoff(part, negligible)
-        slack = 2 * tolerance * float(np.linalg.norm(metric))
-        zones.append(Zone(metric, _reach(part, degree, error), cutoff, edge, slack))
+        zone = Zone(
+            metric,
+            reach=_reach(part, degree, error),
+            cutoff=_cutoff(part, negligible),
+            edge=1.0 if part.traits.is_compact else np.inf,
+            tolerance=2 * tolerance * float(np.linalg.norm(metric)),
+        )
+        zones.append(zone)
     # A nugget is a spike on each sample. Any structure with a kink keeps those near already.
-    spiked = any(part.family == Family.NUGGET for part in description)
-    if spiked and not any(zone.reach.min() >= 0 for zone in zones):
-        zones.append(Zone(np.eye(dims), np.zeros(len(_SIZES)), 0.0, np.inf, 2 * tolerance))
+    has_nugget = any(part.family == Family.NUGGET for part in description)
+    if has_nugget and not any(zone.reach.min() >= 0 for zone in zones):
+        zones.append(_spike(np.eye(dims), tolerance))
     for part in description:
         if part.family == Family.SHARED:
-            metric = part.range * part.full_map(dims + 1)[:dims, :dims]
-            zones.append(Zone(metric, np.zeros(len(_SIZES)), 0.0, np.inf, 2 * tolerance))
+            zones.append(_spike(part.range * part.full_map(dims + 1)[:dims, :dims], tolerance))
     return zones

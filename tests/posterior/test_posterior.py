@@ -36,7 +36,7 @@ def test_the_covariance_among_many_samples_takes_the_near_ones(monkeypatch):
     samples = layout("uniform", 3000, 1)
     model = kg.fit(samples, samples[:, 0], kernel=KERNEL, neighbors=16)
     expected = model.covariance(TARGETS / 10 + 40)
-    monkeypatch.setattr("kriging.solvers.limits.MAX_EXACT_SAMPLES", 2500)
+    monkeypatch.setattr("kriging.solvers.limits.MAX_DENSE_POSTERIOR_SAMPLES", 2500)
     assert_allclose(model.covariance(TARGETS / 10 + 40), expected, atol=1e-4)
     with pytest.raises(kg.KrigingError, match="smaller area"):
         model.covariance(samples[::3])
