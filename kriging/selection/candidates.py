@@ -1,7 +1,7 @@
 """Fits the candidates for the automatic model, all on one set of samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,73 +11,135 @@ from ..kernels.space_time import with_speeds
 from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.vecchia import Conditioning
-from ..statistics.estimation import FEW, require_information
+from ..statistics import limits
+from ..statistics.estimation import require_information
 from ..statistics.fisher_scoring import maximise
-from ..statistics.likelihood import Objective, VecchiaLikelihood, objective_of
+from ..statistics.likelihood import Objective, objective_of
 from ..statistics.parameters import Parameters
 from ..statistics.priors import Prior
 from ..statistics.training_data import TrainingData
-from ..statistics.transforms import BoxCox, Identity, Transform
+from ..statistics.transforms import Identity, Transform
 from ..statistics.trends import Trend
+from . import policy
 
-TERMS = 8000  # of Vecchia's likelihood; more would hardly move the estimates
-POWERS = np.arange(11) / 10
-LEAST_POWER_FOR_ZEROS = 0.2
+_THINNEST_SIDE = 1e-6  # in extents; it keeps the metric of a flat box finite
 
 
 @dataclass(frozen=True, eq=False)
 class CandidateSpec:
-    """What a candidate is before it is fitted."""
+    """What a candidate is before it is fitted.
+
+    Attributes
+    ----------
+    kernel : Kernel
+        A kernel whose free parameters are to be estimated.
+    trend : Trend
+    transform : Transform
+    balanced : bool
+        Whether Vecchia's likelihood weighs all scales alike, in place of all samples.
+    """
 
     kernel: Kernel
     trend: Trend
     transform: Transform
-    balanced: bool = False  # the likelihood weighs every scale alike
+    balanced: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    form: CandidateSpec
+    """A fitted candidate.
+
+    Attributes
+    ----------
+    spec : CandidateSpec
+    samples : Samples
+        The samples under the candidate's trend and transform.
+    parameters : Parameters
+        The meaning of `theta`.
+    theta : array
+        The estimates of the kernel's free parameters.
+    log_posterior : float
+        The log-likelihood plus the log prior at `theta`, or -inf if the fit failed.
+    """
+
+    spec: CandidateSpec
     samples: Samples
     parameters: Parameters
     theta: Floats
-    value: float  # the likelihood's logarithm, with the prior's
+    log_posterior: float
 
     @property
     def kernel(self) -> Kernel:
+        """The kernel with all its parameters."""
         return self.parameters.kernel_at(self.theta)
 
+    @property
+    def failed(self) -> bool:
+        """Whether the covariance matrix was singular at every start."""
+        return not np.isfinite(self.log_posterior)
+
     def start_for(self, parameters: Parameters) -> Floats:
-        """This fit's parameters, as far as they carry over to another kernel."""
-        own, terms = self.parameters, parameters.terms
-        if terms == own.terms:
+        """A start for another kernel's `parameters`, with the estimates that carry over to it."""
+        fitted = self.parameters
+        if parameters.terms == fitted.terms:
             return self.theta
-        theta = parameters.start(0.3, 0.1, 0)
-        nested, spacing = len(terms) > 2, len(self.samples) ** (-1 / own.domain.spatial_dims)
-        for index, term in enumerate(terms):
-            source = len(own.terms) - 1 if isinstance(term, Nugget) else 0
-            for name in ("anisotropy", "speed") if nested else term.free:
-                if (slots := parameters.own(index, name)) and own.own(source, name):
-                    theta[slots] = self.theta[own.own(source, name)]
-        if nested:
-            theta[parameters.own(0, "range")] = np.log(min(spacing, 0.075))
+        theta = _theta_at(policy.VARIATION_START, parameters)
+        is_nested = len(parameters.terms) > 2
+        for index, term in enumerate(parameters.terms):
+            source = len(fitted.terms) - 1 if isinstance(term, Nugget) else 0
+            names = ("anisotropy", "speed") if is_nested else term.free
+            for name in names:
+                new_entries = parameters.own(index, name)
+                fitted_entries = fitted.own(source, name)
+                if new_entries and fitted_entries:
+                    theta[new_entries] = self.theta[fitted_entries]
+        if is_nested:
+            spacing = len(self.samples) ** (-1 / fitted.domain.spatial_dims)
+            theta[parameters.own(0, "range")] = np.log(min(spacing, policy.MAX_NESTED_START_REACH))
         return theta
 
 
+def _theta_at(start: policy.Start, parameters: Parameters) -> Floats:
+    return parameters.start(start.reach, start.nugget, 0)
+
+
+def _shaped_like_box(theta: Floats, parameters: Parameters, sides: Floats) -> Floats:
+    """A start whose first structure has ranges in proportion to `sides`, if it is anisotropic."""
+    entries = parameters.own(0, "anisotropy")
+    if not entries:
+        return theta
+    middle = np.log(sides).mean()
+    theta = theta.copy()
+    theta[entries[: len(sides) - 1]] = (middle - np.log(sides))[:-1]
+    theta[parameters.own(0, "range")] += middle
+    return theta
+
+
 class CandidateFitter:
+    """Fits candidates to the same samples, which share the neighbours of Vecchia's likelihood.
+
+    Attributes
+    ----------
+    training : TrainingData
+        The data without its duplicate rows, which would be perfect evidence for a nugget of zero.
+    all_values : array
+        The values of all the rows, over which a transform is defined.
+    threads : int or None
+    """
+
     def __init__(self, training: TrainingData, trend: Trend, threads: int | None) -> None:
-        # A row entered twice would be perfect evidence for a nugget of zero.
         self.training = training.subset(np.flatnonzero(~training.copies))
-        self.all_values, self.threads = training.raw.values[0], threads
+        self.all_values = training.raw.values[0]
+        self.threads = threads
         require_information(self.training.prepare(trend, Identity()), None)
         self._conditioning: Conditioning | None = None
-        self._condition(None)
+        self.forget_metric()
 
-    def _condition(self, metric: Floats | None) -> None:
-        if len(self.training.raw) > FEW:
-            self._conditioning = None  # before the next one is allocated
-            metric = self.training.raw.domain.even_metric if metric is None else metric
-            self._conditioning = Conditioning.build(Index(self.training.raw, metric), self.threads)
+    def _find_neighbors(self, metric: Floats | None) -> None:
+        raw = self.training.raw
+        if len(raw) > limits.MAX_SAMPLES_FOR_EXACT_SEARCH:
+            self._conditioning = None  # frees the old one before the next is allocated
+            self._conditioning = Conditioning.build(Index(raw, metric), self.threads)
 
     def adopt_metric(self, candidate: Candidate) -> bool:
         """Finds neighbours afresh if the candidate is far from isotropic, and says if it did."""
@@ -85,89 +147,72 @@ class CandidateFitter:
         metric = leading_metric(candidate.kernel.describe(domain), domain.dims)
         if self._conditioning is None or metric is None:
             return False
-        if not domain.timed and np.linalg.norm(metric, 2) < 4:
+        if not domain.timed and np.linalg.norm(metric, 2) < policy.MIN_ANISOTROPY_FOR_NEW_NEIGHBORS:
             return False
-        self._condition(metric)
+        self._find_neighbors(metric)
         return True
 
-    def fit_to_box(self, form: CandidateSpec) -> Candidate:
-        """From ranges in proportion to the sides of the samples' box, as in layered ground. The
-        neighbours stay those of that shape.
-        """
-        domain = self.training.raw.domain
-        sides = np.maximum(domain.spans[: domain.spatial_dims], 1e-6 * domain.extent)
-        self._condition(np.diag(np.r_[sides.max() / sides, [1] * (domain.dims - len(sides))]))
-        return self.fit(form, sides=sides / domain.extent)
-
     def forget_metric(self) -> None:
-        self._condition(None)
+        """Returns to the neighbours that no kernel has shaped."""
+        self._find_neighbors(self.training.raw.domain.even_metric)
 
-    def _objective(self, samples: Samples, balanced: bool) -> Objective:
+    def objective(self, samples: Samples, *, balanced: bool) -> Objective:
+        """The likelihood of `samples`, which are the training data under some trend and values."""
         if self._conditioning is None:
             return objective_of(samples, self.threads)
         terms = self._conditioning.over(samples)
-        return objective_of(
-            terms.balanced(TERMS) if balanced else terms.thinned(TERMS), self.threads
-        )
+        if balanced:
+            return objective_of(terms.balanced(policy.MAX_VECCHIA_TERMS), self.threads)
+        return objective_of(terms.thinned(policy.MAX_VECCHIA_TERMS), self.threads)
 
-    def fit(
-        self,
-        form: CandidateSpec,
-        near: Candidate | None = None,
-        starts: Sequence[tuple[float, float, float]] = ((0.2, 0.2, 0),),
-        sides: Floats | None = None,
-    ) -> Candidate:
-        """Climbs from a like candidate, or else from each of the starts."""
-        samples = self.training.prepare(form.trend, form.transform)
-        parameters = Parameters(
-            with_speeds(form.kernel, samples.domain),
-            samples.domain,
-            float(np.mean(samples.residuals() ** 2)),
-        )
-        objective, prior = (
-            self._objective(samples, form.balanced),
-            Prior(parameters, not form.transform.straight),
-        )
-        profile, tolerance = (
-            not (samples.noise.any() or prior.anchored),
-            0.02 + 2e-5 * min(len(samples), TERMS),
-        )
-        thetas = [near.start_for(parameters)] if near else [parameters.start(*s) for s in starts]
-        if sides is not None and (own := parameters.own(0, "anisotropy")):
-            middle = np.log(sides).mean()
-            thetas[0][own[: len(sides) - 1]] = (middle - np.log(sides))[:-1]
-            thetas[0][parameters.own(0, "range")] += middle
-        optima = [maximise(objective, parameters, t, profile, tolerance, prior) for t in thetas]
-        best = max(optima, key=lambda optimum: optimum.value)
-        return Candidate(form, samples, parameters, best.theta, best.value)
+    def fit(self, spec: CandidateSpec, starts: Sequence[policy.Start]) -> Candidate:
+        """Climbs from each of the starts, and keeps the best maximum."""
+        samples, parameters = self._prepare(spec)
+        thetas = [_theta_at(start, parameters) for start in starts]
+        return self._climb(spec, samples, parameters, thetas)
 
-    def likeliest_power(self, shift: float, near: Candidate | None, caution: float) -> float:
-        """The Box-Cox power under a candidate's correlations, or with none. `caution` is the
-        evidence, in log-likelihood, that takes the power from 1 to 0.
+    def fit_from(self, spec: CandidateSpec, similar: Candidate) -> Candidate:
+        """Climbs from the estimates of a similar candidate."""
+        samples, parameters = self._prepare(spec)
+        return self._climb(spec, samples, parameters, [similar.start_for(parameters)])
+
+    def fit_from_box(self, spec: CandidateSpec) -> Candidate:
+        """Climbs from ranges in proportion to the sides of the samples' box, as in layered ground.
+
+        The neighbours stay those of that shape, until `forget_metric` or `adopt_metric`.
         """
-        raw = self.training.raw if near is None else near.samples
-        values = self.training.raw.values[0] + shift
-        positive = values[values > 0]
-        powers = POWERS[LEAST_POWER_FOR_ZEROS * (len(positive) < len(values)) <= POWERS]
-        # Over the geometric mean, every power has a Jacobian of 1. A zero stands for a value
-        # below those that were seen.
-        logs = np.log(np.maximum(values, positive.min() / 2))
-        ratios = values / np.exp(logs.mean())
-        columns = [BoxCox.over(ratios, power, 0, True).forward(ratios) for power in powers]
-        samples = replace(raw, values=np.array(columns))
-        if near is None:
-            quadratics, freedom = (
-                np.sum(samples.residuals() ** 2, axis=1),
-                len(raw) - len(raw.drift),
-            )
-        else:
-            description = near.parameters.setting(near.theta).description
-            likelihood = self._objective(samples, True)(description)
-            quadratics, freedom = likelihood.quadratics, likelihood.freedom
-            if freedom < len(raw) - len(raw.drift):  # the Jacobian is of these terms' samples
-                assert isinstance(likelihood, VecchiaLikelihood)
-                terms = likelihood.conditioning
-                excess = logs[terms.ranks[terms.subjects]].mean() - logs.mean()
-                quadratics = quadratics / np.exp(2 * powers * excess)
-        losses = freedom / 2 * np.log(np.maximum(quadratics, 1e-300)) + caution * (1 - powers) ** 2
-        return float(powers[np.argmin(losses)])
+        domain = self.training.raw.domain
+        sides = np.maximum(domain.spans[: domain.spatial_dims], _THINNEST_SIDE * domain.extent)
+        stretches = np.ones(domain.dims)
+        stretches[: len(sides)] = sides.max() / sides
+        self._find_neighbors(np.diag(stretches))
+        samples, parameters = self._prepare(spec)
+        theta = _theta_at(policy.LONG_START, parameters)
+        theta = _shaped_like_box(theta, parameters, sides / domain.extent)
+        return self._climb(spec, samples, parameters, [theta])
+
+    def refit_in_its_metric(self, candidate: Candidate) -> Candidate:
+        """Fits a candidate again if its anisotropy calls for other neighbours, which then stay."""
+        if self.adopt_metric(candidate):
+            return self.fit_from(candidate.spec, candidate)
+        return candidate
+
+    def _prepare(self, spec: CandidateSpec) -> tuple[Samples, Parameters]:
+        samples = self.training.prepare(spec.trend, spec.transform)
+        kernel = with_speeds(spec.kernel, samples.domain)
+        variance = float(np.mean(samples.residuals() ** 2))
+        return samples, Parameters(kernel, samples.domain, variance)
+
+    def _climb(
+        self, spec: CandidateSpec, samples: Samples, parameters: Parameters, thetas: list[Floats]
+    ) -> Candidate:
+        objective = self.objective(samples, balanced=spec.balanced)
+        prior = Prior(parameters, not spec.transform.is_linear)
+        profile = not (samples.noise.any() or prior.anchored)
+        terms = min(len(samples), policy.MAX_VECCHIA_TERMS)
+        tolerance = policy.TOLERANCE + policy.TOLERANCE_PER_TERM * terms
+        optima = [
+            maximise(objective, parameters, theta, profile, tolerance, prior) for theta in thetas
+        ]
+        best = max(optima, key=lambda optimum: optimum.value)
+        return Candidate(spec, samples, parameters, best.theta, best.value)

@@ -1,109 +1,161 @@
 """Ranks the candidates for the automatic model by their scores on held-out blocks."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..core.progress import Progress
 from ..kernels import Coregion, Kernel, Matern, Spherical
-from ..solvers import limits
 from ..solvers.neighborhoods import Neighbors
-from ..statistics.scores import EDGE
+from ..solvers.samples import Samples
+from ..statistics.scores import Z_95
 from ..statistics.transforms import BoxCox, NormalScore, Transform
 from ..statistics.trends import Trend
+from . import policy
 from .candidates import Candidate, CandidateFitter, CandidateSpec
 from .holdout import BlockHoldout, HoldoutScore
-
-# What an addition must gain on the held-out blocks: so many times 1 / n of the loss, and for
-# more samples than are kriged exactly a share of it too, a tenth if they leave no wide gaps.
-PENALTIES = {
-    "smoothness": (0.5, 0.005),
-    "anisotropy": (0.5, 0.0),
-    "nested": (0.5, 0.05),
-    "spherical": (2.0, 0.01),
-    "linear": (3.0, 0.05),
-    "power": (-3.0, 0.005),  # the likelihood has asked for it already
-    "normal_score": (2.0, 0.1),
-}
-ENOUGH = 30  # samples, for nesting, for normal scores and for a verdict of no structure
-COVERAGE = 0.92, 0.97
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredCandidate:
+    """A candidate as it would be used, with calibrated sills, and its scores before that."""
+
     kernel: Kernel
     trend: Trend
     transform: Transform
     trial: HoldoutScore
 
 
-def _widened(candidate: Candidate, trial: HoldoutScore) -> Kernel:
-    """Allows for the parameters' being estimates, and for intervals that miss the blocks."""
-    if candidate.samples.noise.any():  # the sills would no longer be in proportion to it
+def additions_of(spec: CandidateSpec) -> Iterator[str]:
+    """What a candidate adds to the simplest model, as keys of `policy.PENALTIES`.
+
+    The simplest model is an isotropic Exponential and a nugget, with a constant mean.
+    """
+    terms = [term for term in spec.kernel.terms if not isinstance(term, Coregion)]
+    if isinstance(terms[0], Matern | Spherical):
+        yield "smoothness"
+    if any("anisotropy" in term.free or "length_scale" in term.free for term in terms):
+        yield "anisotropy"
+    if len(terms) > 2:
+        yield "nested"
+    if isinstance(terms[0], Spherical):
+        yield "spherical"
+    if spec.trend.has_slope:
+        yield "linear"
+    if isinstance(spec.transform, BoxCox) and not spec.transform.is_linear:
+        yield "power"
+    if isinstance(spec.transform, NormalScore):
+        yield "normal_score"
+
+
+def _count_informative(raw: Samples) -> int:
+    """Repeats at a place, and the many zeros of a rare event, say little of the structure."""
+    _, counts = np.unique(raw.values, return_counts=True)
+    uncommon = len(raw) - counts.max() + 1
+    return int(min(len(np.unique(raw.places)), policy.INFORMATIVE_PER_UNCOMMON_VALUE * uncommon))
+
+
+def _calibrated_kernel(candidate: Candidate, score: HoldoutScore) -> Kernel:
+    """Scales the sills, for the parameters' being estimates and for intervals that missed."""
+    if candidate.samples.noise.any():  # the sills would no longer be in proportion to the noise
         return candidate.kernel
-    factor = 1 + 1.5 * len(candidate.theta) / len(candidate.samples)
-    if len(trial.errors) >= 40 * ENOUGH:
-        # Each third of the predictions, from the surest to the least sure, must be covered.
-        sizes = (np.abs(trial.errors) / EDGE) ** 2
-        least = max(np.quantile(third, COVERAGE[0]) for third in np.array_split(sizes, 3))
-        factor = float(np.clip(max(min(factor, np.quantile(sizes, COVERAGE[1])), least), 0.25, 4))
+    factor = 1 + policy.INFLATION_PER_PARAMETER * len(candidate.theta) / len(candidate.samples)
+    if len(score.errors) >= policy.MIN_ERRORS_FOR_CALIBRATION:
+        needed = (score.errors / Z_95) ** 2  # the factor that would just cover each error
+        groups = np.array_split(needed, policy.CALIBRATION_GROUPS)
+        least = max(np.quantile(group, policy.MIN_COVERAGE) for group in groups)
+        most = np.quantile(needed, policy.MAX_COVERAGE)
+        limit = policy.MAX_CALIBRATION_FACTOR
+        factor = float(np.clip(max(min(factor, most), least), 1 / limit, limit))
     theta = candidate.theta + np.log(factor) * candidate.parameters.amplitudes
     return candidate.parameters.kernel_at(theta)
 
 
+@dataclass(frozen=True, eq=False)
+class _Entry:
+    candidate: Candidate
+    score: HoldoutScore
+    loss: float  # with the penalties
+
+
 class Ranking:
-    """Candidates, each varied from the best so far."""
+    """The candidates that have been scored so far, in the order of their penalised losses.
+
+    Attributes
+    ----------
+    fitter : CandidateFitter
+    informative_count : int
+        The number of samples that the policy's thresholds and penalties go by.
+    """
 
     def __init__(self, fitter: CandidateFitter, neighbors: Neighbors, stage: Progress) -> None:
-        self.fitter, self.stage, raw = fitter, stage, fitter.training.raw
-        # Repeats at a place, and the many zeros of a rare event, say little of the structure.
-        commonest = np.unique(raw.values, return_counts=True)[1].max()
-        self.count = int(min(len(np.unique(raw.places)), 2 * (len(raw) - commonest + 1)))
-        self.trials = BlockHoldout(fitter.training.raw, neighbors, fitter.threads)
-        self.results: list[tuple[float, Candidate, HoldoutScore]] = []
+        self.fitter = fitter
+        self.informative_count = _count_informative(fitter.training.raw)
+        self._stage = stage
+        self._holdout = BlockHoldout(fitter.training.raw, neighbors, fitter.threads)
+        self._entries: list[_Entry] = []
 
     @property
     def best(self) -> Candidate:
-        return self.results[0][1]
+        """The candidate in first place."""
+        return self._entries[0].candidate
+
+    @property
+    def is_large_data(self) -> bool:
+        """Whether the policy for large data applies."""
+        return self.informative_count > policy.LARGE_DATA
 
     def loss(self, candidate: Candidate) -> float:
-        return next((loss for loss, other, _ in self.results if other is candidate), np.inf)
+        """A candidate's loss with its penalties, or inf if it was not scored."""
+        for entry in self._entries:
+            if entry.candidate is candidate:
+                return entry.loss
+        return np.inf
 
-    def _price(self, form: CandidateSpec) -> float:
-        terms = [term for term in form.kernel.terms if not isinstance(term, Coregion)]
-        transform = form.transform
-        features = {
-            "smoothness": isinstance(terms[0], Matern | Spherical),
-            "anisotropy": any({"anisotropy", "length_scale"} & {*term.free} for term in terms),
-            "nested": len(terms) > 2,
-            "spherical": isinstance(terms[0], Spherical),
-            "linear": form.trend.degree > 0,
-            "power": isinstance(transform, BoxCox) and not transform.straight,
-            "normal_score": isinstance(transform, NormalScore),
-        }
-        shares = (
-            1 / self.count,
-            (self.count > limits.MAX_EXACT_SAMPLES) * (1 if self.trials.has_gaps else 0.1),
+    def _penalty(self, spec: CandidateSpec) -> float:
+        if not self.is_large_data:
+            share = 0.0
+        elif self._holdout.has_wide_gaps:
+            share = 1.0
+        else:
+            share = policy.PENALTY_SHARE_WITHOUT_GAPS
+        penalties = [policy.PENALTIES[name] for name in additions_of(spec)]
+        return sum(
+            penalty.small_data / self.informative_count + share * penalty.large_data
+            for penalty in penalties
         )
-        return sum(float(np.dot(PENALTIES[name], shares)) for name in PENALTIES if features[name])
 
-    def enter(self, candidate: Candidate) -> Candidate:
-        if np.isfinite(candidate.value):
-            trial = self.trials(candidate, self.fitter.training.known_mean(candidate.form.trend))
-            loss = (2 * np.log(trial.crps + 1e-300) + np.log(trial.rmse + 1e-300)) / 3
-            loss = np.nan_to_num(loss + self._price(candidate.form), nan=np.inf)
-            self.results.append((loss, candidate, trial))
-            self.results.sort(key=lambda result: result[0])
-        self.stage.done += 1
+    def add(self, candidate: Candidate) -> Candidate:
+        """Scores and ranks a candidate, unless its fit failed. Returns the candidate."""
+        if not candidate.failed:
+            known_mean = self.fitter.training.known_mean(candidate.spec.trend)
+            score = self._holdout.score(candidate, known_mean)
+            logs = np.log([score.crps + 1e-300, score.rmse + 1e-300])
+            loss = np.average(logs, weights=[policy.CRPS_WEIGHT, policy.RMSE_WEIGHT])
+            loss = np.nan_to_num(loss + self._penalty(candidate.spec), nan=np.inf)
+            self._entries.append(_Entry(candidate, score, float(loss)))
+            self._entries.sort(key=lambda entry: entry.loss)
+        self._stage.done += 1
         return candidate
 
-    def vary(self, base: Candidate, **changes: Kernel | Trend | Transform | bool) -> Candidate:
-        return self.enter(self.fitter.fit(replace(base.form, **changes), base))  # type: ignore[arg-type]
+    def add_variation(self, base: Candidate, spec: CandidateSpec) -> Candidate:
+        """Fits `spec` from the estimates of `base`, ranks the result and returns it."""
+        return self.add(self.fitter.fit_from(spec, base))
 
-    def ranking(self) -> list[ScoredCandidate]:
-        return [
-            ScoredCandidate(
-                _widened(candidate, trial), candidate.form.trend, candidate.form.transform, trial
-            )
-            for _, candidate, trial in self.results
-        ]
+    def put_first(self, candidate: Candidate) -> None:
+        """Moves a candidate to the top, whatever its loss."""
+        self._entries.sort(key=lambda entry: entry.candidate is not candidate)
+
+    def put_last(self, candidate: Candidate) -> None:
+        """Moves a candidate to the bottom, whatever its loss."""
+        self._entries.sort(key=lambda entry: entry.candidate is candidate)
+
+    def results(self) -> list[ScoredCandidate]:
+        """All the scored candidates, in their order."""
+        results = []
+        for entry in self._entries:
+            spec = entry.candidate.spec
+            kernel = _calibrated_kernel(entry.candidate, entry.score)
+            results.append(ScoredCandidate(kernel, spec.trend, spec.transform, entry.score))
+        return results

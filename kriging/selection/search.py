@@ -4,189 +4,107 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats
 from ..core.progress import progress
 from ..errors import KrigingError
-from ..kernels import Exponential, Matern, Nugget, RationalQuadratic, Shared, Spherical
+from ..kernels import Exponential, Matern, Nugget
 from ..kernels.base import Term
 from ..kernels.coregion import coregionalised
-from ..solvers import limits
 from ..solvers.neighborhoods import Neighbors
 from ..statistics.training_data import TrainingData
-from ..statistics.transforms import BoxCox, Identity, NormalScore, Transform, TransformSpec
+from ..statistics.transforms import BoxCox, Identity, Transform, TransformSpec
 from ..statistics.trends import Trend
-from .candidates import TERMS, Candidate, CandidateFitter, CandidateSpec
-from .ranking import ENOUGH, Ranking, ScoredCandidate
+from . import policy, variations
+from .candidates import Candidate, CandidateFitter, CandidateSpec
+from .pilot import build_transform, fit_pilot, is_amount
+from .ranking import Ranking, ScoredCandidate
 
-STRUCTURE = 3.0  # in log-likelihood over a pure nugget; noise alone seldom gains as much
-SLOPING = 0.85  # of the variance
-FLAT = 4  # the longest side of the samples' box over the shortest
-MOST_SCALES = 40
-_STARTS = (0.2, 0.2, 0), (0.03, 0.05, 0)
-_STEPS = 10
+_TYPICAL_CANDIDATES = 10  # for the progress bar
+_ROUND_OFF = 1e-20  # a smaller share of a sum of squares is left by rounding alone
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    ranking: list[ScoredCandidate]  # the chosen one first
+    """The result of the automatic selection.
+
+    Attributes
+    ----------
+    ranking : list of ScoredCandidate
+        All the candidates, with the chosen one first.
+    structured : bool
+        Whether the samples show any spatial correlation.
+    """
+
+    ranking: list[ScoredCandidate]
     structured: bool
-
-
-def _needs_floor(values: Floats) -> bool:
-    """Whether the values are an amount: skewed, or often 0, and near enough to 0 to pass it."""
-    deviations = (values - values.mean()) / values.std()
-    piled = np.mean(deviations**3) > 0.3 or np.count_nonzero(values == 0) > 1
-    return bool(values.min() >= 0 and piled and values.mean() < 6 * values.std())
-
-
-def _transform_of(
-    transform_spec: TransformSpec, values: Floats, power: float, known_mean: bool
-) -> Transform:
-    if transform_spec.name == "auto" and power == 1 and not _needs_floor(values):
-        return Identity()
-    if transform_spec.name in ("auto", "boxcox"):
-        return BoxCox.over(values, power, transform_spec.shift, known_mean)
-    if transform_spec.name == "log":
-        return BoxCox.over(values, 0.0, 0.0, True, endless=True)
-    return Identity() if transform_spec.name is None else NormalScore.over(values)
-
-
-def _pilot(fitter: CandidateFitter, trend: Trend, transform_spec: TransformSpec) -> Candidate:
-    """An isotropic Matérn, fitted in turn with the Box-Cox power if that is free."""
-    values, known = fitter.all_values, trend.degree < 0
-    free = (
-        transform_spec.power is None
-        and transform_spec.name in ("auto", "boxcox")
-        and values.min() + transform_spec.shift >= 0
-    )
-    caution = 3.0 if transform_spec.name == "auto" else 0.5
-    power = (
-        fitter.likeliest_power(transform_spec.shift, None, caution)
-        if free
-        else transform_spec.power
-    )
-    pilot = None
-    for _ in range(3):
-        transform = _transform_of(transform_spec, values, 1 if power is None else power, known)
-        pilot = fitter.fit(CandidateSpec(Matern() + Nugget(), trend, transform), pilot, _STARTS)
-        if not free or power == (
-            power := fitter.likeliest_power(transform_spec.shift, pilot, caution)
-        ):
-            break
-    assert pilot is not None
-    return pilot
-
-
-def secondary_transform(
-    training: TrainingData, transform_spec: TransformSpec, automatic: bool, threads: int | None
-) -> Transform:
-    """A Box-Cox power for a skewed variable, if the model is `automatic`."""
-    trend = training.trend("constant")
-    if transform_spec.name == "auto" and automatic and _needs_floor(training.raw.values[0]):
-        transform_spec = TransformSpec("boxcox")
-    return settle_transform(training, trend, transform_spec, threads)
 
 
 def settle_transform(
     training: TrainingData, trend: Trend, transform_spec: TransformSpec, threads: int | None
 ) -> Transform:
-    """The transform for a kernel that is not to be chosen."""
-    power = transform_spec.power
+    """The transform to go with a given kernel. An open Box-Cox power is estimated with a pilot."""
     if transform_spec.name == "auto":
         return Identity()
-    if transform_spec.name == "boxcox" and power is None:
-        plain = trend if trend.degree >= 0 else training.trend("constant")
-        quiet = replace(training, raw=replace(training.raw, noise=np.zeros(len(training.raw))))
-        found = _pilot(CandidateFitter(quiet, plain, threads), plain, transform_spec).form.transform
-        assert isinstance(found, BoxCox)
-        power = found.power
-    return _transform_of(transform_spec, training.raw.values[0], power or 0.0, trend.degree < 0)
+    if transform_spec.has_open_power:
+        # A known mean and the noise are in transformed units, which are not yet settled.
+        pilot_trend = training.trend("constant") if trend.has_known_mean else trend
+        noiseless = replace(training.raw, noise=np.zeros(len(training.raw)))
+        fitter = CandidateFitter(replace(training, raw=noiseless), pilot_trend, threads)
+        estimated = fit_pilot(fitter, pilot_trend, transform_spec).spec.transform
+        assert isinstance(estimated, BoxCox)
+        transform_spec = replace(transform_spec, power=estimated.power)
+    return build_transform(transform_spec, training.raw.values[0], known_mean=trend.has_known_mean)
 
 
-def _try_anisotropy(contest: Ranking, pilot: Candidate) -> Candidate:
-    fitter = contest.fitter
-    form = replace(pilot.form, kernel=Matern(anisotropy="fit") + Nugget())
-    turned, domain = fitter.fit(form, pilot), pilot.samples.domain
-    sides = np.array(domain.spans[: domain.spatial_dims])
-    if not domain.timed and 1e-5 * sides.max() < sides.min() < sides.max() / FLAT:
-        layered = fitter.fit_to_box(form)
-        turned = max(turned, layered, key=lambda candidate: candidate.value)
-        fitter.forget_metric()
-    return contest.enter(fitter.fit(form, turned) if fitter.adopt_metric(turned) else turned)
-
-
-def _try_scales(contest: Ranking, single: Candidate) -> Candidate:
-    """In many dimensions, the axes are seldom in one unit or of one importance."""
-    form = replace(single.form, kernel=RationalQuadratic(length_scale="each") + Nugget())
-    scaled = contest.fitter.fit_to_box(form)
-    if contest.fitter.adopt_metric(scaled):
-        scaled = contest.fitter.fit(form, scaled)
-    return contest.enter(scaled)
-
-
-def _try_transforms(
-    contest: Ranking, single: Candidate, transform_spec: TransformSpec
-) -> Candidate:
-    """Returns the candidate with the best transform."""
-    values, tried = contest.fitter.all_values, [single]
-    if not single.form.transform.straight:
-        tried.append(
-            contest.vary(single, transform=_transform_of(transform_spec, values, 1.0, False))
-        )
-    if contest.count >= ENOUGH:
-        tried.append(contest.vary(single, transform=NormalScore.over(values)))
-    return min(tried, key=contest.loss)
-
-
-def _try_kernels(contest: Ranking, single: Candidate) -> None:
-    count, dims = contest.count, single.samples.domain.spatial_dims
-    template, fitted = single.form.kernel.terms[0], single.kernel.terms[0]
-    shape = template.parameters["anisotropy"]
-    if count > TERMS / 4:
-        contest.vary(single, balanced=True)
-    if 0.3 < fitted.parameters["nu"] < 1:
-        contest.vary(single, kernel=Exponential(anisotropy=shape) + Nugget())
-    if count < ENOUGH:
-        return
-    if single.samples.domain.mixes_units:
-        _try_products(contest, single)
-        return
-    contest.vary(single, kernel=template + Matern(nu=1.5, anisotropy=shape) + Nugget())
-    if count <= limits.MAX_EXACT_SAMPLES:
-        smooth, rough = Matern(nu=2.5, anisotropy=shape), Exponential(anisotropy=shape)
-        contest.vary(single, kernel=smooth + rough + Nugget())
-        if dims <= 3:
-            contest.vary(single, kernel=Spherical(anisotropy=shape) + Nugget())
-
-
-def _try_products(contest: Ranking, single: Candidate) -> None:
-    """The separable model, and a sum of that, of a field in space alone and of one in time."""
-    domain, fitter = single.samples.domain, contest.fitter
-    ground, time = tuple(range(domain.ground_dims)), domain.ground_dims
-    shape = single.kernel.terms[0].parameters["anisotropy"]
-    separable = Matern(anisotropy=shape, axes=ground) * Matern(axes=(time,))
-    lasting = Exponential(anisotropy=shape, axes=ground) + Shared(axes=ground)
-    for kernel in separable, lasting + Exponential(axes=(time,)) + separable:
-        form = replace(single.form, kernel=kernel + Nugget())
-        contest.enter(fitter.fit(form, starts=_STARTS))
+def secondary_transform(
+    training: TrainingData, transform_spec: TransformSpec, automatic: bool, threads: int | None
+) -> Transform:
+    """The transform of a secondary variable. In an `automatic` model, an amount gets a Box-Cox."""
+    if transform_spec.name == "auto" and automatic and is_amount(training.raw.values[0]):
+        transform_spec = TransformSpec("boxcox")
+    return settle_transform(training, training.trend("constant"), transform_spec, threads)
 
 
 def _linear_trend(training: TrainingData) -> Trend | None:
+    """The linear trend, if the samples determine it well enough."""
     trend = training.trend("linear")
     drift = training.prepare(trend, Identity()).drift
     try:
         trend.require_independent(drift)
     except KrigingError:
         return None
-    return trend if len(training.raw) >= 4 * len(drift) else None
+    if len(training.raw) < policy.MIN_SAMPLES_PER_TREND_TERM * len(drift):
+        return None
+    return trend
 
 
-def _is_sloping(training: TrainingData, constant: Trend, linear: Trend) -> bool:
-    """Whether a plane explains nearly all. A long range mimics it only among the samples."""
-    before, after = (
-        np.sum(training.prepare(trend, Identity()).residuals() ** 2) for trend in (constant, linear)
-    )
-    return bool(1e-20 * before < after < (1 - SLOPING) * before)
+def _plane_explains_most(training: TrainingData, constant: Trend, linear: Trend) -> bool:
+    """Whether a plane explains nearly all the variance, and leaves some to fit a kernel to."""
+    total = np.sum(training.prepare(constant, Identity()).residuals() ** 2)
+    unexplained = np.sum(training.prepare(linear, Identity()).residuals() ** 2)
+    most = (1 - policy.MIN_VARIANCE_EXPLAINED_BY_SLOPE) * total
+    return bool(_ROUND_OFF * total < unexplained < most)
+
+
+def _likelihood_shows_structure(pilot: Candidate, single: Candidate, nugget: Candidate) -> bool:
+    """Compares a nugget alone with the pilot, and with `single`, which may be anisotropic."""
+    gain = policy.MIN_LIKELIHOOD_GAIN
+    return max(pilot.log_posterior, single.log_posterior - gain) - nugget.log_posterior > gain
+
+
+def _rank_pure_nugget(ranking: Ranking, nugget: Candidate, may_be_chosen: bool) -> bool:
+    """Ranks a nugget alone first or last. Returns whether the held-out blocks show structure.
+
+    A trend or a transform may show there what the likelihood of the pilot did not.
+    """
+    ranking.add(nugget)
+    count = ranking.informative_count
+    gain = ranking.loss(nugget) - ranking.loss(ranking.best)
+    has_structure = gain * count > policy.MIN_HOLDOUT_GAIN
+    if may_be_chosen and not has_structure and count >= policy.MIN_SAMPLES_FOR_ADDITIONS:
+        ranking.put_first(nugget)
+    else:
+        ranking.put_last(nugget)
+    return has_structure
 
 
 def choose(
@@ -200,71 +118,92 @@ def choose(
     neighbors: Neighbors,
     threads: int | None,
 ) -> Choice:
-    """`turns` allows anisotropy, and `may_be_flat` a kernel of a nugget alone."""
-    with progress("Choosing a model", _STEPS) as stage:
+    """Fits a pilot, varies it in one respect at a time, and ranks the candidates.
+
+    Parameters
+    ----------
+    training : TrainingData
+        The samples of one variable.
+    trend : Trend
+        The trend that was given, or else a constant one.
+    transform_spec : TransformSpec
+        The transform that was asked for. Others are tried only if it is "auto".
+    free_trend : bool
+        Whether a linear trend may replace `trend`.
+    turns : bool
+        Whether the kernel may be anisotropic.
+    may_be_flat : bool
+        Whether the kernel may be a nugget alone.
+    neighbors : Neighbors
+        The model's neighbourhood. A moving window predicts the held-out blocks too.
+    threads : int or None
+    """
+    with progress("Choosing a model", _TYPICAL_CANDIDATES) as stage:
         fitter = CandidateFitter(training, trend, threads)
         linear = _linear_trend(fitter.training) if free_trend else None
         if (
-            linear
+            linear is not None
             and transform_spec.name in (None, "auto")
-            and _is_sloping(fitter.training, trend, linear)
+            and _plane_explains_most(fitter.training, trend, linear)
         ):
-            trend, linear, transform_spec = linear, None, replace(transform_spec, power=1.0)
-        contest = Ranking(fitter, neighbors, stage)
-        pilot = _pilot(fitter, trend, transform_spec)
-        if training.raw.domain.timed and np.isfinite(pilot.value) and fitter.adopt_metric(pilot):
-            pilot = fitter.fit(pilot.form, pilot)
-        if not np.isfinite(contest.enter(pilot).value):
-            raise KrigingError("No kernel could be fitted to these samples. Give one.")
-        flat = fitter.fit(replace(pilot.form, kernel=Nugget()))
-        single, dims = pilot, training.raw.domain.ground_dims
-        if turns and contest.count >= 5 * dims:
-            single = _try_anisotropy(contest, pilot)
-        structured = max(pilot.value, single.value - STRUCTURE) - flat.value > STRUCTURE
-        _try_kernels(
-            contest,
-            _try_transforms(contest, single, transform_spec)
-            if transform_spec == TransformSpec("auto")
-            else single,
-        )
-        if 3 < dims <= min(contest.count / 5, MOST_SCALES):
-            _try_scales(contest, contest.best)
-        # On the way back from a curved transform, a slope would grow without bound.
-        if linear and contest.best.form.transform.straight:
-            contest.vary(contest.best, trend=linear)
+            trend = linear
+            linear = None
+            transform_spec = replace(transform_spec, power=1.0)
 
-        # An anisotropy, a trend or other scores may show what the pilot could not see.
-        if not structured:
-            contest.enter(flat)
-            gain = contest.loss(flat) - contest.loss(contest.best)
-            structured = gain * contest.count > 4 * STRUCTURE
-            first = not structured and may_be_flat and contest.count >= ENOUGH
-            contest.results.sort(key=lambda result: (result[1] is flat) != first)
+        ranking = Ranking(fitter, neighbors, stage)
+        pilot = fit_pilot(fitter, trend, transform_spec)
+        if training.raw.domain.timed and not pilot.failed:
+            pilot = fitter.refit_in_its_metric(pilot)
+        if pilot.failed:
+            raise KrigingError("No kernel could be fitted to these samples. Give one with kernel=.")
+        ranking.add(pilot)
+        nugget = fitter.fit(replace(pilot.spec, kernel=Nugget()), [policy.LONG_START])
 
-    return Choice(contest.ranking(), structured)
+        single = variations.try_anisotropy(ranking, pilot) if turns else pilot
+        has_structure = _likelihood_shows_structure(pilot, single, nugget)
+        if transform_spec == TransformSpec("auto"):
+            single = variations.try_transforms(ranking, single)
+        variations.try_balanced_fit(ranking, single)
+        variations.try_kernels(ranking, single)
+        variations.try_length_scales(ranking, ranking.best)
+        if linear is not None:
+            variations.try_trend(ranking, ranking.best, linear)
+        if not has_structure:
+            has_structure = _rank_pure_nugget(ranking, nugget, may_be_flat)
+    return Choice(ranking.results(), has_structure)
+
+
+def _spatial_sill(term: Term) -> float:
+    """The sill of a term that can have an anisotropy, and otherwise 0."""
+    if "anisotropy" in term.parameters:
+        return term.amplitude or 0.0
+    return 0.0
 
 
 def choose_jointly(
     training: TrainingData, alone: Choice, neighbors: Neighbors, threads: int | None
 ) -> Choice:
-    """A linear model of coregionalisation, with the trend, transform and anisotropy that the
-    value has chosen by itself.
+    """Chooses a linear model of coregionalisation, of one structure or two.
+
+    It has the trend, the transform and the anisotropy that the main variable chose `alone`.
     """
-    best, count = alone.ranking[0], len(training.raw.domain.scales)
-    trend, leading = training.trend(best.trend.given), max(best.kernel.terms, key=_spatial_sill)
-    shape = leading.parameters.get("anisotropy")
-    single = Matern(anisotropy=shape) + Nugget()
-    nested = Exponential(anisotropy=shape) + Matern(nu=1.5, anisotropy=shape) + Nugget()
+    best = alone.ranking[0]
+    variables = training.raw.domain.variable_count
+    trend = training.trend(best.trend.given)
+    anisotropy = max(best.kernel.terms, key=_spatial_sill).parameters.get("anisotropy")
     with progress("Choosing a model", 2) as stage:
-        contest = Ranking(fitter := CandidateFitter(training, trend, threads), neighbors, stage)
-        for kernel in [single, nested][: 1 + (contest.count >= ENOUGH * count)]:
-            form = CandidateSpec(coregionalised(kernel, count), trend, best.transform)
-            found = fitter.fit(form, starts=_STARTS[:1])
-            contest.enter(fitter.fit(form, found) if fitter.adopt_metric(found) else found)
-    if not contest.results:
-        raise KrigingError("No kernel could be fitted to these variables together. Give one.")
-    return Choice(contest.ranking(), alone.structured)
-
-
-def _spatial_sill(term: Term) -> float:
-    return (term.amplitude or 0) * ("anisotropy" in term.parameters)
+        fitter = CandidateFitter(training, trend, threads)
+        ranking = Ranking(fitter, neighbors, stage)
+        kernels = [Matern(anisotropy=anisotropy) + Nugget()]
+        if ranking.informative_count >= policy.MIN_SAMPLES_FOR_ADDITIONS * variables:
+            long = Matern(nu=policy.NESTED_LONG_NU, anisotropy=anisotropy)
+            kernels.append(Exponential(anisotropy=anisotropy) + long + Nugget())
+        for kernel in kernels:
+            spec = CandidateSpec(coregionalised(kernel, variables), trend, best.transform)
+            ranking.add(fitter.refit_in_its_metric(fitter.fit(spec, [policy.LONG_START])))
+    results = ranking.results()
+    if not results:
+        raise KrigingError(
+            "No kernel could be fitted to these variables together. Give one with kernel=."
+        )
+    return Choice(results, alone.structured)

@@ -1,1 +1,1 @@
-"""Estimation of a kernel's parameters."""
+"""Likelihoods and their maximisation, empirical variograms, trends, transforms and scores."""

@@ -13,22 +13,34 @@ from ..arrays import Floats
 from ..core.progress import refresh
 from ..solvers.system import SingularSystemError
 from .likelihood import Objective, Score
-from .parameters import Parameters, Setting
+from .parameters import Parameters
 from .priors import Prior
 
-MOST_STEPS = 100
-LONGEST_STEP = 3.0
-NEAR = 0.3  # in every parameter
+# The parameters are logarithms, so a step of 1 is a factor of e. All of these are judgements, but
+# for the two shares of the promised gain, which are those usual for a trust region.
+MAX_STEPS = 100
+FIRST_RADIUS = 1.5
+MAX_RADIUS = 3.0
+POOR_GAIN = 0.25  # the region shrinks after a step that gains less of what it promised
+GOOD_GAIN = 0.75  # the region grows after a step that gains more
+LAST_GAIN = 10  # in tolerances; after a smaller gain, another gradient is not worth its cost
+SAME_MAXIMUM = 0.3  # a climb that comes so near a known maximum in every parameter ends
+# The curvature along a step is believed if the step is no longer than the first, and if it is
+# within a factor of the second of the information.
+MAX_SECANT_STEP = 1.0
+MAX_SECANT_RATIO = 20.0
 
 
 @dataclass(frozen=True)
 class Optimum:
+    """The end of a climb: the parameters, and the log-likelihood there plus any log prior."""
+
     theta: Floats
-    value: float  # with the prior, if there is one
+    value: float
 
 
 class _Trial:
-    """The likelihood at theta. Where the overall scale is free, it is set to its best value."""
+    """The likelihood at theta. With `profile`, the overall scale is set to its best value."""
 
     def __init__(
         self,
@@ -38,59 +50,81 @@ class _Trial:
         profile: bool,
         prior: Prior | None,
     ) -> None:
-        self.theta, self.value = theta, -np.inf
-        self.setting: Setting = parameters.setting(theta)
+        self.theta = theta
+        self.value = -np.inf
+        self._setting = parameters.setting(theta)
         try:
-            self.likelihood = objective(self.setting.description)
+            self._likelihood = objective(self._setting.description)
         except SingularSystemError:
             return
-        self.scale = self.likelihood.quadratic / self.likelihood.freedom if profile else 1.0
-        self.theta = theta + np.log(self.scale) * parameters.amplitudes
-        self.belief = prior.at(theta) if prior else (0.0, 0.0, 0.0)
-        self.value = self.likelihood.value(self.scale) + self.belief[0]
+        self._scale = self._likelihood.best_scale if profile else 1.0
+        self.theta = theta + np.log(self._scale) * parameters.amplitudes
+        self.value = self._likelihood.value(self._scale)
+        self._prior_score = None
+        if prior is not None:
+            log_prior, gradient, curvature = prior.at(theta)
+            self.value += log_prior
+            self._prior_score = Score(gradient, curvature)
 
     def slopes(self) -> Score:
-        """Can be taken once: it lets go of the factor."""
-        slopes = self.likelihood.slopes(self.setting.directions, self.scale)
-        del self.likelihood
-        jacobian, (_, pull, stiffness) = self.setting.jacobian, self.belief
-        information = jacobian @ slopes.information @ jacobian.T + stiffness
-        return Score(jacobian @ slopes.gradient + pull, information)
+        """The gradient and the information in theta. It frees the factor, and so works once."""
+        score = self._likelihood.slopes(self._setting.directions, self._scale)
+        del self._likelihood
+        jacobian = self._setting.jacobian
+        gradient = jacobian @ score.gradient
+        information = jacobian @ score.information @ jacobian.T
+        if self._prior_score is not None:
+            gradient += self._prior_score.gradient
+            information += self._prior_score.information
+        return Score(gradient, information)
 
 
 def _best_step(gradient: Floats, curvature: Floats, lower: Floats, upper: Floats) -> Floats:
     """Maximises the quadratic model within a box, by active sets."""
-    curvature = curvature + np.diag(1e-9 * np.diag(curvature) + 1e-12)
-    step, held = np.zeros_like(gradient), np.zeros(len(gradient), bool)
+    curvature = curvature + np.diag(1e-9 * np.diag(curvature) + 1e-12)  # so that it is invertible
+    step = np.zeros_like(gradient)
+    at_bound = np.zeros(len(gradient), bool)
     for _ in range(4 * len(step) + 4):
+        free = ~at_bound
         move = np.zeros_like(step)
-        pull = gradient - curvature @ step
-        move[~held] = np.linalg.solve(curvature[~held][:, ~held], pull[~held])
-        wall = np.where(move > 0, upper, lower)
-        room = np.divide(wall - step, move, out=np.full_like(step, np.inf), where=move != 0)
+        slope = gradient - curvature @ step
+        move[free] = np.linalg.solve(curvature[free][:, free], slope[free])
+        bound = np.where(move > 0, upper, lower)
+        room = np.divide(bound - step, move, out=np.full_like(step, np.inf), where=move != 0)
         first = np.argmin(room)
         step += min(room[first], 1) * move
         if room[first] < 1:
-            step[first], held[first] = wall[first], True
+            step[first] = bound[first]
+            at_bound[first] = True
             continue
-        pull = gradient - curvature @ step
-        inward = held * np.where(step >= upper, -pull, pull)
+        slope = gradient - curvature @ step
+        inward = np.where(at_bound, np.where(step >= upper, -slope, slope), 0)
         if inward.max() <= 0:
             break
-        held[np.argmax(inward)] = False
+        at_bound[np.argmax(inward)] = False
     return step
 
 
 def _with_secant(information: Floats, step: Floats, change: Floats) -> Floats:
     """Corrects the information along the last step to the curvature seen there (BFGS)."""
     image = information @ step
-    expected, seen = step @ image, step @ change
-    if np.abs(step).max() > 1 or not 0 < 0.05 * expected < seen < 20 * expected:
+    expected = step @ image
+    seen = step @ change
+    is_believable = 0 < expected / MAX_SECANT_RATIO < seen < expected * MAX_SECANT_RATIO
+    if np.abs(step).max() > MAX_SECANT_STEP or not is_believable:
         return information
     return information - np.outer(image, image) / expected + np.outer(change, change) / seen
 
 
+def _nears_a_better_maximum(theta: Floats, value: float, known: Sequence[Optimum]) -> bool:
+    return any(
+        optimum.value > value and np.abs(theta - optimum.theta).max() < SAME_MAXIMUM
+        for optimum in known
+    )
+
+
 def value_at(objective: Objective, parameters: Parameters, theta: Floats, profile: bool) -> float:
+    """The log-likelihood at `theta`, or -inf if it is singular. The arguments are `maximise`'s."""
     return _Trial(objective, parameters, theta, profile, None).value
 
 
@@ -103,39 +137,60 @@ def maximise(
     prior: Prior | None = None,
     known: Sequence[Optimum] = (),
 ) -> Optimum:
-    """Climbs from `start` until a step promises less than `tolerance` in log-likelihood, or leads
-    to a `known` maximum.
+    """Climbs a likelihood to a local maximum.
+
+    Parameters
+    ----------
+    objective : Objective
+        Gives the likelihood of a covariance.
+    parameters : Parameters
+        Gives the covariance at a vector theta.
+    start : array
+        The first theta.
+    profile : bool
+        Whether all the sills may be scaled together, to the best scale at each step.
+    tolerance : float
+        The climb ends when a step promises less log-likelihood than this.
+    prior : Prior, optional
+        Its log density is added to the log-likelihood.
+    known : sequence of Optimum
+        Maxima from other starts. The climb ends when it nears one of them.
+
+    Returns
+    -------
+    Optimum
+        Its value is -inf if the covariance is singular at `start`.
     """
     current = _Trial(objective, parameters, start, profile, prior)
     if not np.isfinite(current.value):
         return Optimum(start, -np.inf)
-    slopes, radius = current.slopes(), 1.5
-    curvature = slopes.information
-    for _ in range(MOST_STEPS):
+    score = current.slopes()
+    curvature = score.information
+    radius = FIRST_RADIUS
+    for _ in range(MAX_STEPS):
         refresh()
-        lower, upper = (limit - current.theta for limit in parameters.bounds(current.theta))
-        box = np.maximum(lower, -radius), np.minimum(upper, radius)
-        step = _best_step(slopes.gradient, curvature, *box)
-        promise = slopes.gradient @ step - step @ curvature @ step / 2
+        lower, upper = parameters.bounds(current.theta)
+        lower = np.maximum(lower - current.theta, -radius)
+        upper = np.minimum(upper - current.theta, radius)
+        step = _best_step(score.gradient, curvature, lower, upper)
+        promise = score.gradient @ step - step @ curvature @ step / 2
         if not promise > tolerance:
             break
-        if any(
-            own.value > current.value and np.abs(current.theta + step - own.theta).max() < NEAR
-            for own in known
-        ):
+        if _nears_a_better_maximum(current.theta + step, current.value, known):
             break
         trial = _Trial(objective, parameters, current.theta + step, profile, prior)
         gain = trial.value - current.value
-        if not gain > 0.25 * promise:
+        if not gain > POOR_GAIN * promise:
             radius = np.abs(step).max() / 3
-        elif gain > 0.75 * promise:
-            radius = min(2 * radius, LONGEST_STEP)
+        elif gain > GOOD_GAIN * promise:
+            radius = min(2 * radius, MAX_RADIUS)
         if gain > 0:
-            if gain < 10 * tolerance:
+            if gain < LAST_GAIN * tolerance:
                 return Optimum(trial.theta, trial.value)
-            before, slopes = slopes, trial.slopes()
-            change = before.gradient - slopes.gradient
-            curvature = _with_secant(slopes.information, trial.theta - current.theta, change)
+            previous_gradient = score.gradient
+            score = trial.slopes()
+            change = previous_gradient - score.gradient
+            curvature = _with_secant(score.information, trial.theta - current.theta, change)
             current = trial
-        del trial
+        del trial  # frees a rejected step's factor before the next is allocated
     return Optimum(current.theta, current.value)

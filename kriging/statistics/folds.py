@@ -5,9 +5,11 @@ import numpy as np
 from ..arrays import Floats, Integers
 from ..solvers.samples import Samples
 
+_OFF_GRID = 1e-4 * np.pi  # an irrational start keeps the blocks' edges off any grid of samples
+
 
 def numbered(labels: Floats | Integers) -> Integers:
-    """From 0, for labels or for columns of them."""
+    """Numbers the distinct labels from 0. In two dimensions, each column is one label."""
     if labels.ndim == 1:
         return np.unique(labels, return_inverse=True)[1]
     numbers = np.zeros(labels.shape[1], np.intp)
@@ -22,11 +24,12 @@ def dealt(groups: Integers, count: int, seed: int) -> Integers:
 
 
 def blocks(samples: Samples, size: float, offset: float = 0.0) -> Integers:
-    """Squares on the ground, or cubes where the samples go round the globe or fill a volume.
-    Each lasts through all the times.
+    """Numbers each sample's block, of side `size`, on a lattice that is moved by `offset` sides.
+
+    The blocks are squares on the ground, or cubes where the samples go round the globe or fill a
+    volume. Each lasts through all the times.
     """
     domain = samples.domain
     positions = domain.ground(samples.positions) if domain.mixes_units else samples.positions
-    # An irrational start keeps the edges off any grid of samples.
     low = positions.min(axis=1, keepdims=True)
-    return numbered(np.floor((positions - low) / size + offset + 1e-4 * np.pi))
+    return numbered(np.floor((positions - low) / size + offset + _OFF_GRID))

@@ -15,18 +15,39 @@ _PILOT = 3000  # samples from which the pairs within the cutoff are estimated
 
 @dataclass(frozen=True, eq=False)
 class Bins:
+    """The bins of an empirical variogram.
+
+    Attributes
+    ----------
+    width, cutoff : float
+        The width of a bin, and the longest lag.
+    directions : array of shape (k, axes)
+        Unit vectors, each with bins of its own. With none, all directions share the bins.
+    tolerance : float
+        The largest angle between a lag and its direction, in degrees.
+    mapped : bool
+        Whether the bins are the square cells of a variogram map, centred on the lag 0.
+    """
+
     width: float
     cutoff: float
-    directions: Floats  # unit vectors in rows; none for all directions together
-    tolerance: float  # in degrees
+    directions: Floats
+    tolerance: float
     mapped: bool = False
 
     @property
     def count(self) -> int:
-        return max(1, int(np.ceil(self.cutoff / self.width - 0.5 * self.mapped - 1e-9)))
+        """The number of bins in each direction, or of a map's cells on each side of its centre."""
+        widths = self.cutoff / self.width
+        if self.mapped:
+            widths -= 0.5
+        return max(1, int(np.ceil(widths - 1e-9)))
 
     def without_overlap(self) -> list["Bins"]:
-        """The core gives a pair to one direction, so those that share pairs go one by one."""
+        """These bins, or one set for each direction if those overlap.
+
+        The core gives each pair to one direction only.
+        """
         cosines = np.abs(np.triu(self.directions @ self.directions.T, 1))
         if np.degrees(np.arccos(min(cosines.max(initial=0), 1))) > 2 * self.tolerance - 1e-6:
             return [self]
@@ -35,7 +56,21 @@ class Bins:
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """Pairs samples only within random groups, so each pair has the same chance, 1 / groups."""
+    """Pairs samples only within random groups, so each pair has the same chance, 1 / groups.
+
+    Attributes
+    ----------
+    positions : array of shape (dims, n)
+    values : array of shape (n,)
+    groups : int
+        With 1, all the pairs are used.
+    seed : int
+    robust : bool
+        Whether to use the estimator of Cressie and Hawkins (1980), in place of Matheron's.
+    threads : int or None
+    other : array of shape (n,), optional
+        The second variable of a cross-variogram.
+    """
 
     positions: Floats
     values: Floats
@@ -43,7 +78,7 @@ class Pairing:
     seed: int
     robust: bool
     threads: int | None
-    other: Floats | None = None  # the second variable of a cross-variogram
+    other: Floats | None = None
 
     def _sums(self, bins: Bins, rows: Integers) -> Floats:
         positions = self.positions[:, rows]
@@ -63,11 +98,12 @@ class Pairing:
 
     @property
     def _balance(self) -> float:
+        """The factor that gives the second variable the spread of the first."""
         assert self.other is not None
         return float((self.values.std() or 1) / (self.other.std() or 1))
 
     def limited(self, cutoff: float, most: float) -> "Pairing":
-        """With just enough groups for about `most` pairs within the cutoff."""
+        """The same pairing, with just enough groups for about `most` pairs within the cutoff."""
         count = len(self.values)
         if count * (count - 1) / 2 <= most:
             return self
@@ -77,18 +113,19 @@ class Pairing:
         return replace(self, groups=int(np.clip(groups, 1, max(count // 2, 1))))
 
     def sums(self, bins: Bins) -> Floats:
-        """For each bin: the pairs, and the sums of their distances and of their terms."""
+        """A row for each bin: the number of pairs, the sum of their distances, and of their terms.
+
+        A cross-variogram has two sums of terms, for the variables' sum and for their difference.
+        """
         if self.other is not None:
             # 4ab = (a + b)² − (a − b)², which keeps its digits if a and b are of one size.
-            plus, minus = (
-                replace(
-                    self, values=self.values + sign * self._balance * self.other, other=None
-                ).sums(bins)
-                for sign in (1, -1)
-            )
+            balanced = self._balance * self.other
+            plus = replace(self, values=self.values + balanced, other=None).sums(bins)
+            minus = replace(self, values=self.values - balanced, other=None).sums(bins)
             return np.c_[plus, minus[:, 2]]
         order = np.random.default_rng(self.seed).permutation(len(self.values))
-        parts, total = bins.without_overlap(), np.zeros(())
+        parts = bins.without_overlap()
+        total = np.zeros(())
         with progress("Pairing", self.groups) as stage:
             for rows in np.array_split(order, self.groups):
                 with stage.part(1):

@@ -7,15 +7,36 @@ from ..covariance.description import Domain, covariance_matrix, prior_variance
 from ..kernels import Kernel
 from .parameters import Parameters
 
+# Each start is a range as a share of the longest lag, and a nugget as a share of the largest
+# semivariance. They are judgements.
+_STARTS = ((0.1, 0.05), (0.4, 0.3), (1, 0.1))
+_TILT = 0.1  # takes an anisotropy off the isotropic point
+_LARGEST_LOG = 40  # of a parameter that has no other bound
+_DISTINCT_TAGS = (1e30, 0.0)  # so that the two ends of a lag of 0 share no nugget
+
 
 def semivariance(kernel: Kernel, domain: Domain, distances: Floats, directions: Floats) -> Floats:
-    """At each distance, averaged over its directions (distances, k, axes). 0 gives the nugget."""
+    """A kernel's variogram. At a distance of 0 it is the nugget.
+
+    Parameters
+    ----------
+    kernel : Kernel
+    domain : Domain
+    distances : array of shape (m,)
+    directions : array of shape (m, k, axes)
+        For each distance, the unit vectors over which the variogram is averaged.
+
+    Returns
+    -------
+    array of shape (m,)
+    """
     description = kernel.describe(domain)
     lags = np.zeros((domain.dims, *directions.shape[:2]))
     lags[: directions.shape[2]] = np.moveaxis(directions, 2, 0) * distances[:, None]
-    origin, apart = np.zeros((domain.dims, 1)), (1e30, 0.0)
-    values = covariance_matrix(description, origin, lags.reshape(domain.dims, -1), apart, 1)
-    return prior_variance(description) - values.reshape(len(distances), -1).mean(axis=1)
+    lags = lags.reshape(domain.dims, -1)
+    origin = np.zeros((domain.dims, 1))
+    covariances = covariance_matrix(description, origin, lags, _DISTINCT_TAGS, 1)
+    return prior_variance(description) - covariances.reshape(len(distances), -1).mean(axis=1)
 
 
 def fit_variogram(
@@ -26,20 +47,25 @@ def fit_variogram(
     gamma: Floats,
     weights: Floats,
 ) -> Kernel:
+    """Fits a kernel's free parameters to the semivariances `gamma`, by weighted least squares.
+
+    `gamma` and `weights` have an entry for each distance. The rest is as in `semivariance`.
+    """
     from scipy.optimize import least_squares
 
     scale = float(gamma.max())
-    parameters, roots = Parameters(kernel, domain, scale), np.sqrt(weights / weights.sum()) / scale
+    parameters = Parameters(kernel, domain, scale)
+    root_weights = np.sqrt(weights / weights.sum()) / scale
 
-    def misses(theta: Floats) -> Floats:
+    def residuals(theta: Floats) -> Floats:
         model = parameters.kernel_at(theta)
-        return roots * (semivariance(model, domain, distances, directions) - gamma)
+        return root_weights * (semivariance(model, domain, distances, directions) - gamma)
 
-    bounds = np.clip([(slot.lower, slot.upper) for slot in parameters.slots], -40, 40).T
-    reach = distances.max() / domain.extent
-    starts = [(share * reach, nugget, 0.1) for share, nugget in ((0.1, 0.05), (0.4, 0.3), (1, 0.1))]
+    limits = [(slot.lower, slot.upper) for slot in parameters.slots]
+    bounds = np.clip(limits, -_LARGEST_LOG, _LARGEST_LOG).T
+    longest = distances.max() / domain.extent
+    starts = [parameters.start(share * longest, nugget, _TILT) for share, nugget in _STARTS]
     fits = [
-        least_squares(misses, parameters.start(*start), bounds=bounds, ftol=1e-12, gtol=1e-14)
-        for start in starts
+        least_squares(residuals, start, bounds=bounds, ftol=1e-12, gtol=1e-14) for start in starts
     ]
     return parameters.kernel_at(min(fits, key=lambda fit: fit.cost).x)

@@ -4,21 +4,33 @@ import numpy as np
 
 from ..arrays import Floats
 
-PEAKS = 3
-_MOST_BINS = 1 << 18
+# These are judgements.
+PEAKS = 3  # of the periodogram, each of which is a start
+MIN_PLACES = 8  # for any period to be guessed
+_BINS_PER_PLACE = 16
+_MAX_BINS = 1 << 18
+_OVERSAMPLING = 16  # frequencies for each further cycle over the samples' span
 
 
-def likely_periods(places: Floats, values: Floats) -> list[float]:
-    """The highest peaks of the periodogram, once a slow drift is taken out."""
-    span, distinct = np.ptp(places), len(np.unique(places))
-    if distinct < 8:
+def likely_periods(coordinates: Floats, values: Floats) -> list[float]:
+    """The periods at the highest peaks of the periodogram, once a slow drift is taken out.
+
+    `coordinates` and `values` have shape (n,). The list is empty if the places are too few.
+    """
+    span = np.ptp(coordinates)
+    distinct = len(np.unique(coordinates))
+    if distinct < MIN_PLACES:
         return []
-    shares = (places - places.min()) / span
+    shares = (coordinates - coordinates.min()) / span
     values = values - np.polynomial.Chebyshev.fit(shares, values, 2)(shares)
-    bins = min(16 * distinct, _MOST_BINS)
+    bins = min(_BINS_PER_PLACE * distinct, _MAX_BINS)
     series = np.bincount(np.rint(shares * bins).astype(np.intp), values)
-    power = np.abs(np.fft.rfft(series, 16 * bins))[: 8 * min(distinct, bins)]
-    inner = np.arange(16, len(power) - 1)  # at least one whole cycle
+    nyquist = _OVERSAMPLING // 2 * min(distinct, bins)
+    power = np.abs(np.fft.rfft(series, _OVERSAMPLING * bins))[:nyquist]
+    inner = np.arange(_OVERSAMPLING, len(power) - 1)  # at least one whole cycle
     peaks = inner[(power[inner] > power[inner - 1]) & (power[inner] >= power[inner + 1])]
-    periods = (16 * span / peaks[np.argsort(-power[peaks])[:PEAKS]]).tolist()
-    return periods + [2 * period for period in periods[:1]]  # the highest may be an overtone
+    highest = peaks[np.argsort(-power[peaks])[:PEAKS]]
+    periods = (_OVERSAMPLING * span / highest).tolist()
+    if periods:
+        periods.append(2 * periods[0])  # the highest peak may be an overtone
+    return periods

@@ -5,17 +5,28 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..arrays import Floats
-from .transforms import Identity, Transform
+from ..arrays import Booleans, Floats
+from .transforms import Transform
 
-EDGE = float(ndtri(0.975))
-_SCORES = np.linspace(-4, 4, 41)
-_BATCH = 1 << 14
+Z_95 = float(ndtri(0.975))  # the half-width of a central 95% interval, in standard deviations
+_CRPS_SCORES = np.linspace(-4, 4, 41)  # the normal scores of the quantiles that the CRPS sums over
+_LARGEST_Z = 40  # beyond it, the normal density is 0 in double precision
+_BATCH = 1 << 14  # points whose quantiles are held at once
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """Normal distributions in a transform's units, of measurements in the data's."""
+    """Predictive distributions, and the measurements that they are to be scored on.
+
+    Attributes
+    ----------
+    transform : Transform
+    mean, variance : array of shape (n,)
+        The normal distributions, in the transform's units.
+    observed : array of shape (n,)
+        The measurements, in the data's units.
+    threads : int or None
+    """
 
     transform: Transform
     mean: Floats
@@ -24,34 +35,46 @@ class Forecast:
     threads: int | None = None
 
     def _table(self, scores: Floats, rows: slice = np.s_[:]) -> Floats:
+        """The means, the variances and the quantiles at `scores`, in the data's units."""
         table = np.empty((2 + len(scores), len(self.mean[rows])))
-        table[0], table[1] = self.mean[rows], self.variance[rows]
+        table[0] = self.mean[rows]
+        table[1] = self.variance[rows]
         self.transform.summarise(table, scores, self.threads)
         return table
 
     def moments(self) -> Floats:
+        """The means and the variances in the data's units, in two rows."""
         return self._table(np.zeros(0))
 
+    def rmse(self) -> float:
+        """The root mean square error of the means, in the data's units."""
+        return float(np.sqrt(np.mean((self.moments()[0] - self.observed) ** 2)))
+
     def standardised(self) -> Floats:
-        """Positive where the measurement is above the prediction."""
+        """The measurements less the means, in standard deviations of the transformed field."""
         errors = self.transform.forward(self.observed) - self.mean
         return errors / np.sqrt(np.maximum(self.variance, 1e-300))
 
-    def covered(self) -> Floats:
-        """By the central 95% interval."""
-        low, high = self._table(np.array([-EDGE, EDGE]))[2:]
+    def covered(self) -> Booleans:
+        """Which measurements are within their central 95% intervals."""
+        low, high = self._table(np.array([-Z_95, Z_95]))[2:]
         return (low <= self.observed) & (self.observed <= high)
 
     def crps(self) -> Floats:
-        """The continuous ranked probability score: twice the pinball loss, over all quantiles."""
-        if isinstance(self.transform, Identity):
-            z = np.clip(self.standardised(), -40, 40)
+        """Each measurement's continuous ranked probability score, in the data's units.
+
+        That is twice the mean pinball loss over all quantiles, which a normal has in closed form.
+        """
+        if self.transform.is_identity:
+            z = np.clip(self.standardised(), -_LARGEST_Z, _LARGEST_Z)
             spread = np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2) - 1 / np.sqrt(np.pi)
             return (self.observed - self.mean) * (2 * ndtr(z) - 1) + np.sqrt(self.variance) * spread
-        weights, losses = np.exp(-(_SCORES**2) / 2), []
+        weights = np.exp(-(_CRPS_SCORES**2) / 2)
         weights *= 2 / weights.sum()
+        levels = ndtr(_CRPS_SCORES)
+        losses = []
         for start in range(0, len(self.mean), _BATCH):
             rows = np.s_[start : start + _BATCH]
-            misses = self.observed[rows] - self._table(_SCORES, rows)[2:]
-            losses.append((weights * ndtr(_SCORES)) @ misses - weights @ np.minimum(misses, 0))
+            errors = self.observed[rows] - self._table(_CRPS_SCORES, rows)[2:]
+            losses.append((weights * levels) @ errors - weights @ np.minimum(errors, 0))
         return np.concatenate(losses)

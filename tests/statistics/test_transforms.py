@@ -95,7 +95,7 @@ def test_the_way_back_undoes_the_transform(counts, power):
     values = np.array([*counts, 13.0]) ** 2 * 1e-7
     transform = NormalScore.over(values) if power is None else BoxCox.over(values, power, 0, False)
     table = np.vstack([transform.forward(values), np.zeros((2, len(values)))])
-    transform.back(table, np.array([1.0]), 1)
+    transform.back_transform(table, np.array([1.0]), 1)
     assert_allclose(table, [values, 0 * values, values], atol=1e-17, rtol=1e-11)
 
 

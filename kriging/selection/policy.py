@@ -1,0 +1,203 @@
+"""The thresholds and penalties of the automatic selection, each with its evidence.
+
+Read them as `policy.NAME` at the time of use, and never import one by name or make it a default
+argument: a test or a benchmark that changes a value here must reach every user of it. The numbers
+of samples at which a cheaper method takes over are in `statistics.limits`.
+
+`python -m benchmarks.selection` scores any change; docs/automatic.md says how. A value that is
+called a judgement has not been measured in that way.
+"""
+
+from typing import NamedTuple
+
+# ---- The loss on held-out blocks ----
+
+# The loss is a weighted mean of log CRPS and log RMSE, so a difference of 0.01 is about 1%.
+# The CRPS scores the intervals too, and so counts for more. A judgement.
+CRPS_WEIGHT = 2.0
+RMSE_WEIGHT = 1.0
+
+
+class Penalty(NamedTuple):
+    """What an addition to the simplest model must take off the loss, to be chosen.
+
+    Attributes
+    ----------
+    small_data : float
+        This is divided by the number of informative samples, as a chance gain shrinks with it.
+    large_data : float
+        This is added past `LARGE_DATA` samples, where the blocks' scores are sure but the blocks
+        are smaller than the gaps that the map must fill.
+    """
+
+    small_data: float
+    large_data: float
+
+
+PENALTIES = {
+    # A Matérn with a free ν, or a Spherical, in place of the Exponential.
+    "smoothness": Penalty(small_data=0.5, large_data=0.005),
+    "anisotropy": Penalty(small_data=0.5, large_data=0.0),
+    "nested": Penalty(small_data=0.5, large_data=0.05),
+    # The Spherical is not tried on large data.
+    "spherical": Penalty(small_data=2.0, large_data=0.0),
+    "linear": Penalty(small_data=3.0, large_data=0.05),
+    # A Box-Cox power below 1 gets a bonus, as it is tried only if the likelihood asks for it.
+    "power": Penalty(small_data=-3.0, large_data=0.005),
+    "normal_score": Penalty(small_data=2.0, large_data=0.1),
+}
+
+# Past this many informative samples, the large-data penalties apply and fewer kernels are tried.
+# A judgement: there each candidate takes seconds.
+LARGE_DATA = 10_000
+# The share of the large-data penalties that applies where the samples leave no wide gaps, so that
+# the blocks are like what the map must fill. A judgement.
+PENALTY_SHARE_WITHOUT_GAPS = 0.1
+# Samples that hold the commonest value, such as the zeros of a rare event, say little of the
+# structure. At most so many samples count as informative for each of the others. A judgement.
+INFORMATIVE_PER_UNCOMMON_VALUE = 2
+
+# ---- The held-out blocks ----
+
+# The side of the larger blocks, in typical distances from a place to its nearest sample; the limit
+# to that side, in extents; and how many times smaller the smaller blocks are. Judgements.
+BLOCK_SIDE_IN_GAPS = 5.0
+MAX_BLOCK_SIDE = 1 / 12
+BLOCK_SIDE_RATIO = 3.0
+# The samples leave wide gaps if the larger blocks are wider than so many spacings of an even
+# layout. A judgement.
+WIDE_GAP_IN_SPACINGS = 5.0
+# Where the holdout is not exact, the blocks are dealt into folds, and only some are predicted.
+# These and the next three are judgements that trade the scores' precision for time.
+FOLDS = 5
+SCORED_FOLDS = 2
+MAX_HOLDOUT_SAMPLES = 150_000  # that take part
+MAX_TARGETS_PER_FOLD = 4000
+GAP_PROBES = 1000  # places from which the gaps are measured
+
+# ---- Which candidates are tried ----
+
+# The fewest informative samples for a Spherical, nested structures, normal scores, and a kernel of
+# a nugget alone. In cokriging, nesting takes as many for each variable. A judgement.
+MIN_SAMPLES_FOR_ADDITIONS = 30
+# The fewest samples for each axis of an anisotropy, and for each term of a linear trend. The most
+# axes that get a length scale each. Judgements.
+MIN_SAMPLES_PER_AXIS = 5
+MIN_SAMPLES_PER_TREND_TERM = 4
+MAX_SCALED_AXES = 40
+# Past this many informative samples, the closest pairs rule the likelihood, and one candidate is
+# fitted with equal weight on all scales. A judgement.
+MIN_SAMPLES_FOR_BALANCED_FIT = 2000
+# The Exponential, whose ν is 0.5, is tried if the Matérn's ν is between these. A judgement.
+MIN_NU_FOR_EXPONENTIAL = 0.3
+MAX_NU_FOR_EXPONENTIAL = 1.0
+# The ν of the long structure that is nested with the first one, and that of the short structure
+# that is nested with an Exponential. Both have closed forms, which are quick.
+NESTED_LONG_NU = 1.5
+NESTED_SHORT_NU = 2.5
+# The trend is linear from the start if a plane explains this share of the variance. A long range
+# mimics such a slope only among the samples. A judgement.
+MIN_VARIANCE_EXPLAINED_BY_SLOPE = 0.85
+# An anisotropy also starts from the shape of the samples' box, if its longest side over its
+# shortest is between these. A thinner box is taken for a plane or a line. Judgements.
+MIN_BOX_ELONGATION = 4.0
+MAX_BOX_ELONGATION = 1e5
+
+# ---- The verdict on spatial structure ----
+
+# The log-likelihood that the first Matérn must gain over a nugget alone. It is half of 6.0, the 95%
+# point of χ² for a sill and a range. An anisotropic Matérn must gain twice as much.
+MIN_LIKELIHOOD_GAIN = 3.0
+# Failing that, what the best candidate must take off the nugget's loss, times the number of
+# informative samples. A judgement.
+MIN_HOLDOUT_GAIN = 12.0
+
+# ---- The transform ----
+
+# The Box-Cox powers that are compared. Zeros allow no power of 0, and would lie far below all the
+# other values under one near it. Judgements.
+POWERS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+MIN_POWER_WITH_ZEROS = 0.2
+# In the Jacobian, a zero stands for this share of the least positive value, as is the custom for
+# values below a detection limit.
+ZERO_AS_SHARE_OF_LEAST = 0.5
+# The log-likelihood that it takes to move the power from 1 to 0, under transform="auto" and where
+# the user has asked for a Box-Cox transform. Judgements.
+POWER_CAUTION = 3.0
+POWER_CAUTION_IF_REQUESTED = 0.5
+# The most turns of fitting the kernel and the power, each given the other. A judgement.
+MAX_POWER_ROUNDS = 3
+# Values are an amount, whose map is kept from passing below zero, if they are skewed by so much or
+# have so many zeros, and if their mean is within so many standard deviations of zero. Judgements.
+AMOUNT_SKEWNESS = 0.3
+AMOUNT_ZEROS = 2
+AMOUNT_MEAN_IN_DEVIATIONS = 6.0
+
+# ---- Fitting a candidate. These are judgements that trade the estimates' precision for time. ----
+
+
+class Start(NamedTuple):
+    """A point from which a likelihood is climbed.
+
+    Attributes
+    ----------
+    reach : float
+        The longest range, in extents.
+    nugget : float
+        The nugget, as a share of the samples' variance.
+    """
+
+    reach: float
+    nugget: float
+
+
+LONG_START = Start(reach=0.2, nugget=0.2)
+SHORT_START = Start(reach=0.03, nugget=0.05)
+# For the parameters that a candidate cannot take over from the one that it varies.
+VARIATION_START = Start(reach=0.3, nugget=0.1)
+# The short one of two nested structures starts at the samples' spacing, or at most at this reach.
+MAX_NESTED_START_REACH = 0.075
+MAX_VECCHIA_TERMS = 8000
+# A climb ends when a step promises less log-likelihood than these add up to.
+TOLERANCE = 0.02
+TOLERANCE_PER_TERM = 2e-5
+# Vecchia's neighbours are found afresh for an anisotropy whose ranges differ by this factor.
+MIN_ANISOTROPY_FOR_NEW_NEIGHBORS = 4.0
+
+# ---- Calibrating the chosen kernel's sills ----
+
+# The sills are raised by this much times the parameters per sample, as those are only estimates.
+INFLATION_PER_PARAMETER = 1.5
+# With so many held-out errors, the sills are also scaled until the 95% intervals cover at least
+# MIN_COVERAGE of each group of errors, from the surest predictions to the least sure. As far as
+# that allows, they cover at most MAX_COVERAGE of all. In a group of 400, chance alone moves the
+# coverage by 1.1 percentage points, so a shortfall of 3 is seldom chance.
+MIN_ERRORS_FOR_CALIBRATION = 1200
+CALIBRATION_GROUPS = 3
+MIN_COVERAGE = 0.92
+MAX_COVERAGE = 0.97
+# The sills are scaled by no more than this, up or down. A judgement.
+MAX_CALIBRATION_FACTOR = 4.0
+
+# ---- Outliers. These are judgements, held by the showers and the typing errors in the tests. ----
+
+# The most at either end of the values, and the fewest samples for each. More outliers are a
+# population of their own.
+MAX_OUTLIERS = 3
+MIN_SAMPLES_PER_OUTLIER = 8
+# Gaps between a few values and all the others, in the range of those others. A decimal point that
+# is misplaced by one digit is noted, and by two refused.
+NOTED_OUTLIER_GAP = 3.0
+REFUSED_OUTLIER_GAP = 30.0
+# Where a third of the values are zero, the others' range says less of what is possible: on a day of
+# drizzle up to 1 mm, one gauge may catch 50 mm. With few distinct amounts it says next to nothing,
+# as a trace of 0.01 mm may be the only other reading. The gaps must then be so many times as wide.
+DRY_SHARE = 1 / 3
+MANY_AMOUNTS = 10
+GAP_FACTOR_WITH_MANY_AMOUNTS = 4.0
+GAP_FACTOR_WITH_FEW_AMOUNTS = 400.0
+# A peak is real if one of so many places around it also stands off from the bulk of the values,
+# which lies between two quantiles, and reaches this share of the peak's height.
+PEAK_NEIGHBORS = 6
+BULK_QUANTILES = (0.1, 0.9)
+PEAK_SUPPORT_SHARE = 0.01

@@ -1,0 +1,17 @@
+"""Transforms of the values, and the back-transform of normal distributions to the data's units."""
+
+from .base import Identity, Transform
+from .box_cox import BoxCox
+from .curved import CEILING
+from .normal_score import NormalScore
+from .spec import TransformSpec, transform_spec_of
+
+__all__ = [
+    "CEILING",
+    "BoxCox",
+    "Identity",
+    "NormalScore",
+    "Transform",
+    "TransformSpec",
+    "transform_spec_of",
+]
