@@ -1,6 +1,7 @@
 """Finds a table's columns by name, and reads them as measurements, coordinates or classes."""
 
 import re
+import unicodedata
 from collections.abc import Hashable
 from typing import Any
 
@@ -138,6 +139,14 @@ def labels_in(
     return cells
 
 
+def _are_plain_codes(cells: pd.Series) -> bool:
+    """Whether a column holds nothing but a few whole numbers as text. This needs no parsing."""
+    distinct = cells.dropna().unique()
+    return len(distinct) <= _MOST_CLASS_CODES and all(
+        isinstance(entry, str) and entry.isdecimal() for entry in distinct
+    )
+
+
 def _are_class_codes(parsed: ParsedColumn) -> bool:
     """Whether a column holds a few whole numbers as text, with no sign of being measured."""
     if parsed.text.str.fullmatch("0[0-9]+").any():
@@ -168,6 +177,8 @@ def holds_classes(
         return True, []
     if cells.dtype.kind != "O":
         return False, []
+    if _are_plain_codes(cells):
+        return True, []
     parsed = ParsedColumn.of(cells, frame, read_options)
     numeric = ~np.isnan(parsed.values) | parsed.censored | parsed.ambiguous
     if parsed.unreadable.sum() >= numeric.sum():
@@ -182,6 +193,22 @@ def holds_classes(
         f"they are amounts, give missing={word!r}."
     )
     return True, [note]
+
+
+def _notes_on_lookalikes(labels: pd.Series) -> list[str]:
+    """A note if two labels seem to be one class. They are not merged, as case matters in codes."""
+    first_spellings: dict[str, str] = {}
+    for label in labels.unique():
+        if not isinstance(label, str):
+            continue
+        key = unicodedata.normalize("NFKC", label).casefold().strip().removesuffix(".")
+        first = first_spellings.setdefault(key, label)
+        if first != label:
+            return [
+                f"In {labels.name!r}, {first!r} and {label!r} are different classes. If they are "
+                "one, spell them alike."
+            ]
+    return []
 
 
 def covariate(
@@ -199,6 +226,7 @@ def covariate(
     if not categorical:
         return measurements(frame, name, role, read_options)
     labels = labels_in(frame, name, role, read_options)
+    notes += _notes_on_lookalikes(labels)
     return labels.to_numpy(dtype=object, na_value=None), notes
 
 

@@ -68,7 +68,8 @@ def test_a_disc_anywhere_keeps_its_cells(lon, lat, radius):
         crs=f"+proj=aeqd +lon_0={lon:f} +lat_0={lat:f} +datum=WGS84",
     )
     surface = WORLD.grid(4, bounds=(-180, -88, 180, 88), mask=mask)
-    distances, kept = np.hypot(*centres(surface, mask.crs)), surface.prediction.notnull().to_numpy()
+    distances = np.hypot(*centres(surface, mask.crs))
+    kept = surface.prediction.notnull().to_numpy()
     assert kept[distances < 0.995 * radius].all()
     assert not kept[distances > 1.001 * radius].any()
 
@@ -108,7 +109,8 @@ def test_the_hull_of_samples_across_180_is_not_the_rest_of_the_world():
 
 @pytest.mark.parametrize("in_samples_crs", [False, True])
 def test_cells_off_a_world_map_are_empty(in_samples_crs):
-    crs, model = "+proj=sinu +R=6371000", WORLD
+    crs = "+proj=sinu +R=6371000"
+    model = WORLD
     if in_samples_crs:
         model = kg.fit(WORLD.samples.to_crs(crs), "v", kernel="Exponential(1, 5e5)")
     options = {"bounds": (-2.1e7, -1.2e7, 2.1e7, 1.2e7), "to_crs": crs}
@@ -153,7 +155,8 @@ def test_max_distance_counts_the_depth(monkeypatch, neighbors):
     depths = np.where(np.arange(80) == 0, 900, 100 * UNIT[0])
     table = pd.DataFrame({"x": 1000 * UNIT[0], "y": 1000 * UNIT[1], "z": -depths, "v": VALUES})
     model = kg.fit(table, "v", z="z", kernel="Exponential(1, 200)", neighbors=neighbors)
-    whole, options = model.grid((100, 100, 100)).prediction, {"max_distance": 150}
+    whole = model.grid((100, 100, 100)).prediction
+    options = {"max_distance": 150}
     cells = np.stack(np.meshgrid(whole.z, whole.y, whole.x, indexing="ij")[::-1], axis=-1)
     expected = whole.where(KDTree(table[["x", "y", "z"]]).query(cells)[0] <= 150)
     volume = model.grid((100, 100, 100), **options)

@@ -10,7 +10,8 @@ from strategies import layout
 import kriging as kg
 
 KERNEL = kg.Exponential(1, 400_000) + kg.Nugget(0.1)
-UNIT, VALUES = layout("uniform", 100, 0) / 100, np.random.default_rng(0).standard_normal(80)
+UNIT = layout("uniform", 100, 0) / 100
+VALUES = np.random.default_rng(0).standard_normal(80)
 
 
 @pytest.mark.parametrize(

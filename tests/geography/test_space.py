@@ -26,7 +26,8 @@ EUROPE = points(30 * UNIT[0], 40 + 30 * UNIT[1], 4326)
 
 @pytest.mark.parametrize("crs", [3857, 4087, "ESRI:54009", "+proj=merc +units=ft +datum=WGS84"])
 def test_the_automatic_model_measures_on_the_ground(crs):
-    expected, model = kg.fit(EUROPE, "v"), kg.fit(EUROPE.to_crs(crs), "v")
+    expected = kg.fit(EUROPE, "v")
+    model = kg.fit(EUROPE.to_crs(crs), "v")
     assert model.distances == "ground"
     surface = model.grid(chunks=None)[{"x": slice(None, None, 40), "y": slice(None, None, 40)}]
     cells = surface.to_dataframe().reset_index()
@@ -50,7 +51,8 @@ def test_an_even_scale_stays_in_the_plane(samples, crs):
 
 
 def test_a_given_kernels_range_stays_in_the_unit_of_the_crs():
-    samples, kernel = EUROPE.to_crs(3857), kg.Exponential(1, 5e5)
+    samples = EUROPE.to_crs(3857)
+    kernel = kg.Exponential(1, 5e5)
     plane = samples.get_coordinates().to_numpy()
     found = kg.fit(samples[:100], "v", kernel=kernel).predict(samples[100:]).iloc[:, :2]
     assert_allclose(found, oracle.krige(kernel, plane[:100], VALUES[:100], plane[100:]), atol=1e-9)
@@ -92,7 +94,8 @@ def test_an_azimuth_is_from_north_whichever_way_the_axes_point(crs, neighbors):
     options = {"kernel": KERNEL, "trend": "linear", "neighbors": neighbors}
     upright = around(crs).to_crs(TURNED[crs])
     turned = upright.to_crs(crs)
-    expected, model = kg.fit(upright, "v", **options), kg.fit(turned, "v", **options)
+    expected = kg.fit(upright, "v", **options)
+    model = kg.fit(turned, "v", **options)
     cells = model.grid(200).to_dataframe().reset_index()[::97]
     targets = gpd.GeoSeries(gpd.points_from_xy(cells.x, cells.y), crs=crs)
     assert_allclose(

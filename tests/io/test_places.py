@@ -32,7 +32,8 @@ def small_map(crs, lon=15, lat=50, step=0.5):
     "crs", [5513, 4807, ROTATED, "+proj=utm +zone=33 +ellps=intl +towgs84=9,9,300 +x_0=0 +units=km"]
 )
 def test_gdal_finds_the_first_cell_in_its_place(tmp_path, crs, suffix):
-    surface, path = small_map(crs).transpose("x", "y"), tmp_path / f"a{suffix}"
+    surface = small_map(crs).transpose("x", "y")
+    path = tmp_path / f"a{suffix}"
     if (crs, suffix) == (ROTATED, ".asc"):
         with pytest.raises(kg.KrigingError, match="cannot hold the CRS"):
             kg.write(surface, path)

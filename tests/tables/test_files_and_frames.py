@@ -90,6 +90,8 @@ CASES = {
     ),
     "labels": (with_column("clay", "sand"), WITH_CLASSES, "12 samples"),
     "blank labels": (with_column("clay", "sand", "Null", " "), WITH_CLASSES, "6 samples"),
+    "a label in capitals": (with_column("clay", "Clay."), WITH_CLASSES, "are different classes"),
+    "a split accent": (with_column("l\u00f6ss", "lo\u0308ss"), WITH_CLASSES, "different classes"),
     "lettered codes": (with_column(1, 2, 1, "2a"), WITH_CLASSES, "12 samples.*for classes"),
     "amounts with dashes": (with_column(*range(11), "-"), WITH_CLASSES, "11 samples"),
     "amounts with a limit": (with_column(*range(11), "<1"), WITH_CLASSES, "censored='half'"),
