@@ -50,9 +50,11 @@ def test_the_fit_matches_gstat():
 @given(st.integers(5, 900), st.integers(1, 5), st.booleans(), st.floats(0.5, 3), st.integers(1, 3))
 def test_any_layout_gives_the_sums_over_all_pairs(count, dims, lattice, width, threads):
     rng = np.random.default_rng(count)
-    points, values = rng.random((count, dims)) * 6, rng.standard_normal(count)
+    points = rng.random((count, dims)) * 6
+    values = rng.standard_normal(count)
     if lattice:  # repeats, and lags on the bins' edges
-        points, width = np.floor(points), round(width + 0.1)
+        points = np.floor(points)
+        width = round(width + 0.1)
     found = kg.variogram(points + 1e3, values, cutoff=7, width=width, threads=threads)
     assert_allclose(found.table, by_hand(points, values, 7, width), atol=1e-10)
 
@@ -60,7 +62,8 @@ def test_any_layout_gives_the_sums_over_all_pairs(count, dims, lattice, width, t
 @pytest.mark.parametrize("tolerance", [20, 60])
 def test_directions_in_three_dimensions_may_overlap(every_variant, tolerance):
     rng = np.random.default_rng(0)
-    points, values = rng.random((300, 3)), rng.random(300)
+    points = rng.random((300, 3))
+    values = rng.random(300)
     bins = {"cutoff": 0.8, "width": 0.2}
     found = kg.variogram(
         points, values, azimuths=[90, 0], dips=[45, 0], tolerance=tolerance, **bins
@@ -77,7 +80,8 @@ def test_directions_in_three_dimensions_may_overlap(every_variant, tolerance):
 
 def test_lonlat_distances_are_chords_in_metres():
     rng = np.random.default_rng(1)
-    lonlat, values = rng.uniform([170, 60], [190, 70], (200, 2)), rng.random(200)
+    lonlat = rng.uniform([170, 60], [190, 70], (200, 2))
+    values = rng.random(200)
     found = kg.variogram(lonlat, values, crs=4326, cutoff=5e5, width=1e5)
     assert_allclose(found.table, by_hand(oracle.earth_centred(lonlat), values, 5e5, 1e5))
 
@@ -92,7 +96,8 @@ def test_residuals_from_a_trend_and_a_covariate_after_a_transform(meuse):
 
 
 def test_the_map_holds_each_pair_at_its_lag_and_the_opposite(every_variant):
-    points, values = MEUSE[["x", "y"]].to_numpy(), MEUSE.value.to_numpy()
+    points = MEUSE[["x", "y"]].to_numpy()
+    values = MEUSE.value.to_numpy()
     found = kg.variogram(points, values, cutoff=1000.5).map(200.3)
     lags = points[:, None] - points
     for dx, dy in (0, 0), (2, 1), (-1, 3), (5, 0):
@@ -126,7 +131,8 @@ def test_subsampling_is_stated_seeded_and_free_of_the_row_order():
     ],
 )
 def test_an_exact_table_gives_its_kernel_back(truth, free):
-    found, truth = kg.variogram(MEUSE, "value", azimuths=[0, 60, 120]), kg.kernels.kernel_of(truth)
+    found = kg.variogram(MEUSE, "value", azimuths=[0, 60, 120])
+    truth = kg.kernels.kernel_of(truth)
     angles = np.radians(found.table.azimuth.to_numpy())
     lags = found.table.distance.to_numpy()[:, None] * np.c_[np.sin(angles), np.cos(angles)]
     covariances = oracle.covariance(truth, np.zeros((1, 2)), np.vstack([[0, 0], lags]))[0]

@@ -78,7 +78,8 @@ def test_the_large_data_solvers_are_close_to_exact(
     every_variant, monkeypatch, dims, tolerance, folds
 ):
     points, values = field(900, dims)
-    points[:60], noise = points[60:120], np.linspace(0, 0.1, 900)  # repeats
+    points[:60] = points[60:120]  # repeats
+    noise = np.linspace(0, 0.1, 900)
     options = {"kernel": KERNEL, "trend": "linear", "noise": noise}
     monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 100)
     found = kg.fit(points, values, **options).cross_validate(folds, block_size=folds and 0.2).table
@@ -98,7 +99,8 @@ def test_a_held_out_repeat_has_a_nugget_of_its_own(neighbors):
 
 def test_repeats_that_were_averaged_leave_together():
     points, values = field(20)
-    points[0], kernel = points[1], kg.Exponential(1, 0.3)
+    points[0] = points[1]
+    kernel = kg.Exponential(1, 0.3)
     found = kg.fit(points, values, kernel=kernel).cross_validate()
     assert_allclose(
         found.table[RESULTS][:2], oracle.krige(kernel, points[2:], values[2:], points[:2])

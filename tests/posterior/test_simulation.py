@@ -28,7 +28,8 @@ def route(request, monkeypatch):
 
 def assert_follow(found, mean, covariance):
     """Within five standard errors."""
-    count, variance = len(found), np.diag(covariance).clip(0) + 1e-12
+    count = len(found)
+    variance = np.diag(covariance).clip(0) + 1e-12
     assert (np.abs(found.mean(axis=0) - mean) < 5 * np.sqrt(variance / count)).all()
     errors = np.sqrt((np.outer(variance, variance) + covariance**2) / count)
     assert (np.abs(np.cov(found.T) - covariance) < 5.5 * errors).all()
@@ -66,7 +67,8 @@ def test_a_target_on_repeats_is_a_new_draw_and_twins_are_equal(route):
 def test_draws_pass_through_the_transform(route, transform):
     model = kg.fit(SAMPLES, np.exp(VALUES / 2), kernel=0.3 * KERNEL, transform=transform)
     targets = np.vstack([SAMPLES[:5], layout("uniform", 10, 1)])
-    found, expected = model.simulate(targets, 20_000, 0), model.predict(targets, quantiles=0.9)
+    found = model.simulate(targets, 20_000, 0)
+    expected = model.predict(targets, quantiles=0.9)
     assert_allclose(found[:, :5] / np.exp(VALUES[:5] / 2), 1, atol=1e-6)
     assert_allclose(found.mean(axis=0), expected.prediction, rtol=0.015)
     assert_allclose(np.quantile(found, 0.9, axis=0), expected["q0.9"], rtol=0.03)

@@ -93,7 +93,8 @@ def test_geometries_must_be_points_in_the_stated_crs(meuse):
 def test_missing_rows_are_left_out_and_counted(meuse, zinc):
     clean = kg.fit(meuse.iloc[4:], "zinc", kernel=zinc.kernel).grid(200)
     meuse["zinc"] = meuse.zinc.astype(float)
-    meuse.loc[:2, "zinc"], meuse.loc[3, "geometry"] = [np.nan, np.nan, -9999], None
+    meuse.loc[:2, "zinc"] = [np.nan, np.nan, -9999]
+    meuse.loc[3, "geometry"] = None
     surface = kg.fit(meuse, "zinc", kernel=zinc.kernel, missing=-9999).grid(200)
     assert_array_equal(surface.prediction, clean.prediction)
     assert "1 row with an empty geometry. Left out 3 rows with no 'zinc'" in surface.notes

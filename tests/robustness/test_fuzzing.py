@@ -2,8 +2,10 @@
 
 import io
 import json
+import re
 import zipfile
 from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +91,7 @@ FILES = [
 
 @given(
     st.one_of(
-        *(edited(own, *"019.,;\t \n\r\"'-<°#e|", "x", "9999", "sep=", "\ufeff") for own in FILES)
+        *(edited(text, *"019.,;\t \n\r\"'-<°#e|", "x", "9999", "sep=", "\ufeff") for text in FILES)
     )
 )
 def test_text_files(folder, text):
@@ -117,53 +119,101 @@ def test_written_angles_come_back(angle, form):
     assert read_angles(pd.Series([text]))[0][0] == pytest.approx(angle, abs=1e-7)
 
 
+def days_of(entries):
+    return as_times(pd.Series(entries), "the column")
+
+
+def number_or_nan(text):
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
+
+
 @given(st.lists(spelt(*"01239-/.: TZ+", "2020", "Jan", "12", most=9), min_size=1, max_size=3))
 @example(["+.0"])
+@example(["12", "3.", ""])
+@example(["2020-12-01", "12/Jan/2020", ""])
+@example(["2020-12-01", "2020-13-01"])
+@example(["2020-12-01", "12"])
 def test_dates(entries):
-    with suppress(kg.KrigingError):
-        assert len(as_times(pd.Series(entries), "the column")[0]) == len(entries)
+    """No entry is silently lost, and a time is made of what its own entry says."""
+    try:
+        times, are_dates = days_of(entries)
+    except kg.KrigingError:
+        return
+    assert len(times) == len(entries)
+    for entry, time in zip(entries, times, strict=True):
+        if np.isnan(time):
+            assert not re.search(r"\w", entry)
+        elif not are_dates:
+            assert time == pytest.approx(number_or_nan(entry), rel=1e-14)
+        elif not re.search("[-+]", entry.partition(":")[2]):  # a time zone may change the year
+            year = (
+                np.datetime64(int(np.floor(time)), "D").astype("datetime64[Y]").astype(int) + 1970
+            )
+            assert f"{year % 100:02d}" in entry
+
+
+@given(
+    st.lists(st.datetimes(datetime(1900, 1, 1), datetime(2099, 12, 31)), min_size=1, max_size=3),
+    st.sampled_from(
+        ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y", "%d %b %Y", "%Y%m%d"]
+    ),
+)
+@example([datetime(2020, 2, 1)], "%d.%m.%Y")
+def test_written_dates_come_back(dates, form):
+    entries = [date.strftime(form) for date in dates]
+    since_1970 = [datetime.strptime(entry, form) - datetime(1970, 1, 1) for entry in entries]
+    times, are_dates = days_of(entries)
+    assert are_dates
+    assert times == pytest.approx([span / timedelta(days=1) for span in since_1970], abs=1e-9)
 
 
 def _paths(node, path=()):
-    keys = node if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
-    return [path] + [own for key in keys for own in _paths(node[key], (*path, key))]
+    keys = ()
+    if isinstance(node, dict):
+        keys = node
+    elif isinstance(node, list):
+        keys = range(len(node))
+    return [path] + [below for key in keys for below in _paths(node[key], (*path, key))]
 
 
 ARRAYS = {
-    "halved": lambda own: own[..., ::2],
-    "empty": lambda own: own[..., :0],
-    "turned": lambda own: own.T[None],
-    "negative": lambda own: -7 - own.astype(int),
-    "vast": lambda own: own * 10**15,
+    "halved": lambda array: array[..., ::2],
+    "empty": lambda array: array[..., :0],
+    "turned": lambda array: array.T[None],
+    "negative": lambda array: -7 - array.astype(int),
+    "vast": lambda array: array * 10**15,
     "zero": np.zeros_like,
-    "nan": lambda own: own * np.nan,
-    "text": lambda own: own.astype(str),
+    "nan": lambda array: array * np.nan,
+    "text": lambda array: array.astype(str),
 }
 
 
 @given(st.sampled_from(["plain", "whole", "classes"]), st.data())
 def test_saved_models(folder, name, data):
     with zipfile.ZipFile(STORED / f"version_1_{name}.kriging") as old:
-        members = {own: old.read(own) for own in old.namelist()}
-    if (
-        member := data.draw(st.sampled_from(["model.json"] * 12 + sorted(members)))
-    ) == "model.json":
+        members = {entry: old.read(entry) for entry in old.namelist()}
+    member = data.draw(st.sampled_from(["model.json"] * 12 + sorted(members)))
+    if member == "model.json":
         node = header = json.loads(members[member])
         *way, last = data.draw(st.sampled_from(_paths(header)[1:]))
         for key in way:
             node = node[key]
         node[last] = data.draw(
-            LITERALS.filter(lambda own: "b'" not in repr(own) and "j" not in repr(own))
+            LITERALS.filter(lambda value: "b'" not in repr(value) and "j" not in repr(value))
         )
         members[member] = json.dumps(header)
     else:
         change = ARRAYS[data.draw(st.sampled_from(sorted(ARRAYS)))]
+        content = io.BytesIO()
         with np.errstate(all="ignore"):
-            np.save(content := io.BytesIO(), change(np.load(io.BytesIO(members[member]))))
+            np.save(content, change(np.load(io.BytesIO(members[member]))))
         members[member] = content.getvalue()
     with zipfile.ZipFile(folder / "a.kriging", "w") as new:
-        for own, content in members.items():
-            new.writestr(own, content)
+        for entry, content in members.items():
+            new.writestr(entry, content)
     with suppress(kg.KrigingError):
         model = kg.load(folder / "a.kriging")
         assert repr(model)

@@ -1,9 +1,11 @@
 """What goes wrong for people who krige, and what happens here in its place."""
 
+import re
 import tracemalloc
 
 import geopandas as gpd
 import numpy as np
+import oracle
 import pandas as pd
 import pytest
 import rasterio
@@ -23,7 +25,8 @@ KERNEL = kg.Exponential(1, 300)
 
 
 def test_neither_units_nor_a_close_pair_flatten_the_map():
-    points, values = np.vstack([POINTS, POINTS[0] + 0.01]), np.r_[FIELD, FIELD[0] + 2]
+    points = np.vstack([POINTS, POINTS[0] + 0.01])
+    values = np.r_[FIELD, FIELD[0] + 2]
     plain = kg.fit(points, values).predict(TARGETS).prediction
     assert plain.std() > 0.6 * FIELD.std()
     scaled = kg.fit(points * 1e-6, values * 1e9).predict(TARGETS * 1e-6).prediction
@@ -81,12 +84,21 @@ def test_a_masked_geotiff_is_one_call_away(zinc, tmp_path):
 
 
 def test_a_raster_as_drift_has_its_effect():
-    frame = kg.fit(POINTS, FIELD, kernel=KERNEL).grid(5).prediction
+    frame = kg.fit(POINTS, FIELD, kernel=KERNEL).grid(5, bounds=(-10, -10, 1010, 1010)).prediction
     height = frame * 0 + np.sin(frame.x / 40) * np.cos(frame.y / 55)
     values = FIELD + 7 * np.sin(POINTS[:, 0] / 40) * np.cos(POINTS[:, 1] / 55)
     model = kg.fit(POINTS, values, covariates={"height": height.sortby("y")})
     assert model.weights().mean["height"] == pytest.approx(7, abs=0.1)
-    assert "height 7" in repr(model).replace("height 6.9", "height 7")
+
+    # The summary gives the generalised least-squares estimate, with its standard error.
+    at_samples = height.interp(x=("n", POINTS[:, 0]), y=("n", POINTS[:, 1]))
+    terms = np.c_[np.ones(len(POINTS)), at_samples]
+    given = kg.fit(POINTS, values, kernel=KERNEL, covariates={"height": height.sortby("y")})
+    weighted = np.linalg.solve(oracle.covariance(KERNEL, POINTS), terms).T
+    covariance = np.linalg.inv(weighted @ terms)
+    printed = re.search(r"height (\S+) ± ([\d.]+)", repr(given))
+    assert float(printed[1]) == pytest.approx((covariance @ weighted @ values)[1], abs=0.002)
+    assert float(printed[2]) == pytest.approx(covariance[1, 1] ** 0.5, rel=0.05)
 
 
 def test_rain_is_never_negative_and_its_variance_is_in_its_unit():
@@ -126,8 +138,8 @@ def test_thin_data_gets_a_result_or_its_cause():
 def test_cells_far_from_the_samples_can_be_masked(chunks):
     model = kg.fit(POINTS, FIELD, kernel=KERNEL)
     near, within = (
-        model.grid(7, chunks=chunks, **own).prediction
-        for own in ({"max_distance": 45}, {"mask": "hull"})
+        model.grid(7, chunks=chunks, **cover).prediction
+        for cover in ({"max_distance": 45}, {"mask": "hull"})
     )
     cells = np.reshape(np.meshgrid(near.x, near.y), (2, -1))
     assert_array_equal(near.notnull().values.ravel(), cdist(cells.T, POINTS).min(axis=1) <= 45)

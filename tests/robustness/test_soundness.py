@@ -20,7 +20,8 @@ from kriging.sklearn import KrigingRegressor
 from kriging.solvers import limits
 
 RNG = np.random.default_rng(0)
-POINTS, VALUES = RNG.integers(0, 9000, (70, 2)), RNG.integers(1, 90, 70)
+POINTS = RNG.integers(0, 9000, (70, 2))
+VALUES = RNG.integers(1, 90, 70)
 SQUARE = POINTS @ POINTS.T // 10_000 + 1000 * np.eye(70, dtype=int)
 KERNEL = kg.Matern(300, 2000, 0.8) + kg.Nugget(100)
 
@@ -33,14 +34,14 @@ def read_only(array):
 
 FORMS = {
     "read-only": read_only,
-    "strided": lambda own: np.repeat(own, 3, axis=-1)[..., ::3],
-    "backwards": lambda own: own[::-1].copy()[::-1],
+    "strided": lambda array: np.repeat(array, 3, axis=-1)[..., ::3],
+    "backwards": lambda array: array[::-1].copy()[::-1],
     "Fortran": np.asfortranarray,
-    "float32": lambda own: own.astype(np.float32),
-    "int16": lambda own: own.astype(np.int16),
-    "big-endian": lambda own: own.astype(own.dtype.newbyteorder(">")),
-    "unaligned": lambda own: np.frombuffer(b" " + own.tobytes(), own.dtype, offset=1).reshape(
-        own.shape
+    "float32": lambda array: array.astype(np.float32),
+    "int16": lambda array: array.astype(np.int16),
+    "big-endian": lambda array: array.astype(array.dtype.newbyteorder(">")),
+    "unaligned": lambda array: np.frombuffer(b" " + array.tobytes(), array.dtype, offset=1).reshape(
+        array.shape
     ),
 }
 
@@ -65,26 +66,60 @@ ENTRIES = {
 }
 
 
+# For each entry: the shape of its result, and its shape or its refusal if the arrays are empty.
+OUTCOMES = {
+    "kernel": ((70, 70), (0, 0)),
+    "sample": ((2, 70), (2, 0)),
+    "cholesky": ((70, 70), "must be a square matrix"),
+    "fit": ((), "no samples"),
+    "predict": ((70, 2), (0, 2)),
+    "window": ((70, 2), "no samples"),
+    "covariance": ((70, 70), (0, 0)),
+    "simulate": ((2, 70), (2, 0)),
+    "variogram": ((15, 3), "no samples"),
+    "regressor": ((70,), "0 sample"),
+}
+
+
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_any_form_of_an_array_gives_the_same(entry):
-    expected = ENTRIES[entry](lambda own: own.astype(float))
+    expected = np.asarray(ENTRIES[entry](lambda array: array.astype(float)))
+    assert expected.shape == OUTCOMES[entry][0]
+    assert np.isfinite(expected).all()
+    assert expected.any()
     for form in FORMS.values():
-        assert_array_equal(ENTRIES[entry](lambda own, form=form: form(own.astype(float))), expected)
-    with suppress(ValueError):
-        assert np.size(ENTRIES[entry](lambda own: own[:0])) == 0
+        result = ENTRIES[entry](lambda array, form=form: form(array.astype(float)))
+        assert_array_equal(np.asarray(result), expected, strict=True)
+
+
+@pytest.mark.parametrize("entry", ENTRIES)
+def test_empty_arrays_give_an_empty_result_or_name_the_cause(entry):
+    outcome = OUTCOMES[entry][1]
+    if isinstance(outcome, tuple):
+        assert np.shape(ENTRIES[entry](lambda array: array[:0])) == outcome
+        return
+    # A regressor's input is checked by scikit-learn.
+    error = ValueError if entry == "regressor" else kg.KrigingError
+    with pytest.raises(error, match=outcome):
+        ENTRIES[entry](lambda array: array[:0])
 
 
 def every_job():
-    points, cells = np.random.default_rng(0).random((400, 2)), 1 / 300
-    table = pd.DataFrame(points, columns=["x", "y"]).assign(
-        v=np.exp(points[:, 0]), w=np.sin(9 * points[:, 1])
-    )
-    kernel, options = "Matern(1, 0.2, 0.8) + Nugget(0.1)", {"crs": 4326, "transform": "log"}
-    kg.fit(table, "v", kernel="Exponential(1) + Nugget(0.1)").grid(cells)
-    kg.fit(table, "v", kernel=kernel, neighbors=9, **options).grid(0.1, block=0.1)
-    kg.fit(
-        table, "v", kernel="Exponential() + Nugget()", secondary="w", neighbors=9
-    ).cross_validate()
+    """Small jobs that together use most of the core's classes."""
+    points = np.random.default_rng(0).random((400, 2))
+    table = pd.DataFrame(points, columns=["x", "y"])
+    table["v"] = np.exp(points[:, 0])
+    table["w"] = np.sin(9 * points[:, 1])
+    kg.fit(table, "v", kernel="Exponential(1) + Nugget(0.1)").grid(1 / 300)
+
+    in_metres = "Matern(1, 20_000, 0.8) + Nugget(0.1)"
+    on_the_globe = kg.fit(table, "v", kernel=in_metres, neighbors=9, crs=4326, transform="log")
+    for block in 0.01, 0.1:  # gstat's points, and then pieces
+        on_the_globe.grid(0.5, block=block)
+
+    cokriging = kg.fit(table, "v", kernel="Exponential() + Nugget()", secondary="w", neighbors=9)
+    cokriging.cross_validate()
+    kernel = "Matern(1, 0.2, 0.8) + Nugget(0.1)"
     kg.fit(table, "v", kernel=kernel).simulate(1 / 70)
     kg.variogram(table, "v")
     kg.linalg.cholesky(SQUARE)
@@ -92,45 +127,56 @@ def every_job():
     kg.fit(table, "v", kernel=kernel).grid(0.1)
 
 
-def try_every_constructor():
-    """Replays each of the core's constructors, with one array at a time in another form."""
-    native, calls = core.native, {}
-    kinds = {
-        name: own
-        for name, own in vars(native).items()
-        if getattr(own, "__module__", "") == native.__name__
-    }
-    kinds = {
-        name: own
-        for name, own in kinds.items()
-        if hasattr(own, "__pyx_vtable__") or name == "Points"
+def classes_of_the_core():
+    return {
+        name: kind
+        for name, kind in vars(core.native).items()
+        if getattr(kind, "__module__", "") == core.native.__name__
+        and (hasattr(kind, "__pyx_vtable__") or name == "Points")
     }
 
+
+def last_arguments(classes):
+    """Those with which `every_job` last made each class, by their position or their name."""
+    calls = {}
+
     def recorder(name):
-        def make(*plain, **named):
-            calls[name] = dict(enumerate(plain)) | named
-            return kinds[name](*plain, **named)
+        def make(*positional, **named):
+            calls[name] = dict(enumerate(positional)) | named
+            return classes[name](*positional, **named)
 
         return make
 
-    vars(native).update({name: recorder(name) for name in kinds})
+    vars(core.native).update({name: recorder(name) for name in classes})
     every_job()
-    vars(native).update(kinds)
-    changes = FORMS | {"empty": lambda own: own[..., :0].copy(), "rowless": lambda own: own[:0]}
-    changes["short"] = lambda own: own[..., : own.shape[-1] // 2].copy()
-    changes["long"] = lambda own: np.tile(own, 3)
+    vars(core.native).update(classes)
+    return calls
+
+
+BAD_FORMS = FORMS | {
+    "empty": lambda array: array[..., :0].copy(),
+    "rowless": lambda array: array[:0],
+    "short": lambda array: array[..., : array.shape[-1] // 2].copy(),
+    "long": lambda array: np.tile(array, 3),
+}
+
+
+def try_every_constructor():
+    """Replays each of the core's constructors, with one array at a time in another form."""
+    classes = classes_of_the_core()
     tried = set()
-    for name, arguments in calls.items():
+    for name, arguments in last_arguments(classes).items():
         for key, array in arguments.items():
-            for change in (
-                changes.values() if np.ndim(array) and isinstance(array, np.ndarray) else ()
-            ):
-                given = arguments | {key: change(array)}
-                plain = [given.pop(own) for own in arguments if isinstance(own, int)]
-                print(name, key, [own for own in changes if changes[own] is change], flush=True)
+            if not isinstance(array, np.ndarray) or array.ndim == 0:
+                continue
+            for form, change in BAD_FORMS.items():
+                named = arguments | {key: change(array)}
+                positional = [named.pop(place) for place in arguments if isinstance(place, int)]
+                print(name, key, form, flush=True)  # tells where a crash happened
                 with suppress(ValueError, TypeError, BufferError, IndexError):
-                    made = kinds[name](*plain, **given)
-                    getattr(made, "work", int)()
+                    made = classes[name](*positional, **named)
+                    if hasattr(made, "work"):
+                        made.work()
                 tried.add(name)
     return tried
 
@@ -146,7 +192,7 @@ def test_the_core_checks_the_arrays_that_it_is_given():
     assert (done.returncode, done.stderr[-2000:].count("IndexError")) == (0, 0), (
         done.stdout[-200:] + done.stderr[-2000:]
     )
-    assert int(done.stdout.split()[-1]) >= 20
+    assert int(done.stdout.split()[-1]) >= 26
 
 
 def results_of(fitted):
@@ -158,10 +204,8 @@ def results_of(fitted):
 
 @pytest.mark.parametrize("neighbors", ["all", 12])
 def test_one_model_serves_many_threads(neighbors):
-    expected, shared = (
-        results_of(model(np.array, neighbors=neighbors)),
-        model(np.array, neighbors=neighbors),
-    )
+    expected = results_of(model(np.array, neighbors=neighbors))
+    shared = model(np.array, neighbors=neighbors)
     with ThreadPoolExecutor(8) as pool:
         for found in pool.map(results_of, [shared] * 16):
             assert_array_equal(found, expected)
@@ -172,7 +216,8 @@ def test_one_model_serves_many_threads(neighbors):
     "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
 )
 def test_a_model_serves_other_processes(method):
-    expected = results_of(used := model(np.array))
+    used = model(np.array)
+    expected = results_of(used)
     with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
         jobs = [pool.submit(used.grid, 60, quantiles=0.9) for _ in range(2)]
         for job in jobs:

@@ -78,15 +78,18 @@ def test_polygons_are_drawn(monkeypatch, truth, few):
 def test_no_nugget_reaches_the_draws_of_a_polygon(monkeypatch, few):
     monkeypatch.setattr(simulation, "MAX_JOINT_TARGETS", few)
     model = kg.fit(SAMPLES, LOGS, kernel=kg.Gaussian(0.05, 50) + kg.Nugget(5))
-    found, expected = model.simulate(SHAPES, 3000, seed=0), model.predict(SHAPES)
+    found = model.simulate(SHAPES, 3000, seed=0)
+    expected = model.predict(SHAPES)
     assert_allclose(found.var(axis=0), expected.variance, rtol=0.1)
 
 
 def test_holding_back_a_mean_leaves_chances_quantiles_and_draws_alone():
-    kernel, targets = kg.Exponential(16, 9) + kg.Nugget(1.6), [[5.0, 55], [300, 300]]
+    kernel = kg.Exponential(16, 9) + kg.Nugget(1.6)
+    targets = [[5.0, 55], [300, 300]]
     mean, variance = oracle.krige(kernel, SAMPLES[:12], 3 * LOGS[:12], np.array(targets)).T
     model = kg.fit(SAMPLES[:12], np.exp(3 * LOGS[:12]), kernel=kernel, transform="log")
-    found, exact = model.predict(targets, exceeds=1, quantiles=0.9), norm(mean, np.sqrt(variance))
+    found = model.predict(targets, exceeds=1, quantiles=0.9)
+    exact = norm(mean, np.sqrt(variance))
     assert found.prediction[1] < np.exp(mean[1] + variance[1] / 2)
     assert_allclose(found.p_above_1, exact.sf(0))
     assert_allclose(found["q0.9"], np.exp(exact.ppf(0.9)))
@@ -94,8 +97,10 @@ def test_holding_back_a_mean_leaves_chances_quantiles_and_draws_alone():
 
 
 def test_a_lognormal_mean_below_the_ceiling_is_the_textbooks():
-    values, kernel = np.exp([-20.0, -19, -21, 3]), kg.Exponential(12, 10)
-    samples, target = np.array([[0.0, 0], [0, 9], [9, 0], [500, 500]]), np.array([[5.0, 5]])
+    values = np.exp([-20.0, -19, -21, 3])
+    kernel = kg.Exponential(12, 10)
+    samples = np.array([[0.0, 0], [0, 9], [9, 0], [500, 500]])
+    target = np.array([[5.0, 5]])
     mean, variance = oracle.krige(kernel, samples, np.log(values), target)[0]
     found = kg.fit(samples, values, kernel=kernel, transform="log").predict(target)
     assert found.prediction[0] == pytest.approx(np.exp(mean + variance / 2), rel=1e-9, abs=0)

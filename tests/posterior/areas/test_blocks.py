@@ -61,10 +61,8 @@ def test_a_block_is_the_weighted_mean_of_its_points(
 
 @pytest.mark.parametrize("chunks", [None, 4])
 def test_a_grid_of_blocks_is_its_centres(chunks):
-    model, layers = (
-        kg.fit(SAMPLES, VALUES, kernel=KERNEL),
-        {"quantiles": 0.1, "exceeds": 0, "block": 10},
-    )
+    model = kg.fit(SAMPLES, VALUES, kernel=KERNEL)
+    layers = {"quantiles": 0.1, "exceeds": 0, "block": 10}
     grid = model.grid(10, mask=shapely.Point(50, 50).buffer(40), chunks=chunks, **layers)
     found = grid.to_dataframe().drop(columns="spatial_ref").dropna()
     assert 40 < len(found) < 60
