@@ -28,7 +28,7 @@ from .sites import Sites, sites_in
 # cube of their number. It is a judgement.
 MAX_JOINT_TARGETS = 1500
 _DRAWS_AT_ONCE = 96  # that share a pass of the solver
-_BYTES_PER_DRAW = 32  # at each target: four arrays of that size may be held at one time
+BYTES_PER_DRAW = 32  # at each target: four arrays of that size may be held at one time
 # Of each sill. It gives a factor to a matrix of sills that is only semi-definite.
 _SILL_JITTER = 1e-8
 
@@ -127,7 +127,7 @@ class Drawing:
         """Draws in transformed units, of shape (count, sites). The sites may be a map's `cells`."""
         predictor = self.predictor
         require_memory(
-            _BYTES_PER_DRAW * self.count * len(sites),
+            BYTES_PER_DRAW * self.count * len(sites),
             f"{self.count:,} draws at {len(sites):,} targets",
             "Make fewer at a time, with different seeds.",
         )

@@ -21,7 +21,6 @@ def spoil(column, entry):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (spoil("x", np.nan), {}, "NaN, infinite.* in rows 3"),
         (spoil("y", -np.inf), {}, "NaN, infinite.* in rows 3"),
         (spoil("head", np.inf), {}, "'head' is infinite in rows 3"),
         (spoil("head", "<0.05"), {}, "such as '<0.05'.* in rows 3"),
@@ -98,6 +97,16 @@ def test_missing_rows_are_left_out_and_counted(meuse, zinc):
     surface = kg.fit(meuse, "zinc", kernel=zinc.kernel, missing=-9999).grid(200)
     assert_array_equal(surface.prediction, clean.prediction)
     assert "1 row with an empty geometry. Left out 3 rows with no 'zinc'" in surface.notes
+
+
+def test_a_row_without_a_coordinate_is_left_out_of_a_table_and_refused_in_an_array(table):
+    spoilt = spoil("x", np.nan)(table)
+    model = kg.fit(spoilt, "head", kernel=KERNEL)
+    assert "Left out 1 row with no coordinates." in model.notes
+    clean = kg.fit(table.drop(index=3), "head", kernel=KERNEL)
+    assert_array_equal(model.grid(1).prediction, clean.grid(1).prediction)
+    with pytest.raises(kg.KrigingError, match=r"NaN, infinite.* in rows 3"):
+        kg.fit(spoilt[["x", "y"]].to_numpy(), spoilt["head"].to_numpy(), kernel=KERNEL)
 
 
 @pytest.mark.filterwarnings("ignore::kriging.KrigingWarning")
