@@ -99,10 +99,10 @@ def test_examples_run_and_give_what_their_comments_say(page, tmp_path, monkeypat
 # For each page, some phrases. Each # stands for the value of one of the constants after it.
 CONSTANTS = {
     "limits.md": [
-        ("# cells on a side", "geography.grid.LONGEST_SIDE"),
+        ("# cells on a side", "geography.grid._LONGEST_SIDE"),
         ("and # chunks", "posterior.lazy.MAX_CHUNKS"),
-        ("times by default | #,", "geography.layers.MOST_LEVELS"),
-        (", and # | | A moving", "geography.layers.MOST_DEFAULT_TIMES"),
+        ("times by default | #,", "geography.layers._MOST_LEVELS"),
+        (", and # | | A moving", "geography.layers._MOST_DEFAULT_TIMES"),
         ("A moving window | # samples", "solvers.neighborhoods.MOST_NEIGHBORS"),
         ("# sectors", "core.native.Limit.MOST_SECTORS"),
         ("About # bytes for each draw", "posterior.simulation.BYTES_PER_DRAW"),
@@ -141,7 +141,7 @@ CONSTANTS = {
         ("Up to # | Vecchia's", "statistics.limits.MAX_SAMPLES_FOR_EXACT_HOLDOUT"),
         ("between # of the samples' quantiles", "statistics.transforms.SCORE_KNOTS"),
     ],
-    "guide.md": [("some # cells on the longer side", "geography.grid.DEFAULT_CELLS")],
+    "guide.md": [("some # cells on the longer side", "geography.grid._DEFAULT_CELLS")],
     "areas.md": [
         ("it may be at most #", "geography.quadrature.blocks.WIDEST_BLOCK_DEGREES"),
         ("more than #% of an area", "posterior.areas.coverage.NOTED_SHARE"),
@@ -159,7 +159,7 @@ CONSTANTS = {
         ("exact for up to # places", "solvers.prior_draws.MOST_EXACT"),
         ("The first # are", "solvers.prior_draws.COARSEST"),
         ("up to the #th", "solvers.prior_draws.COARSE"),
-        ("some # points are spread", "geography.mask.CANDIDATES"),
+        ("some # points are spread", "geography.mask._SPREAD_POINTS"),
         ("Past # samples", "solvers.limits.MAX_EXACT_SAMPLES"),
     ],
     "checking.md": [

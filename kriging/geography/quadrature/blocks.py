@@ -110,10 +110,6 @@ class Blocks(Shapes):
         """The numbers of the coordinates on which the block has a length."""
         return [axis for axis, side in enumerate(self.block.sides) if side > 0]
 
-    @property
-    def _nodes_per_cell(self) -> int:
-        return 1 if self.anisotropy is None else 2
-
     def _widths(self) -> Floats:
         return np.full(len(self), max(self.block.sides[:2]))
 
@@ -128,6 +124,12 @@ class Blocks(Shapes):
         if self.anisotropy is None:
             return self.block.rule(2, self._divisions(count))
         return self.block.stratified_rule(self._divisions(count))
+
+    def _rule_of_a_cell(self, axis_count: int) -> tuple[Floats, Floats]:
+        if self.anisotropy is None:
+            return super()._rule_of_a_cell(axis_count)
+        # Gauss-Legendre's points lie on the cell's diagonals, which the long axis may follow.
+        return Block((1.0,) * axis_count, axis_count).stratified_rule(np.full(axis_count, 2))
 
     def _cell_edges(self, areas: Integers, counts: Floats) -> Floats:
         distinct, kinds = np.unique(counts, return_inverse=True)

@@ -97,9 +97,9 @@ class Shapes(ABC):
     def _cell_edges(self, areas: Integers, counts: Floats) -> Floats:
         """The edges of each area's cells as columns, of shape (areas, axes, axes)."""
 
-    @property
-    def _nodes_per_cell(self) -> int:
-        return 1
+    def _rule_of_a_cell(self, axis_count: int) -> tuple[Floats, Floats]:
+        """Offsets and weights that stand for the mean of a cell whose sides are 1."""
+        return gauss_legendre_rule([1.0] * axis_count, 2)
 
     @cached_property
     def ground_widths(self) -> Floats:
@@ -117,15 +117,14 @@ class Shapes(ABC):
     def node_errors(self, areas: Integers, counts: Floats) -> Nodes:
         """For each area, a signed sum that stands for the error which one of its nodes makes.
 
-        That is the centre of a cell less the cell's mean. It is scaled so that the errors of an
-        area's nodes can be added up as independent ones.
+        That is the centre of a cell less the cell's mean.
         """
         edges = self._cell_edges(areas, counts)
         axis_count = edges.shape[1]
-        offsets, weights = gauss_legendre_rule([1.0] * axis_count, 2)
+        offsets, weights = self._rule_of_a_cell(axis_count)
         offsets = np.pad(offsets, ((0, 0), (1, 0)))
         points = np.repeat(self.centres[:, areas, None], offsets.shape[1], axis=2)
         points[:axis_count] += (edges @ offsets).transpose(1, 0, 2)
         owners = np.repeat(np.arange(len(areas)), offsets.shape[1])
-        signed_weights = np.sqrt(self._nodes_per_cell) * np.r_[1, -weights]
+        signed_weights = np.r_[1, -weights]
         return Nodes(points.reshape(len(points), -1), np.tile(signed_weights, len(areas)), owners)
