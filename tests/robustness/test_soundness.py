@@ -2,11 +2,13 @@
 
 import gc
 import multiprocessing
+import os
 import subprocess
 import sys
 import textwrap
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -299,6 +301,7 @@ def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_time(tmp_path)
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(script)],
         cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(Path(kg.__file__).parents[1])},
         capture_output=True,
         text=True,
         check=False,
