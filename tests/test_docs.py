@@ -103,14 +103,15 @@ CONSTANTS = {
         ("and # chunks", "posterior.lazy.MAX_CHUNKS"),
         ("times by default | #,", "geography.layers._MOST_LEVELS"),
         (", and # | | A moving", "geography.layers._MOST_DEFAULT_TIMES"),
-        ("A moving window | # samples", "solvers.neighborhoods.MOST_NEIGHBORS"),
+        ("A moving window | # samples", "solvers.limits.MAX_WINDOW_SAMPLES"),
         ("# sectors", "core.native.Limit.MOST_SECTORS"),
+        ("among at most # samples", "solvers.limits.MAX_DENSE_POSTERIOR_SAMPLES"),
         ("About # bytes for each draw", "posterior.simulation.BYTES_PER_DRAW"),
         (
             "classes | #; #; #",
-            "inputs.samples.MOST_SECONDARY",
+            "inputs.samples._MOST_SECONDARY",
             "models.indicators.MOST_INDICATORS",
-            "statistics.trends.MOST_CLASSES",
+            "statistics.trends.MAX_CLASSES",
         ),
         ("# factors", "kernels.base.MOST_STRUCTURES"),
         ("# characters", "expressions.LONGEST_TEXT"),
@@ -125,10 +126,10 @@ CONSTANTS = {
     ],
     "large-data.md": [
         ("up to # samples | Exact", "solvers.limits.MAX_EXACT_SAMPLES"),
-        ("may hold #", "solvers.neighborhoods.MOST_NEIGHBORS"),
+        ("may hold #", "solvers.limits.MAX_WINDOW_SAMPLES"),
         ("from the # nearest samples", "solvers.residual_windows.NEIGHBOURS"),
         ("up to # functions", "solvers.random_effects.MOST_FUNCTIONS"),
-        ("also takes # samples", "solvers.joined_windows.ALIKE"),
+        ("also takes # samples", "solvers.joined_windows.SAMPLES_IN_PHASE"),
         (
             "more than # samples, the likelihood",
             "statistics.limits.MAX_SAMPLES_FOR_EXACT_LIKELIHOOD",
@@ -139,7 +140,7 @@ CONSTANTS = {
     "automatic.md": [
         ("Up to # | Exact", "statistics.limits.MAX_SAMPLES_FOR_EXACT_SEARCH"),
         ("Up to # | Vecchia's", "statistics.limits.MAX_SAMPLES_FOR_EXACT_HOLDOUT"),
-        ("between # of the samples' quantiles", "statistics.transforms.SCORE_KNOTS"),
+        ("between # of the samples' quantiles", "statistics.transforms.normal_score.KNOTS"),
     ],
     "guide.md": [("some # cells on the longer side", "geography.grid._DEFAULT_CELLS")],
     "areas.md": [
@@ -160,7 +161,7 @@ CONSTANTS = {
         ("The first # are", "solvers.prior_draws.COARSEST"),
         ("up to the #th", "solvers.prior_draws.COARSE"),
         ("some # points are spread", "geography.mask._SPREAD_POINTS"),
-        ("Past # samples", "solvers.limits.MAX_EXACT_SAMPLES"),
+        ("Past # samples", "solvers.limits.MAX_DENSE_POSTERIOR_SAMPLES"),
     ],
     "checking.md": [
         ("By default # of the bounding", "models.variogram.binning.DEFAULT_CUTOFF"),
@@ -168,7 +169,7 @@ CONSTANTS = {
         ("by default #°", "models.variogram.binning.DEFAULT_TOLERANCE"),
         ("more than # pairs", "models.variogram.binning.DEFAULT_MAX_PAIRS"),
         ("may be # bins", "models.variogram.result.MAX_BINS"),
-        ("more than # groups", "solvers.patches.PatchSolver.max_folds"),
+        ("more than # groups", "solvers.limits.MAX_PATCH_FOLDS"),
     ],
 }
 

@@ -90,7 +90,7 @@ def _krige(areas: Areas, quadrature: Quadrature, counts: Floats) -> tuple[Kriged
     best, variances = predictor.averager.krige(nodes, drift, areas.threads)
 
     departures = np.zeros(nodes.count)
-    if predictor.averager.is_windowed:
+    if predictor.solver.is_windowed:
         residuals = quadrature.field[0] - predictor.trend.known_mean(sites.coordinates)
         departures = nodes.sums(residuals) - best
     # The nodes are laid out so that their errors are nearly independent: see Shapes.anisotropy.
@@ -192,7 +192,7 @@ def _untransformed_outputs(areas: Areas, kriged: KrigedAreas, outputs: Outputs) 
     means = mean_over(areas, kriged.quadrature)
     table = np.empty((len(outputs), len(means)))
     table[0], error_variances = refined_means(areas, kriged, means, kriged.variances)
-    if predictor.averager.is_windowed:
+    if predictor.solver.is_windowed:
         kriged = replace(kriged, departures=kriged.departures + table[0] - means)
     table[1] = kriged.squared_errors + error_variances
     outputs.fill(table, predictor.transform, 0.0, areas.threads)

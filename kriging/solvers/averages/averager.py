@@ -9,13 +9,10 @@ from ...core.threads import run
 from ...covariance.description import split_point_effects
 from ...runs import batches_of
 from ..base import Solver
-from ..exact import ExactSolver
 from ..index import Index
 from ..neighborhoods import Neighborhood
-from ..patches import PatchSolver
 from ..system import System
 from ..weighted_sets import WeightedSets
-from ..windows import WindowSolver
 from .pieces import Pieces, distances_to_last
 from .piecewise import PiecewiseKriging
 
@@ -29,17 +26,10 @@ _ENTRIES_AT_ONCE = 1 << 22  # of the areas' covariances with the samples
 
 
 class Averager:
-    """Kriges weighted sums of the field for one solver. It prepares nothing until it is asked.
-
-    Attributes
-    ----------
-    is_windowed
-        Whether the solver's map comes from moving windows, and so may miss an area's best mean.
-    """
+    """Kriges weighted sums of the field for one solver. It prepares nothing until it is asked."""
 
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
-        self.is_windowed = not solver.is_exact and not isinstance(solver, PatchSolver)
 
     @once
     def _piecewise(self) -> PiecewiseKriging:
@@ -50,8 +40,9 @@ class Averager:
 
         `drift` holds the same sums of the trend's terms, of shape (terms, sets).
         """
-        if isinstance(self.solver, ExactSolver):
-            means, variances = self._exactly(self.solver.system, nodes, drift, threads)
+        if self.solver.is_exact:
+            system = self.solver.system_near(nodes.positions)
+            means, variances = self._exactly(system, nodes, drift, threads)
         else:
             means, variances = self._piecewise.krige(nodes, drift, threads)
         return np.stack([means, np.maximum(variances, 0)])
@@ -83,7 +74,7 @@ class Averager:
             whitened = covariances.reshape(len(areas), size).T.copy()
             means[areas] += system.weights[0] @ whitened
             run(core.native.Substitution(system.factor, whitened, False), threads)
-            trend_errors = system.coupling[len(system.residuals) :] @ drift[:, areas]
+            trend_errors = system.trend_coupling @ drift[:, areas]
             trend_errors += system.q @ whitened
             variances[areas] += np.sum(trend_errors**2, axis=0) - np.sum(whitened**2, axis=0)
         return means, variances
@@ -115,9 +106,9 @@ class Averager:
 
     @property
     def _window(self) -> Neighborhood:
-        if isinstance(self.solver, WindowSolver):
-            return self.solver.window
-        return Neighborhood(_USUAL_WINDOW)
+        if self.solver.window is None:
+            return Neighborhood(_USUAL_WINDOW)
+        return self.solver.window
 
     @once
     def _sparse_search(self) -> tuple[Index, int]:
