@@ -33,10 +33,13 @@ from .kernels import (
     Stable,
 )
 from .models.fit import fit
-from .models.indicators import Indicators, fit_indicators
+from .models.indicators import Indicators, IndicatorValidation, fit_indicators
+from .models.interpolator import Interpolator
+from .models.krige import krige
+from .models.loading import load
 from .models.model import Model
-from .models.saving import load
-from .models.series import fit_each, krige
+from .models.series.fit import fit_each
+from .models.series.model import ModelSeries, SeriesValidation
 from .models.variogram import Variogram, variogram
 from .posterior.coefficients import Weights
 from .posterior.cross_validation import Validation
@@ -57,13 +60,16 @@ __all__ = [
     "Exponential",
     "Gaussian",
     "HoleEffect",
+    "IndicatorValidation",
     "Indicators",
+    "Interpolator",
     "Kernel",
     "KrigingError",
     "KrigingWarning",
     "Linear",
     "Matern",
     "Model",
+    "ModelSeries",
     "Neighborhood",
     "Nugget",
     "Pentaspherical",
@@ -72,6 +78,7 @@ __all__ = [
     "RadialBasis",
     "RadialKernel",
     "RationalQuadratic",
+    "SeriesValidation",
     "ShapeParameter",
     "Shared",
     "Spherical",

@@ -13,7 +13,10 @@ _WARNINGS_LOCK = threading.RLock()
 
 
 class KrigingError(ValueError):
-    """Bad input. The message names the cause and the remedy."""
+    """Bad input. The message names the cause and the remedy.
+
+    It is a `ValueError`, and the only error that the package raises for unusable data or options.
+    """
 
 
 class ConstantValuesError(KrigingError):
@@ -21,7 +24,10 @@ class ConstantValuesError(KrigingError):
 
 
 class KrigingWarning(UserWarning):
-    """A result that is right for the model given, but that its user should look at."""
+    """A result that is right for the model given, but that its user should look at.
+
+    Its text is among the notes too, so nothing is lost by silencing it.
+    """
 
 
 @contextmanager
@@ -48,34 +54,44 @@ def captured_warnings(category: type[Warning] = Warning) -> Iterator[list[str]]:
 
 
 def finite_number(name: str, value: object) -> float:
+    """The argument `name` as a float, unless it is no number or is infinite."""
     if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
         raise KrigingError(f"{name} must be a finite number, not {value!r}.")
     return float(value)
 
 
 def positive_number(name: str, value: object) -> float:
-    if (number := finite_number(name, value)) <= 0:
+    """The argument `name` as a float, if it is finite and above 0."""
+    number = finite_number(name, value)
+    if number <= 0:
         raise KrigingError(f"{name} must be greater than 0, not {value!r}.")
     return number
 
 
 def random_seed(value: object) -> int:
+    """The argument `seed` as an int, if it is a whole number of at least 0."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 0:
         raise KrigingError(f"seed must be a whole number of at least 0, not {value!r}.")
     return int(value)
 
 
 def positive_integer(name: str, value: object) -> int:
+    """The argument `name` as an int, if it is a whole number of at least 1."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise KrigingError(f"{name} must be a whole number of at least 1, not {value!r}.")
     return int(value)
 
 
 def listing(items: Iterable[object], limit: int = 5) -> str:
-    """The first few items, quoted."""
+    """The first `limit` items, quoted, and how many more there are."""
     items = list(items)
     more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(map(repr, items[:limit])) + more
+
+
+def counted(number: int, noun: str) -> str:
+    """A number of things, such as "1 row" or "2,000 rows"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def suggestion(name: object, choices: Iterable[object]) -> str:

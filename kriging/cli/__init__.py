@@ -2,7 +2,6 @@
 
 import gc
 import json
-import re
 import signal
 import sys
 import threading
@@ -11,34 +10,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from ..errors import KrigingError, KrigingWarning
+from .messages import for_the_command
 from .options import parser
 
-_OPTIONS = (
-    "missing censored decimal encoding layer transform neighbors trend noise resolution bounds "
-    "chunks crs x y z time by folds cutoff width azimuths dips likelihood block n thresholds "
-    "distances"
-)
-_SPELLINGS = (
-    (r"\bmissing=\[\]", "a bare --missing"),
-    (r"\bmissing=\[([^]]*)\]", lambda own: "--missing " + own[1].replace(",", "")),
-    (r"\btransform=None\b|(?<=' or )None(?=\.)", lambda own: own[0].replace("None", "none")),
-    (r"\bmax_pairs=None\b", "max_pairs=inf"),
-    (r"covariates=\{'([^']*)': '([^']*)'\}", r"--covariates \1=\2"),
-    (
-        r"\b(to_crs|block_size|max_distance|max_pairs)\b",
-        lambda own: "--" + own[0].replace("_", "-"),
-    ),
-    (rf"(?<![\w(-])({_OPTIONS.replace(' ', '|')})=(?=[ .]( |and|$))", r"--\1"),
-    (rf"(?<![\w(-])({_OPTIONS.replace(' ', '|')})=", r"--\1="),
-)
-
-
-def _in_its_own_terms(message: str) -> str:
-    """On one line, with the library's arguments as the command's options."""
-    message = " ".join(message.split())
-    for pattern, replacement in _SPELLINGS:
-        message = re.sub(pattern, replacement, message)
-    return re.sub(r"[\x00-\x1f\x7f]", "?", message)
+# The statuses that a shell gives a process that those signals end.
+_INTERRUPTED = 128 + 2
+_BROKEN_PIPE = 128 + 13
 
 
 @contextmanager
@@ -57,6 +34,7 @@ def _without_warnings() -> Iterator[None]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs the command with these arguments, or the process's own, and returns its status."""
     options = parser().parse_args(arguments)
     try:
         from .commands import run
@@ -64,23 +42,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with _without_warnings():
             run(options)
     except BrokenPipeError:
-        return 141
+        return _BROKEN_PIPE
     except (KrigingError, OSError, MemoryError) as error:
-        message = _in_its_own_terms(
-            str(error) or "There is not enough memory. Make the job smaller."
-        )
+        message = for_the_command(str(error) or "There is not enough memory. Make the job smaller.")
         print(f"kriging: error: {message}", file=sys.stderr)
         if options.json:
             print(json.dumps({"error": message}))
         return 1
     except KeyboardInterrupt:
         print("kriging: interrupted", file=sys.stderr)
-        return 130
+        return _INTERRUPTED
     return 0
 
 
 def script() -> int:
-    """`main` in a process of its own."""
+    """Runs `main` as a process of its own, which ends when it returns."""
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
     gc.set_threshold(200_000)  # importing makes many objects and no garbage

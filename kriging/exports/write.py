@@ -8,10 +8,8 @@ import xarray as xr
 
 from ..errors import KrigingError
 from ..io.atomic_writes import checked_output, replacing
-from ..io.formats import FORMAT_BY_SUFFIX, GRID_SUFFIXES, PICTURE_SUFFIXES, TABLE_SUFFIXES
+from ..io.formats import FORMAT_BY_SUFFIX, GRID_SUFFIXES, TABLE_SUFFIXES
 from ..io.inputs import inputs_of
-
-__all__ = ["GRID_SUFFIXES", "PICTURE_SUFFIXES", "TABLE_SUFFIXES", "write"]
 
 # The attributes that say how one variable is stored, and would be false of a whole file.
 _OF_A_VARIABLE = "grid_mapping", "_FillValue", "missing_value", "scale_factor", "add_offset"

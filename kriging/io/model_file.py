@@ -1,102 +1,44 @@
-"""The file of a saved model: a checked header, and arrays. See docs/saved-models.md."""
+"""The file of a saved model: a ZIP archive of a checked header and of arrays."""
 
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Struct
+from numpy.typing import NDArray
 
 from ..arrays import Floats
 from ..core.memory import require_memory
 from ..errors import KrigingError
+from .model_header import Header, NewerFileError, decode_header
 
-FORMAT, VERSION = "kriging-model", 2
 _HEADER = "model.json"
-_DAMAGE = ValueError, TypeError, LookupError, EOFError, MemoryError, RuntimeError, OSError
-
-Name = str | int | float | bool
-# A kernel, trend, transform and noise, and their CRPS, RMSE and coverage.
-Candidate = tuple[
-    str, str | float, str | None, float | None, float | None, float | None, float | None
-]
-
-
-class RasterEntry(Struct, omit_defaults=True):
-    categorical: bool
-    path: str | None = None
-    steps: tuple[float, float] = (0, 0)
-    crs: str | None = None
+_DAMAGE = (
+    *(ValueError, TypeError, LookupError, EOFError, MemoryError, RuntimeError, OSError),
+    *(zipfile.BadZipFile, zlib.error, msgspec.MsgspecError),
+)
+_COPIES = 10  # about how many a fit makes of its samples
+_LARGEST_NUMBER = 1e200  # no fit takes more, so more is damage
+_LONGEST_CAUSE = 200  # characters of another library's message
 
 
-class CovariateEntry(Struct, omit_defaults=True):
-    name: Name
-    classes: list[Name] | None = None
-    raster: RasterEntry | None = None
-
-
-class Columns(Struct):
-    x: Name | None
-    y: Name | None
-    z: Name | None
-    time: Name | None
-    dated: bool
-
-
-class ModelEntry(Struct):
-    label: str
-    value: str
-    crs: str | None
-    columns: Columns
-    kernel: str
-    trend: str | float
-    transform: str | list[str | None] | None
-    noise: str | float | None
-    neighbors: str
-    likelihood: str
-    missing: list[str | float] | None
-    censored: str | None
-    covariates: list[CovariateEntry]
-    secondary: list[str]
-    notes: list[str]
-    candidates: list[Candidate]
-    distances: str = "raw"  # which is how the models of version 1 measured
-
-
-class IndicatorsEntry(Struct):
-    value: str
-    classes: list[Name]
-
-
-class _Stamp(Struct):
-    format: str
-    version: int
-
-
-class Header(_Stamp, omit_defaults=True):
-    models: Annotated[list[ModelEntry], Meta(min_length=1)]
-    indicators: IndicatorsEntry | None = None
-
-
-class NewerFileError(KrigingError):
-    pass
-
-
-def _plain(value: Any) -> Any:
+def _as_json(value: object) -> object:
+    """What cannot be saved becomes a list, which the header's types then refuse."""
     return value.item() if isinstance(value, np.generic) else [repr(value)]
 
 
-def write_file(path: Path, header: Header, arrays: Mapping[str, Any]) -> None:
-    text = msgspec.json.format(msgspec.json.encode(header, enc_hook=_plain), indent=1)
+def write_file(path: Path, header: Header, arrays: Mapping[str, NDArray[Any]]) -> None:
+    """Writes the archive, unless its header would not read back as it is."""
+    text = msgspec.json.format(msgspec.json.encode(header, enc_hook=_as_json), indent=1)
     try:
-        whole = msgspec.json.decode(text, type=Header) == header
+        reads_back = decode_header(text) == header
     except msgspec.ValidationError:
-        whole = False
-    if not whole:
+        reads_back = False
+    if not reads_back:
         raise KrigingError("Only names and classes that are text or numbers can be saved.")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_HEADER, text)
@@ -106,45 +48,42 @@ def write_file(path: Path, header: Header, arrays: Mapping[str, Any]) -> None:
 
 
 class ModelFile:
+    """An open archive, and its `header`. A size of None in a `shape` stands for any."""
+
     def __init__(self, archive: zipfile.ZipFile) -> None:
         size = sum(member.file_size for member in archive.infolist())
-        require_memory(10.0 * size, "It", "Use a larger machine.")
-        self.archive, text = archive, archive.read(_HEADER)
-        stamp = msgspec.json.decode(text, type=_Stamp)
-        if stamp.format != FORMAT or stamp.version < 1:
-            raise ValueError(f"it is version {stamp.version} of {stamp.format!r}")
-        if stamp.version > VERSION:
-            raise NewerFileError(
-                f"is in version {stamp.version} of the format, and this release reads up to "
-                f"version {VERSION}. Upgrade the package."
-            )
-        self.header = msgspec.json.decode(text, type=Header)
+        require_memory(_COPIES * size, "It", "Use a larger machine.")
+        self._archive = archive
+        self.header = decode_header(archive.read(_HEADER))
 
-    def array(self, name: str, kind: type, shape: tuple[int | None, ...]) -> Any:
-        with self.archive.open(f"{name}.npy") as member:
+    def array(self, name: str, kind: type, shape: tuple[int | None, ...]) -> NDArray[Any]:
+        """One of the arrays, of this type and shape."""
+        with self._archive.open(f"{name}.npy") as member:
             values = np.lib.format.read_array(member, allow_pickle=False)
             member.read()  # to the end, where the checksum is compared
-        if any(want not in (None, own) for want, own in zip(shape, values.shape, strict=True)):
-            raise ValueError(f"{name} has shape {values.shape}")
+        for wanted, size in zip(shape, values.shape, strict=True):
+            if wanted not in (None, size):
+                raise ValueError(f"{name} has shape {values.shape}")
         return values.astype(kind, casting="same_kind")
 
     def numbers(self, name: str, shape: tuple[int | None, ...]) -> Floats:
+        """One of the arrays, which must hold finite numbers."""
         values = self.array(name, float, shape)
-        if values.size == 0 or not (np.abs(values) < 1e200).all():
+        if values.size == 0 or not (np.abs(values) < _LARGEST_NUMBER).all():
             raise ValueError(f"{name} is empty or not finite")
         return values
 
 
 @contextmanager
 def opened(path: Path, name: str) -> Iterator[ModelFile]:
-    """Whatever goes wrong while the file is in use becomes one clear error."""
+    """Opens the archive. Whatever goes wrong while it is in use becomes one clear error."""
     try:
         with zipfile.ZipFile(path) as archive:
             yield ModelFile(archive)
     except NewerFileError as error:
         raise KrigingError(f"{name!r} {error}") from None
-    except (*_DAMAGE, zipfile.BadZipFile, zlib.error, msgspec.MsgspecError) as error:
+    except _DAMAGE as error:
+        cause = str(error).rstrip(".")[:_LONGEST_CAUSE]
         raise KrigingError(
-            f"{name!r} is damaged, or is no saved model ({str(error).rstrip('.')[:200]}). Fit and "
-            "save the model again."
+            f"{name!r} is damaged, or is no saved model ({cause}). Fit and save the model again."
         ) from None

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 from uuid import uuid4
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,14 @@ _KEY = "kriging_notes"  # in a table's attrs or a variable's encoding: the notes
 _LOG_KEY = "kriging_note_log"  # in the encoding of a lazy grid's variables
 
 _LOGS: "WeakValueDictionary[str, NoteLog]" = WeakValueDictionary()
+_LISTENING: "WeakSet[Any]" = WeakSet()  # the clients that receive their workers' notes
 
 
 class NoteLog:
     """The notes of a lazy grid, which come in as its chunks are computed.
 
-    Every copy of the grid shares the one log. On a Dask cluster, the workers leave their notes
-    with the scheduler, where the client finds them.
+    Every copy of the grid shares the one log. The workers of a Dask cluster send their notes to
+    the client as events, which reach it before the chunks' results do.
     """
 
     def __init__(self, name: str | None = None) -> None:
@@ -33,20 +34,18 @@ class NoteLog:
         _LOGS[self.name] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
+        _listen_to_workers()  # as this is how a log leaves for a cluster
         return _log_named, (self.name,)
 
     def add(self, notes: set[str]) -> None:
         """Records the notes of one chunk."""
-        new = notes - self._notes
-        self._notes |= new
-        if new and (client := _cluster_client()) is not None:
-            for note in new:
-                client.set_metadata([_LOG_KEY, self.name, note], True)
+        self._notes |= notes
+        worker = _from_cluster("get_worker") if notes else None
+        if worker is not None:
+            worker.log_event(_LOG_KEY, [self.name, *notes])
 
     def read(self) -> list[str]:
         """The notes of the chunks that have been computed so far, in alphabetical order."""
-        if (client := _cluster_client()) is not None:
-            self._notes.update(client.get_metadata([_LOG_KEY, self.name], default={}))
         return sorted(self._notes)
 
 
@@ -54,14 +53,26 @@ def _log_named(name: str) -> NoteLog:
     return _LOGS.get(name) or NoteLog(name)
 
 
-def _cluster_client() -> Any:
-    """The client of the Dask cluster that this process uses or works for, if there is one."""
+def _from_cluster(getter: str) -> Any:
+    """This process's Dask client or this thread's worker, or None if there is none."""
     if "distributed" not in sys.modules:
         return None
     try:
-        return sys.modules["distributed"].get_client()
+        return getattr(sys.modules["distributed"], getter)()
     except ValueError:
         return None
+
+
+def _listen_to_workers() -> None:
+    client = _from_cluster("default_client")
+    if client is not None and client not in _LISTENING:
+        _LISTENING.add(client)
+        client.subscribe_topic(_LOG_KEY, _receive)
+
+
+def _receive(event: tuple[float, list[str]]) -> None:
+    _, (name, *notes) = event
+    _log_named(name).add(set(notes))
 
 
 def with_notes(result: Result, notes: Iterable[str], log: NoteLog | None = None) -> Result:

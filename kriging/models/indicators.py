@@ -1,192 +1,300 @@
 """Indicator kriging: the probabilities of classes, or of exceeding thresholds."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ..arrays import Floats, finite_numbers
 from ..errors import KrigingError
-from ..io.inputs import inputs_of, with_inputs
+from ..geography.dataset import to_dataset
+from ..inputs.arguments import Numbers, Table
+from ..io.inputs import with_inputs
+from ..io.model_header import IndicatorsEntry
 from ..io.reading import read_table
-from ..posterior.outputs import Outputs
+from ..posterior.indicators import IndicatorSet, as_probabilities
+from ..posterior.outputs import Outputs, exceedance_name
+from ..posterior.sites import Sites
 from ..solvers.shelf import Shelf
 from ..tables.columns import labels_in, measurements
 from ..tables.read_options import ReadOptions
 from ..tables.source import table_on
-from .fit import fit
-from .members import shelved
+from .fitted import FittedModel, check_conditioning
+from .fitting import FitPlan, fit_samples
+from .interpolator import Interpolator
 from .model import Model
-from .summary import arguments_of
+from .options import FitOptions
+from .results import GridRequest, TableRequest, arrays_of, build_table
+from .summary import arguments_of, as_call
+from .validation import FoldOptions, validate
 
-MOST_INDICATORS = 50
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Indicators:
-    """What `fit_indicators` returns: a `Model` of zeros and ones for each result's name."""
-
-    name: str
-    models: dict[str, Model]
-    classes: tuple[Any, ...]  # none for thresholds
-
-    def __post_init__(self) -> None:
-        shelf = Shelf()
-        models = {label: shelved(model, shelf) for label, model in self.models.items()}
-        object.__setattr__(self, "models", models)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(note for model in self.models.values() for note in model.notes))
-
-    def __repr__(self) -> str:
-        lines = [f"Indicator kriging of {self.name!r}"]
-        for label, model in self.models.items():
-            lines += [f"{label}: kernel={model.kernel!r}", *(f"  {note}" for note in model.notes)]
-        return "\n  ".join(lines)
-
-    def _corrected(self, raw: Floats) -> Floats:
-        """Kriged indicators, along the last axis, as probabilities."""
-        chances = np.clip(raw, 0, 1)
-        if self.classes:
-            chances = chances + 1e-12
-            return chances / chances.sum(axis=-1, keepdims=True)
-        # The mean of the two corrections that start from either end (Deutsch and Journel, 1998).
-        from_top = np.maximum.accumulate(chances[..., ::-1], axis=-1)[..., ::-1]
-        return (np.minimum.accumulate(chances, axis=-1) + from_top) / 2
-
-    def _table(self, parts: list[pd.DataFrame]) -> pd.DataFrame:
-        chances = self._corrected(np.column_stack([part["prediction"] for part in parts]))
-        table = table_on(parts[0], dict(zip(self.models, chances.T, strict=True)))
-        if self.classes:
-            codes = np.where(np.isnan(chances[:, 0]), -1, chances.argmax(axis=1))
-            table["most_likely"] = pd.Categorical.from_codes(codes, list(self.classes))
-        table.attrs = parts[0].attrs
-        return table
-
-    def predict(self, targets: Any, **options: Any) -> pd.DataFrame:
-        """As `Model.predict`. Over a block or a polygon, a probability is a share of the area."""
-        targets = read_table(targets)
-        return self._table([model.predict(targets, **options) for model in self.models.values()])
-
-    def annotate(self, targets: Any, **options: Any) -> pd.DataFrame:
-        """As `Model.annotate`."""
-        targets, model = read_table(targets), next(iter(self.models.values()))
-        return model._targeting.joined(targets, self.predict(targets, **options), options)
-
-    def save(self, path: Any) -> None:
-        """As `Model.save`."""
-        from .saving import save
-
-        save(self, path)
-
-    def grid(self, resolution: Any = None, **options: Any) -> xr.Dataset:
-        """As `Model.grid`. `most_likely` counts the `classes` from 0."""
-        maps = [model.grid(resolution, **options)["prediction"] for model in self.models.values()]
-        stack = xr.concat(maps, "indicator")
-        stack = stack.chunk(indicator=-1) if stack.chunks else stack
-        ends: dict[str, Any] = {
-            "input_core_dims": [["indicator"]],
-            "output_core_dims": [["indicator"]],
-        }
-        stack = xr.apply_ufunc(
-            self._corrected, stack, dask="parallelized", output_dtypes=[float], **ends
-        )
-        layers = {label: stack.isel(indicator=k) for k, label in enumerate(self.models)}
-        if self.classes:
-            likeliest = stack.fillna(0).argmax("indicator")
-            assert isinstance(likeliest, xr.DataArray)
-            layers["most_likely"] = likeliest.where(stack.isel(indicator=0).notnull())
-        for label, layer in layers.items():
-            layer.attrs = maps[0].attrs | {"long_name": f"{label} of {self.name}"}
-        if self.classes:  # as CF spells them
-            meanings = " ".join("_".join(str(own).split()) or "_" for own in self.classes)
-            codes = np.arange(len(self.classes), dtype=float).tolist()
-            layers["most_likely"].attrs |= {"flag_values": codes, "flag_meanings": meanings}
-        attrs = {label: arguments_of(model)["kernel"] for label, model in self.models.items()}
-        if self.classes:
-            attrs["classes"] = ", ".join(f"{k}: {label}" for k, label in enumerate(self.classes))
-        if self.notes:
-            attrs["notes"] = " ".join(self.notes)
-        surface = xr.Dataset(layers, attrs={"value": self.name} | attrs)
-        return with_inputs(surface, inputs_of(*maps))
-
-    def cross_validate(self, folds: Any = None, **options: Any) -> "IndicatorValidation":
-        """As `Model.cross_validate`."""
-        parts = [model.cross_validate(folds, **options).table for model in self.models.values()]
-        table, truth = self._table(parts), np.column_stack([part["observed"] for part in parts])
-        chances = table[list(self.models)].to_numpy()
-        scored = ~np.isnan(chances[:, 0])
-        scores = {"brier": np.mean((chances - truth)[scored] ** 2)}
-        if self.classes:
-            table["observed"] = pd.Categorical.from_codes(truth.argmax(axis=1), list(self.classes))
-            scores["accuracy"] = (table["observed"] == table["most_likely"])[scored].mean()
-        table = with_inputs(table, next(iter(self.models.values()))._inputs)
-        return IndicatorValidation(table, pd.Series(scores))
+MAX_INDICATORS = 50  # each is a fit of its own; a column with more entries holds amounts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class IndicatorValidation:
-    """`scores` has the mean squared error of the probabilities and, for classes, the accuracy."""
+    """The result of `Indicators.cross_validate`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Each sample's probabilities, from the samples outside its fold. For classes, it has the
+        `most_likely` and the `observed` one too.
+    scores : Series
+        `brier` is the mean squared error of the probabilities. For classes, `accuracy` is the
+        share of samples whose most likely class is the observed one.
+    notes : tuple of str
+        What the user should know of the scores.
+    """
 
     table: pd.DataFrame
     scores: pd.Series
+    notes: tuple[str, ...]
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name} {value:.4g}" for name, value in self.scores.items())
-        return f"Cross-validation of {len(self.table):,} samples\n  {scores}"
+        title = f"Cross-validation of {len(self.table):,} samples"
+        return "\n  ".join([title, scores, *self.notes])
 
 
-def _of_thresholds(
-    table: pd.DataFrame, value: Any, thresholds: Any, read_options: ReadOptions
+def _require_no_further_outputs(outputs: Outputs) -> None:
+    if outputs.quantiles or outputs.exceeds:
+        raise KrigingError(
+            "Indicators give the probabilities of their own classes or thresholds alone. Leave out "
+            "quantiles and exceeds, and give any further limit among the thresholds."
+        )
+
+
+def _most_likely(probabilities: Floats) -> Floats:
+    """The number of the likeliest class, along the first axis, or NaN."""
+    return np.where(np.isnan(probabilities[0]), np.nan, probabilities.argmax(axis=0))
+
+
+class Indicators(Interpolator[IndicatorValidation]):
+    """Models of the classes of a column, or of its exceeding thresholds, from `fit_indicators`.
+
+    Its results are probabilities, such as `p_sand` or `p_above_500`. Over a block or a polygon, a
+    probability is the expected share of the area. Classes have a result `most_likely` too, which in
+    a grid counts the `classes` from 0.
+    """
+
+    def __init__(
+        self, name: str, fits: Mapping[str, FittedModel], classes: tuple[Hashable, ...]
+    ) -> None:
+        shelf = Shelf()
+        self._name = name
+        self._members = {label: fitted.on_shelf(shelf) for label, fitted in fits.items()}
+        self._classes = classes
+
+    @property
+    def name(self) -> str:
+        """The name of the column."""
+        return self._name
+
+    @property
+    def classes(self) -> tuple[Hashable, ...]:
+        """The classes, in the order of their probabilities. There are none for thresholds."""
+        return self._classes
+
+    @property
+    def models(self) -> dict[str, Model]:
+        """The `Model` of zeros and ones behind each probability, by that result's name."""
+        return {label: Model(fitted) for label, fitted in self._members.items()}
+
+    @property
+    def samples(self) -> gpd.GeoDataFrame:
+        """The rows that were used, with their indicators and their place."""
+        indicators = {
+            label: fitted.input_data.observed.values for label, fitted in self._members.items()
+        }
+        table = table_on(self._first.samples_table(), indicators)
+        return with_inputs(table, self._input_files)
+
+    def __repr__(self) -> str:
+        lines = [f"Indicator kriging of {self.name!r} from {self.n_samples:,} samples"]
+        for label, fitted in self._members.items():
+            lines.append(f"{label}: {as_call(arguments_of(fitted))}")
+        return "\n  ".join([*lines, *self._fit_notes])
+
+    @property
+    def _fits(self) -> Mapping[str, FittedModel]:
+        return self._members
+
+    @property
+    def _group(self) -> IndicatorsEntry:
+        return IndicatorsEntry(self.name, list(self.classes))  # type: ignore[arg-type]
+
+    def _indicator_set(self, request: GridRequest | None = None) -> IndicatorSet:
+        predictors = [fitted.predictor for fitted in self._members.values()]
+        if request is not None:
+            predictors = [predictor.with_rasters(request.rasters) for predictor in predictors]
+        return IndicatorSet(tuple(predictors), bool(self.classes))
+
+    def _at_sites(self, sites: Sites) -> Floats:
+        kriged = []
+        for fitted in self._members.values():
+            kriged.append(fitted.predictor.field_at(sites.coordinates, sites.columns, False)[0])
+            check_conditioning(fitted.predictor)
+        return as_probabilities(np.stack(kriged), bool(self.classes))
+
+    def _with_most_likely(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.classes:
+            numbers = _most_likely(table[list(self._members)].to_numpy().T)
+            codes = np.nan_to_num(numbers, nan=-1).astype(int)
+            table["most_likely"] = pd.Categorical.from_codes(codes, list(self.classes))
+        return table
+
+    def _table(self, request: TableRequest, annotate: bool) -> pd.DataFrame:
+        _require_no_further_outputs(request.outputs)
+        names = list(self._members)
+        shares_of = self._indicator_set().shares_of
+        table = build_table(self._first, request, names, self._at_sites, shares_of)
+        table = self._with_most_likely(table)
+        return request.annotated(self._first, table) if annotate else table
+
+    def _probabilities(self, request: GridRequest) -> Any:
+        """A NumPy or Dask array of maps, whose first axis counts the indicators."""
+        if request.block is not None:
+            return np.stack(arrays_of(self._first, request, self._indicator_set(request)))
+        kriged: Any = np.stack([arrays_of(fitted, request)[0] for fitted in self._members.values()])
+        if request.chunks is None:
+            return as_probabilities(kriged, bool(self.classes))
+        return kriged.rechunk({0: -1}).map_blocks(as_probabilities, bool(self.classes), dtype=float)
+
+    def _map(self, request: GridRequest) -> xr.Dataset:
+        _require_no_further_outputs(request.outputs)
+        probabilities = self._probabilities(request)
+        arrays = dict(zip(self._members, probabilities, strict=True))
+        attrs = {"value": self.name}
+        attrs |= {label: repr(fitted.kernel) for label, fitted in self._members.items()}
+        if self.classes:
+            arrays["most_likely"] = _most_likely(probabilities)
+            numbered = (f"{number}: {label}" for number, label in enumerate(self.classes))
+            attrs["classes"] = ", ".join(numbered)
+        layers = {label: (array, f"{label} of {self.name}") for label, array in arrays.items()}
+        surface = to_dataset(request.grid, layers, attrs, request.layers.axes)
+        if self.classes:  # as the CF conventions spell them
+            meanings = ("_".join(str(label).split()) or "_" for label in self.classes)
+            surface["most_likely"].attrs |= {
+                "flag_values": np.arange(len(self.classes), dtype=float).tolist(),
+                "flag_meanings": " ".join(meanings),
+            }
+        return surface
+
+    def _validate(self, options: FoldOptions) -> IndicatorValidation:
+        parts = [validate(fitted, options) for fitted in self._members.values()]
+        kriged = np.stack([part.table["prediction"] for part in parts])
+        truth = np.stack([part.table["observed"] for part in parts])
+        probabilities = as_probabilities(kriged, bool(self.classes))
+        table = table_on(parts[0].table, dict(zip(self._members, probabilities, strict=True)))
+        table = self._with_most_likely(table)
+        is_scored = ~np.isnan(probabilities[0])
+        scores = {"brier": np.mean((probabilities - truth)[:, is_scored] ** 2)}
+        if self.classes:
+            table["observed"] = pd.Categorical.from_codes(truth.argmax(axis=0), list(self.classes))
+            scores["accuracy"] = (table["observed"] == table["most_likely"])[is_scored].mean()
+        notes = dict.fromkeys(note for part in parts for note in part.notes)
+        return IndicatorValidation(table, pd.Series(scores), tuple(notes))
+
+
+def _class_indicators(
+    table: pd.DataFrame, value: Hashable, read_options: ReadOptions
+) -> tuple[dict[str, Floats], tuple[Hashable, ...]]:
+    """Each class's zeros and ones, with NaN where a row has no class; and the classes."""
+    labels = labels_in(table, value, "value", read_options)
+    distinct = labels.dropna().unique().tolist()
+    classes = sorted(distinct, key=lambda label: (isinstance(label, str), label))
+    if not 2 <= len(classes) <= MAX_INDICATORS:
+        raise KrigingError(
+            f"{value!r} has {len(classes):,} classes, and must have 2 to {MAX_INDICATORS}. "
+            "For amounts, give thresholds."
+        )
+    indicators = {
+        f"p_{label}": np.where(labels.isna(), np.nan, labels.isin([label])) for label in classes
+    }
+    return indicators, tuple(classes)
+
+
+def _threshold_indicators(
+    table: pd.DataFrame, value: Hashable, thresholds: Numbers, read_options: ReadOptions
 ) -> tuple[dict[str, Floats], list[str]]:
+    """Each threshold's zeros and ones, with NaN where a row has no value; and the notes."""
     values, notes = measurements(table, value, "value", read_options)
-    limits, known = sorted(set(finite_numbers("thresholds", thresholds))), values[~np.isnan(values)]
+    limits = sorted(set(finite_numbers("thresholds", thresholds)))
+    if not 0 < len(limits) <= MAX_INDICATORS:
+        raise KrigingError(f"Give 1 to {MAX_INDICATORS} thresholds, not {len(limits):,}.")
+    is_missing = np.isnan(values)
+    indicators = {}
     for limit in limits:
-        if not 0 < np.count_nonzero(known > limit) < len(known):
+        if not 0 < np.count_nonzero(values > limit) < np.count_nonzero(~is_missing):
             raise KrigingError(
                 f"The samples of {value!r} are all on one side of {limit:g}. Leave it out."
             )
-    names = list(Outputs.of(None, limits).labels(""))[2:]
-    return {
-        name: (values > limit) + 0 * values for name, limit in zip(names, limits, strict=True)
-    }, notes
+        indicators[exceedance_name(limit)] = np.where(is_missing, np.nan, values > limit)
+    return indicators, notes
 
 
-def fit_indicators(data: Any, value: Any, *, thresholds: Any = None, **options: Any) -> Indicators:
-    """Fits a model to the indicator of each class in a column or, with `thresholds`, of exceeding
-    each. The options are those of `fit`, but for `transform`.
+def fit_indicators(
+    data: Table, value: Hashable, *, thresholds: Numbers | None = None, **options: Any
+) -> Indicators:
+    """Fits a model to the indicator of each class in a column, or of exceeding each threshold.
+
+    An indicator is 1 where a sample is in the class or above the threshold, and 0 elsewhere.
+    Kriging it gives a probability, without any assumption about the values' distribution.
+
+    Parameters
+    ----------
+    data : GeoDataFrame, DataFrame or path
+        The samples, or their file.
+    value : str
+        The column of classes or, with `thresholds`, of amounts.
+    thresholds : float or list of float, optional
+        The limits whose probability of being exceeded is wanted.
+    **options
+        Those of `fit`, but for `transform`.
+
+    Returns
+    -------
+    Indicators
+        It predicts, maps, validates and is saved as a `Model` is.
+
+    References
+    ----------
+    Journel, A. G. (1983). Nonparametric estimation of spatial distributions. Mathematical
+    Geology 15, 445-468.
+
+    Examples
+    --------
+    >>> import kriging as kg
+    >>> model = kg.fit_indicators(kg.datasets.meuse(), "zinc", thresholds=[200, 500])
+    >>> list(model.grid(100))
+    ['p_above_200', 'p_above_500']
     """
-    read_options, notes = ReadOptions.among(options), list[str]()
+    given = FitOptions.of(options)
+    if given.transform not in (None, "auto"):
+        raise KrigingError("An indicator takes no transform. Leave it out.")
+    read_options = ReadOptions.among(options)
     table = read_table(data, read_options, value)
     if not isinstance(table, pd.DataFrame):
         raise KrigingError("Indicator kriging needs a table with named columns.")
-    if options.pop("transform", None) not in (None, "auto"):
-        raise KrigingError("An indicator takes no transform. Leave it out.")
-    classes: list[Any] = []
+    classes: tuple[Hashable, ...] = ()
+    notes: list[str] = []
     if thresholds is None:
-        labels = labels_in(table, value, "value", read_options)
-        classes = sorted(
-            labels.dropna().unique().tolist(), key=lambda own: (isinstance(own, str), own)
-        )
-        if not 2 <= len(classes) <= MOST_INDICATORS:
-            raise KrigingError(
-                f"{value!r} has {len(classes):,} classes, and must have 2 to {MOST_INDICATORS}. "
-                "For amounts, give thresholds."
-            )
-        gaps = np.where(labels.isna(), np.nan, 0)
-        indicators = {f"p_{own}": labels.isin([own]).to_numpy() + gaps for own in classes}
+        indicators, classes = _class_indicators(table, value, read_options)
     else:
-        indicators, notes = _of_thresholds(table, value, thresholds, read_options)
-        if not 0 < len(indicators) <= MOST_INDICATORS:
-            raise KrigingError(f"Give 1 to {MOST_INDICATORS} thresholds, not {len(indicators):,}.")
+        indicators, notes = _threshold_indicators(table, value, thresholds, read_options)
+
+    given = replace(given, transform=None)
     if {0, 1} & set(read_options.codes):  # those are no codes in an indicator
-        options["missing"] = [*read_options.words, *set(read_options.codes) - {0, 1}] or None
-    models = {
-        label: fit(table, pd.Series(ones, table.index, name=str(value)), transform=None, **options)
-        for label, ones in indicators.items()
-    }
-    models = {key: own._with_notes((*notes, *own._observed.notes)) for key, own in models.items()}
-    return Indicators(str(value), models, tuple(classes))
+        others: list[float | str] = [*read_options.words, *set(read_options.codes) - {0, 1}]
+        given = replace(given, missing=others or None)
+    plan = FitPlan.of(given)
+    fits = {}
+    for label, indicator in indicators.items():
+        fitted = fit_samples(table, pd.Series(indicator, table.index, name=str(value)), plan)
+        fits[label] = fitted.with_notes(*notes, *fitted.notes)
+    return Indicators(str(value), fits, classes)

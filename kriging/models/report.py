@@ -4,23 +4,23 @@ import base64
 import io
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
 
-import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 from .. import plots
-from ..errors import KrigingError, captured_warnings, listing
+from ..errors import KrigingError, captured_warnings
 from ..geography.crs import crs_label
+from ..io.result_notes import notes_of
 from ..posterior.cross_validation import Validation
+from .fitted import FittedModel
 from .pages import render
+from .summary import arguments_of, as_call, details_of
+from .verdict import Verdict, rounded, verdict_on
 
-if TYPE_CHECKING:
-    from .model import Model
-
-MOST_PAIRS = 1e8
-_MEANINGS = {
+MAX_PAIRS = 1e8  # in each variogram, which then takes well under a second
+_SCORES = {
     "rmse": ("Typical error", "The root mean square of the errors (RMSE), in the data's unit."),
     "mae": ("Mean error size", "The mean of the errors, whatever their sign (MAE)."),
     "bias": (
@@ -36,146 +36,134 @@ _MEANINGS = {
 }
 
 
-def _rounded(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,.10g}"
+@dataclass(frozen=True)
+class _Picture:
+    """A PNG in Base64, or else the reason why there is none."""
+
+    image: str | None = None
+    reason: str = ""
 
 
-def verdict(found: Validation) -> tuple[list[str], bool]:
-    """The scores in plain words, and whether they give cause for doubt."""
-    scores, table = found.scores, found.table.dropna(subset="z")
-    spread, covered = table["observed"].std(ddof=0), scores["coverage95"]
-    explained = 1 - (scores["rmse"] / spread) ** 2 if spread else 0.0
-    lines = [
-        f"A sample that is left out is typically missed by {_rounded(scores['rmse'])}. The mean of "
-        f"all samples would miss it by {_rounded(spread)}, so the map explains "
-        + (
-            f"{min(explained, 0.99):.0%} of the variation."
-            if explained > 0.005
-            else "none of the variation."
-        )
-        + " That is little: do not read much into its pattern." * bool(explained < 0.2)
-    ]
-    chance = 2.5 * np.sqrt(0.95 * 0.05 / len(table))
-    narrow, wide = covered < 0.93 - chance, covered > 0.97 + chance or scores["z_spread"] < 0.5
-    lines.append(
-        f"The 95% intervals hold {covered:.0%} of the samples, so the standard deviation "
-        + (
-            "is too small: the map is less sure than it says."
-            if narrow
-            else "errs on the safe side."
-            if wide
-            else "can be trusted."
-        )
-        + " With so few samples, this is itself uncertain." * (len(table) < 30)
-    )
-    if found.outlier_rows:
-        lines.append(
-            f"Rows to check, as they differ from those nearby: {listing(found.outlier_rows, 10)}."
-        )
-    return lines, bool(explained < 0.2 or narrow or len(table) < 30)
-
-
-def _reason(model: "Model") -> str:
-    if not (count := len(model.candidates)):
-        return "The kernel was given. Any parameters that it left out were estimated by likelihood."
-    transformed = (
-        " The values are skewed, or cannot be negative, so they are kriged on another scale "
-        "and brought back." * bool(model._predictor.transform.text)
-    )
-    return (
-        f"It was chosen from the {count} candidates below. Each was fitted by likelihood, and then "
-        "predicted blocks of samples that were held out, of the size of the gaps in the data. The "
-        f"one with the lowest errors won, after a small penalty for each added part.{transformed}"
-    )
-
-
-def _short(value: object) -> str:
-    return re.sub(r"\d+\.\d+(e[-+]?\d+)?", lambda own: f"{float(own[0]):.3g}", str(value))
-
-
-def _variogram_figure(model: "Model") -> Figure:
-    found, figure = model.variogram(max_pairs=MOST_PAIRS), Figure((11, 3.5), layout="constrained")
+def _picture(name: str, draw: Callable[[], Figure]) -> _Picture:
+    image = io.BytesIO()
     try:
-        turned = model.variogram(azimuths=[0, 45, 90, 135], max_pairs=MOST_PAIRS)
+        figure = draw()
+    except KrigingError as error:
+        return _Picture(reason=f"There is no {name} here. {error}")
+    with captured_warnings():  # of letters that the font lacks
+        figure.savefig(image, format="png", dpi=110, bbox_inches="tight")
+    return _Picture(base64.b64encode(image.getvalue()).decode())
+
+
+def _variogram_figure(fitted: FittedModel) -> Figure:
+    figure = Figure((11, 3.5), layout="constrained")
+    overall = fitted.variogram(max_pairs=MAX_PAIRS)
+    try:
+        by_direction = fitted.variogram(azimuths=[0, 45, 90, 135], max_pairs=MAX_PAIRS)
     except KrigingError:  # there is no north
         figure.set_figwidth(6)
-        found.plot(model.kernel, ax=figure.subplots())
+        overall.plot(fitted.kernel, ax=figure.subplots())
         return figure
-    plain, directional, lags = figure.subplots(1, 3)
-    found.plot(model.kernel, ax=plain)
-    turned.plot(model.kernel, ax=directional)
-    found.plot_map(2 * found.width, ax=lags)
+    left, middle, right = figure.subplots(1, 3)
+    overall.plot(fitted.kernel, ax=left)
+    by_direction.plot(fitted.kernel, ax=middle)
+    overall.plot_map(2 * overall.width, ax=right)
     return figure
 
 
-def _validation_figure(found: Validation) -> Figure:
+def _validation_figure(validation: Validation) -> Figure:
     figure = Figure((11, 3.5), layout="constrained")
-    found.plot(axes=figure.subplots(1, 3))
+    validation.plot(axes=figure.subplots(1, 3))
     return figure
 
 
-def _encoded(figure: Figure) -> str:
-    with captured_warnings():  # of letters that the font lacks
-        figure.savefig(image := io.BytesIO(), format="png", dpi=110, bbox_inches="tight")
-    return base64.b64encode(image.getvalue()).decode()
+def _score_rows(validation: Validation) -> list[tuple[str, str, str]]:
+    rows = []
+    for key, (name, meaning) in _SCORES.items():
+        score = validation.scores[key]
+        rows.append((name, f"{score:.1%}" if key == "coverage95" else rounded(score), meaning))
+    return rows
 
 
-def report(model: "Model", surface: xr.Dataset | None, found: Validation | None) -> str:
-    pictures: dict[str, str | None] = {"validation": None}
-    gaps, lines, doubtful, scores = {}, ["The model could not be checked."], True, []
+def _with_short_numbers(text: str) -> str:
+    return re.sub(r"\d+\.\d+(e[-+]?\d+)?", lambda number: f"{float(number[0]):.3g}", text)
 
-    def draw(name: str, make: Callable[[], Figure]) -> None:
-        try:
-            pictures[name] = _encoded(make())
-        except KrigingError as error:
-            pictures[name], gaps[name] = None, f"There is no {name} here. {error}"
 
-    draw(
-        "map",
-        lambda: plots.map_figure(
-            model.grid(chunks="auto") if surface is None else surface, model.samples
-        ),
-    )
-    draw("variogram", lambda: _variogram_figure(model))
-    try:
-        checked = found = found or model.cross_validate()
-    except KrigingError as error:
-        gaps["validation"] = str(error)
-    else:
-        draw("validation", lambda: _validation_figure(checked))
-        lines, doubtful = verdict(found)
-        for key, (name, meaning) in _MEANINGS.items():
-            value = found.scores[key]
-            scores.append(
-                (name, f"{value:.1%}" if key == "coverage95" else _rounded(value), meaning)
-            )
-    values = model._observed.values
-    candidates: list[Any] = [
+def _candidate_rows(fitted: FittedModel) -> list[tuple[object, ...]]:
+    return [
         (
-            _short(row.kernel),
-            row.trend,
-            row.transform or "none",
-            _rounded(row.crps),
-            _rounded(row.rmse),
-            f"{row.coverage95:.0%}",
+            _with_short_numbers(repr(candidate.kernel)),
+            candidate.trend,
+            candidate.transform or "none",
+            rounded(candidate.crps),
+            rounded(candidate.rmse),
+            f"{candidate.coverage95:.0%}",
         )
-        for row in model.candidates.itertuples()
+        for candidate in fitted.candidates
     ]
+
+
+def _why_this_model(fitted: FittedModel) -> str:
+    if not fitted.candidates:
+        return "The kernel was given. Any parameters that it left out were estimated by likelihood."
+    text = (
+        f"It was chosen from the {len(fitted.candidates)} candidates below. Each was fitted by "
+        "likelihood, and then predicted blocks of samples that were held out, of the size of the "
+        "gaps in the data. The one with the lowest errors won, after a small penalty for each "
+        "added part."
+    )
+    if not fitted.predictor.transform.is_identity:
+        text += (
+            " The values are skewed, or cannot be negative, so they are kriged on another scale "
+            "and brought back."
+        )
+    return text
+
+
+def report(
+    fitted: FittedModel,
+    make_surface: Callable[[], xr.Dataset],
+    make_validation: Callable[[], Validation],
+) -> str:
+    """The page, in HTML. In place of a part that cannot be made, it gives the reason."""
+    notes = list(fitted.notes_with_caution)
+
+    def draw_map() -> Figure:
+        surface = make_surface()
+        figure = plots.map_figure(surface, fitted.samples_table())
+        notes.extend(notes_of(surface))
+        return figure
+
+    pictures = {
+        "map": _picture("map", draw_map),
+        "variogram": _picture("variogram", lambda: _variogram_figure(fitted)),
+    }
+    verdict = Verdict(["The model could not be checked."], is_doubtful=True)
+    scores = []
+    scheme = ""
+    try:
+        validation = make_validation()
+    except KrigingError as error:
+        pictures["validation"] = _Picture(reason=str(error))
+    else:
+        pictures["validation"] = _picture("validation", lambda: _validation_figure(validation))
+        verdict = verdict_on(validation)
+        scores = _score_rows(validation)
+        scheme = validation.method
+        notes += validation.notes
+
+    values = fitted.input_data.observed.values
+    crs = crs_label(fitted.predictor.space.crs)
     return render(
         "report.html",
-        model=model,
-        samples=f"{model.n_samples:,} samples from {values.min():.6g} to {values.max():.6g}, "
-        f"in {crs_label(model.crs)}",
-        verdict=lines,
-        doubtful=doubtful,
+        name=fitted.name,
+        samples=f"{len(values):,} samples from {values.min():.6g} to {values.max():.6g}, in {crs}",
+        verdict=verdict,
         pictures=pictures,
-        gaps=gaps,
-        notes=[*model.notes, *(found.notes if found else ())],
+        notes=list(dict.fromkeys(notes)),
         scores=scores,
-        scheme=found and found.method,
-        reason=_reason(model),
-        summary="\n".join(
-            line.strip() for line in repr(model).splitlines()[1:] if line.strip() not in model.notes
-        ),
-        candidates=candidates,
+        scheme=scheme,
+        reason=_why_this_model(fitted),
+        summary="\n".join([as_call(arguments_of(fitted)), *details_of(fitted)]),
+        candidates=_candidate_rows(fitted),
     )

@@ -90,7 +90,7 @@ class Mapper:
         results = np.empty((self.output_count, len(layers), *grid.shape))
         # A local solver's systems serve several levels, if it gets them together.
         levels_at_once = WINDOW * len(layers) // self.cell_count
-        if self.block is None and levels_at_once > 1 and self.predictor.method != "exact":
+        if self.block is None and levels_at_once > 1 and not self.predictor.solver.is_exact:
             self._fill_levels_together(grid, layers.levels(), levels_at_once, results)
         else:
             with progress("Kriging", len(layers)) as stage:

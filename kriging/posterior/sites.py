@@ -20,7 +20,7 @@ class Sites:
 
     @classmethod
     def joined(cls, parts: "list[Sites]") -> "Sites":
-        """Those of several lists, one list after the other."""
+        """The sites of several parts, one part after the other."""
         columns = {
             name: np.concatenate([part.columns[name] for part in parts])
             for name in parts[0].columns
@@ -38,11 +38,12 @@ class Sites:
 def sites_in(
     predictor: Predictor, grid: Grid, levels: list[tuple[float, ...]], inside: Booleans
 ) -> tuple[Booleans, Sites]:
-    """The cells inside at which the model can predict, and those at each level in turn.
+    """Which cells `inside` the model can predict at, and their sites, level after level.
 
     `inside` and the first result have shape (levels, rows, columns).
     """
-    chosen, parts = np.empty(inside.shape, bool), []
+    chosen = np.empty(inside.shape, bool)
+    parts = []
     # A conversion to another CRS may change the height, and with it the place.
     varies = predictor.space.with_heights and not same_crs(grid.crs, predictor.space.crs)
     for number, level in enumerate(levels):

@@ -14,7 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
 from kriging.cli import main
-from kriging.cli.options import _COMMANDS, examples
+from kriging.cli.messages import for_the_command
+from kriging.cli.options import COMMANDS, examples
 
 
 def test_the_main_job_equals_the_python_call(data, meuse, tmp_path):
@@ -100,11 +101,11 @@ def run(data, tmp_path, monkeypatch, capsys):
     return command
 
 
-@pytest.mark.parametrize("line", [own for name in _COMMANDS for own in examples(name)])
+@pytest.mark.parametrize("line", [line for name in COMMANDS for line in examples(name)])
 def test_the_examples_in_the_help_run(run, line):
     summary = run(line.removeprefix("kriging "))
     assert summary.get("results") or all(map(os.path.getsize, summary["outputs"]))
-    assert all(own["difference"] < 1e-7 for own in summary.get("results", ()))
+    assert all(row["difference"] < 1e-7 for row in summary.get("results", ()))
 
 
 def test_help_imports_no_library():
@@ -166,3 +167,53 @@ def test_the_remedy_in_a_message_works_as_it_stands(run, meuse, entry, remedy):
     meuse.get_coordinates().assign(v=[entry, *meuse.zinc[1:]]).to_csv("a.csv", index=False)
     assert remedy in run("fit a.csv --value v")["error"]
     assert run(f"fit a.csv --value v {remedy}")["model"]["notes"]
+
+
+def test_a_users_text_in_a_message_stays_as_it_is(run):
+    assert "no column 'max_distance'" in run("fit data/meuse.gpkg --value max_distance")["error"]
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Give missing=[-99, 0] or missing=[].", "Give --missing -99 0 or a bare --missing."),
+        ("Use transform='log' or None.", "Use --transform='log' or none."),
+        ("The samples' max_distance, 'to_crs'.", "The samples' --max-distance, 'to_crs'."),
+        ("As in covariates={'a': 'b.tif'}.", "As in --covariates a=b.tif."),
+        ("n=7 is more than RadialBasis(width=2).", "-n 7 is more than RadialBasis(width=2)."),
+        ("Give decimal=',' or time=.", "Give --decimal=',' or --time."),
+    ],
+)
+def test_arguments_become_options(message, expected):
+    assert for_the_command(message) == expected
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "grid --resolution 400 -o a.tif",
+        "grid --resolution 400 --chunks 4 -o a.tif",
+        "grid --resolution 400 --chunks 4 -o a.png",
+        "grid --resolution 400 --chunks 4 --contours a.gpkg",
+        "predict --at at.csv -o a.csv",
+        "simulate --at at.csv -n 50 --seed 0 -o a.csv",
+        "grid --resolution 400 --by lime --chunks 4 -o a.nc",
+    ],
+)
+def test_a_predictions_notes_reach_the_summary(data, tmp_path, monkeypatch, capsys, job):
+    monkeypatch.chdir(tmp_path)
+    Path("at.csv").write_text("x,y\n178600,333600\n")
+    command, *options = job.split()
+    model = ["--transform", "log", "--kernel", "Spherical(0.5, 900)", "--trend", "quadratic"]
+    samples = [str(data / "meuse.gpkg"), "--value", "zinc"]
+    assert main([command, *samples, *model, *options, "--json"]) == 0
+    printed = capsys.readouterr()
+    (note,) = (note for note in json.loads(printed.out)["notes"] if "held back" in note)
+    assert printed.err.count(note) == 1
+
+
+def test_a_saved_series_is_mapped(run, meuse, zinc):
+    run(f"fit data/meuse.gpkg --value zinc lead --kernel '{zinc.kernel}' -o metals.kriging")
+    run("grid --model metals.kriging --resolution 200 -o metals.nc")
+    expected = kg.krige(meuse, ["zinc", "lead"], kernel=zinc.kernel, resolution=200)
+    assert_allclose(xr.load_dataset("metals.nc").prediction, expected.prediction)

@@ -1,8 +1,10 @@
+import geopandas as gpd
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
 import rasterio
+import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
@@ -51,6 +53,27 @@ def test_juras_rock_types_are_far_better_told_than_by_the_commonest(jura):
     grid = model.grid(0.25)
     cells = model.predict(np.reshape(np.meshgrid(grid.x, grid.y), (2, -1)).T)
     assert_array_equal(grid.most_likely.values.ravel(), cells.most_likely.cat.codes)
+
+
+@pytest.mark.parametrize("kind", [{"value": "Rock"}, {"value": "Cd", "thresholds": [0.8, 0.9, 2]}])
+def test_an_areas_share_is_the_mean_of_the_map(jura, kind):
+    model = kg.fit_indicators(jura, kernel=kg.Gaussian(0.2, 0.4) + kg.Nugget(0.01), **kind, **PLACE)
+    names = list(model.models)
+    fine = model.grid(0.01, bounds=(2, 2, 3, 3))[names].mean().to_dataarray()
+    polygon = gpd.GeoSeries([shapely.box(2, 2, 3, 3)])
+    assert_allclose(model.predict(polygon)[names].iloc[0], fine, atol=0.003)
+    assert_allclose(model.predict([[2.5, 2.5]], block=1)[names].iloc[0], fine, atol=0.003)
+    for chunks in None, 1:
+        cell = model.grid(1, bounds=(2, 2, 3, 3), block=1, chunks=chunks)
+        assert_allclose(cell[names].to_dataarray().squeeze(), fine, atol=0.003)
+
+
+def test_indicators_refuse_results_that_they_cannot_give(meuse):
+    model = kg.fit_indicators(meuse, "soil", kernel="Exponential(0.2, 300)")
+    with pytest.raises(kg.KrigingError, match="Leave out quantiles"):
+        model.predict(meuse, quantiles=0.5)
+    with pytest.raises(kg.KrigingError, match="among the thresholds"):
+        model.grid(exceeds=1)
 
 
 def test_rows_without_a_class_are_left_out_and_the_command_writes_bands(meuse, data, tmp_path):

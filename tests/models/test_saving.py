@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
+from kriging.solvers import limits
 
 STORED = Path(__file__).parents[1] / "stored"
 KERNEL = "Spherical(range=900) + Nugget()"
@@ -44,8 +45,8 @@ def test_a_loaded_model_is_the_same(meuse, tmp_path, options, crs):
     (model := kg.fit(samples, "zinc", **options)).save(tmp_path / "a.kriging")
     loaded = kg.load(tmp_path / "a.kriging")
     assert repr(loaded) == repr(model)
-    found, expected = (own.predict(meuse, quantiles=0.9).iloc[:, :3] for own in (loaded, model))
-    assert_array_equal(found, expected)
+    expected = model.predict(meuse, quantiles=0.9).iloc[:, :3]
+    assert_array_equal(loaded.predict(meuse, quantiles=0.9).iloc[:, :3], expected)
     assert_array_equal(loaded.cross_validate().scores, model.cross_validate().scores)
     assert loaded.log_likelihood == model.log_likelihood
     assert loaded.candidates.equals(model.candidates)
@@ -75,21 +76,73 @@ def test_rasters_are_found_beside_the_model_and_checked(meuse, data, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["plain", "whole", "classes"])
-def test_version_1_files_still_open(name):
+@pytest.mark.parametrize("version", [1, 2])
+def test_stored_files_still_open(version, name):
     targets = pd.read_csv(STORED / "targets.csv", dtype={"soil": str})
-    found = kg.load(STORED / f"version_1_{name}.kriging").predict(targets).select_dtypes(float)
-    assert_allclose(found, targets[[f"{name}_{own}" for own in found]], rtol=1e-7, atol=1e-10)
+    model = kg.load(STORED / f"version_{version}_{name}.kriging")
+    results = model.predict(targets).select_dtypes(float)
+    expected = targets[[f"{name}_{column}" for column in results]]
+    assert_allclose(results, expected, rtol=1e-7, atol=1e-10)
+
+
+@pytest.mark.parametrize("limit", [100, 10_000, 100_000])
+@pytest.mark.parametrize("name", ["exact", "patches", "residual_windows"])
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_later_limit_does_not_change_a_stored_map(monkeypatch, version, name, limit):
+    monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", limit)
+    targets = pd.read_csv(STORED / "methods.csv")
+    model = kg.load(STORED / f"version_{version}_{name}.kriging")
+    assert model.fitted.predictor.method == name
+    results = model.predict(targets)
+    assert_allclose(results.prediction, targets[f"{name}_prediction"], rtol=1e-7)
+    # The release that made the reference left the trend's uncertainty out of residual windows.
+    allowance = 0.005 if name == "residual_windows" else 1e-7
+    excess = results.variance / targets[f"{name}_variance"] - 1
+    assert excess.between(-1e-7, allowance).all()
+
+
+def test_a_stored_series_still_opens():
+    series = kg.load(STORED / "version_2_series.kriging")
+    assert series.labels == tuple(pd.date_range("2020-01-01", periods=3))
+    assert list(series.empty) == [pd.Timestamp("2020-01-02")]
+    targets = pd.read_csv(STORED / "series.csv")
+    assert_allclose(series.predict(targets[:4]).prediction, targets.prediction, rtol=1e-7)
+
+
+@pytest.mark.parametrize(("at_fit", "later"), [(100, 1000), (1000, 100)])
+def test_the_file_keeps_the_method_that_the_fit_chose(meuse, tmp_path, monkeypatch, at_fit, later):
+    monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", at_fit)
+    model = kg.fit(meuse, "zinc", kernel=KERNEL)
+    expected = model.grid(100)
+    model.save(tmp_path / "a.kriging")
+    monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", later)
+    assert kg.fit(meuse, "zinc", kernel=KERNEL).method != model.method
+    assert kg.load(tmp_path / "a.kriging").grid(100).identical(expected)
+
+
+def test_members_store_their_one_raster_once(meuse, data, tmp_path):
+    river = rioxarray.open_rasterio(data / "meuse_river.tif", masked=True).load()
+    series = kg.fit_each(meuse, ["zinc", "lead"], kernel=KERNEL, covariates={"river": river})
+    series.save(tmp_path / "a.kriging")
+    names = zipfile.ZipFile(tmp_path / "a.kriging").namelist()
+    assert sum(name.endswith(".raster.npy") for name in names) == 1
+    assert kg.load(tmp_path / "a.kriging").grid(100).equals(series.grid(100))
 
 
 def rewritten(path, change):
     with (
-        zipfile.ZipFile(STORED / "version_1_whole.kriging") as old,
+        zipfile.ZipFile(STORED / "version_2_whole.kriging") as old,
         zipfile.ZipFile(path, "w") as new,
     ):
-        change(header := json.loads(old.read("model.json")))
+        header = json.loads(old.read("model.json"))
+        change(header)
         for name in old.namelist():
             new.writestr(name, json.dumps(header) if name == "model.json" else old.read(name))
     return path
+
+
+def with_options(**options):
+    return lambda header: header["models"][0]["options"].update(options)
 
 
 @pytest.mark.parametrize(
@@ -97,9 +150,12 @@ def rewritten(path, change):
     [
         (lambda header: header.update(version=3), "version 3 of the format.*Upgrade"),
         (lambda header: header.update(format="other"), "no saved model"),
-        (lambda header: header["models"][0].pop("kernel"), "damaged"),
-        (lambda header: header["models"][0].update(kernel="__import__('os')"), "no kernel"),
-        (lambda header: header["models"][0].update(kernel="(" * 4000), "Cannot read the kernel"),
+        (lambda header: header["models"][0].pop("method"), "damaged"),
+        (lambda header: header["models"][0].update(method="trees"), "'trees'.*Upgrade"),
+        (lambda header: header["models"][0]["options"].pop("kernel"), "kernel is incomplete"),
+        (with_options(barriers=[]), "'barriers'.*Upgrade"),
+        (with_options(kernel="__import__('os')"), "no kernel"),
+        (with_options(kernel="(" * 4000), "Cannot read the kernel"),
     ],
 )
 def test_a_foreign_or_newer_file_is_named(tmp_path, change, message):

@@ -110,7 +110,7 @@ def test_fit_each_gives_the_reason_for_a_missing_model():
         models = kg.fit_each(TABLE.assign(snow=np.nan), ["snow", "rain"], kernel=KERNEL)
     models = pickle.loads(pickle.dumps(models))
     assert list(models) == ["rain"]
-    assert "No samples are left" in models.notes["snow"]
+    assert "No samples are left" in models.empty["snow"]
 
 
 @pytest.mark.parametrize(
@@ -214,8 +214,40 @@ def test_a_result_never_replaces_its_raster(tmp_path, kind, role):
     kg.write(result, tmp_path / "other.tif")
 
 
-def test_a_dry_day_is_a_flat_map():
+@pytest.mark.parametrize("label", [None, " ", "Total"])
+def test_a_row_without_a_date_is_left_out_and_noted(label):
+    typed = TABLE.assign(date=TABLE.date.dt.strftime("%Y-%m-%d"))
+    last = pd.DataFrame({"date": [label], "rain": TABLE.rain.sum()}, [len(TABLE)])
+    options = {"by": "date", "kernel": KERNEL, "resolution": 20}
+    cube = kg.krige(pd.concat([typed, last]), "rain", **options)
+    xr.testing.assert_allclose(cube, kg.krige(TABLE, "rain", **options))
+    assert kg.notes_of(cube) == ("Left out 1 row with no 'date': 120.",)
+
+
+def test_the_whole_table_tells_the_decimal_mark():
+    rounded = TABLE.assign(rain=1 + TABLE.rain.round(3))
+    digits = np.where(TABLE.date == DAYS[0], 3, 4)  # alone, 1,234 could be a thousand and more
+    typed = [
+        f"{rain:.{n}f}".replace(".", ",") for rain, n in zip(rounded.rain, digits, strict=True)
+    ]
+    options = {"by": "date", "kernel": KERNEL, "resolution": 20}
+    cube = kg.krige(TABLE.assign(rain=typed), "rain", **options)
+    assert_allclose(cube.prediction, kg.krige(rounded, "rain", **options).prediction)
+
+
+def test_all_members_have_one_crs():
+    table = TABLE.rename(columns={"x": "lon", "y": "lat"})
+    table.loc[table.date == DAYS[0], ["lon", "lat"]] *= 0.5  # alone, these could be degrees
+    table.loc[table.date != DAYS[0], ["lon", "lat"]] *= 20
+    models = kg.fit_each(table, "rain", by="date", x="lon", y="lat", kernel=KERNEL)
+    assert [model.crs for model in models.values()] == [None] * 4
+
+
+@pytest.mark.parametrize("transform", ["auto", "normal_score", "log"])
+def test_a_dry_day_is_a_flat_map(transform):
     dry = TABLE.assign(rain=TABLE.rain.where(TABLE.date != DAYS[0], 0))
-    maps = kg.krige(dry, "rain", by="date", kernel="Exponential()", resolution=10)
+    maps = kg.krige(
+        dry, "rain", by="date", kernel="Exponential()", transform=transform, resolution=10
+    )
     assert abs(maps.isel(date=0).to_dataarray()).max() < 1e-12 < maps.variance[1].min()
     assert "all the same" in maps.notes[0].item()

@@ -1,3 +1,4 @@
+import geopandas as gpd
 import numpy as np
 import oracle
 import pandas as pd
@@ -92,3 +93,16 @@ def test_draws_of_a_volume_have_its_moments(neighbors):
     assert (draws.var("realization", skipna=False) / volume.variance).mean() == pytest.approx(
         1, abs=0.06
     )
+
+
+def test_a_level_polygon_is_kriged_at_its_own_z():
+    places = np.random.default_rng(0).uniform(0, 100, (60, 3))
+    samples = gpd.GeoDataFrame({"v": places[:, 2]}, geometry=shapely.points(places), crs=32631)
+    model = kg.fit(samples, "v", z="geometry", kernel="Exponential(900, 80)")
+    square = shapely.box(20, 20, 60, 60)
+    levels = gpd.GeoSeries(shapely.force_3d(square, [10, 80]), crs=32631)
+    fine = model.grid(1, bounds=square.bounds, z=[10, 80]).prediction.mean(["y", "x"])
+    assert_allclose(model.predict(levels).prediction, fine, atol=0.1)
+    sloping = gpd.GeoSeries([shapely.Polygon([(0, 0, 0), (9, 0, 1), (0, 9, 1)])], crs=32631)
+    with pytest.raises(kg.KrigingError, match="Z varies"):
+        model.predict(sloping)

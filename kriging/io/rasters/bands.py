@@ -118,13 +118,13 @@ def band_of_array(array: xr.DataArray, what: str) -> Band:
     """The band in a DataArray on y and x. `what` is its name in messages."""
     source = source_of(array)
     files = []
-    if source is not None and Path(source).is_file() and _is_lazy(array.variable):
+    if source is not None and Path(source).is_file() and is_lazy(array.variable):
         files.append(Path(source))
         _require_whole_source(Path(source))
     return _array_band(array, grid_of(array), files, None, what)
 
 
-def _is_lazy(variable: xr.Variable) -> bool:
+def is_lazy(variable: xr.Variable) -> bool:
     """Whether the cells are still in their file. Two slices of loaded ones share their memory."""
     if variable.chunks is not None:
         return True

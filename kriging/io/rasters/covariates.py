@@ -21,7 +21,7 @@ from ...geography.grid import Grid, Window
 from ...tables.read_options import ReadOptions
 from ..inputs import inputs_of, with_inputs
 from ..paths import is_path, split_layer
-from .bands import Band, Reader, band_of_array, band_of_file
+from .bands import Band, Reader, band_of_array, band_of_file, is_lazy
 from .codes import LARGEST_PLAIN_NUMBER, untagged_codes
 
 _BLOCK = 1024  # cells on a side that are read at one time
@@ -202,6 +202,32 @@ def _bilinear(values: Floats, positions: Floats) -> Floats:
         return total
     weight = map_coordinates(known.astype(float), positions, order=1, mode="nearest")
     return total / np.maximum(weight, 1e-300)  # 0, and no warning, where no cell has data
+
+
+def with_rasters_frozen(given: Any) -> Any:
+    """The `covariates` argument, with a read-only copy of each raster that is an array in memory.
+
+    A model then stays as it is when its user goes on to edit such an array.
+    """
+    if isinstance(given, list | tuple):
+        return [
+            with_rasters_frozen(entry) if isinstance(entry, Mapping) else entry for entry in given
+        ]
+    if isinstance(given, Mapping):
+        return {name: _frozen(raster) for name, raster in given.items()}
+    return given
+
+
+def _frozen(raster: Any) -> Any:
+    if isinstance(raster, Categories):
+        return Categories(_frozen(raster.raster))
+    if not isinstance(raster, xr.DataArray) or raster.size == 0 or is_lazy(raster.variable):
+        return raster
+    if isinstance(raster.data, np.memmap) or not raster.to_numpy().flags.writeable:
+        return raster
+    cells = raster.to_numpy().copy()
+    cells.flags.writeable = False
+    return raster.copy(deep=False, data=cells)
 
 
 def split_covariates(

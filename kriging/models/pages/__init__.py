@@ -10,4 +10,5 @@ _PAGES = Environment(
 
 
 def render(template: str, /, **parts: Any) -> str:
+    """Fills in one of the templates in this folder."""
     return _PAGES.get_template(template).render(**parts)

@@ -1,0 +1,137 @@
+"""The record of a fit, from which results, summaries, reports and saved files are made."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import geopandas as gpd
+import pandas as pd
+
+from ..arrays import Floats
+from ..inputs.grids import GridPlanner
+from ..inputs.samples import InputData
+from ..inputs.targets import TargetReader
+from ..io.inputs import inputs_of
+from ..kernels import Kernel
+from ..notes import add_note
+from ..posterior.predictor import Predictor
+from ..solvers.shelf import Shelf
+from ..statistics.trends import TrendArgument
+from ..tables.provenance import Stamp
+from ..tables.source import with_points
+from .options import FitOptions
+from .variogram import Variogram, variogram_of
+
+
+class Candidate(NamedTuple):
+    """A model that the automatic fit tried, and its scores on held-out blocks."""
+
+    kernel: Kernel
+    trend: TrendArgument
+    transform: str | None
+    noise: float | None
+    crps: float
+    rmse: float
+    coverage95: float
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """All that a fit has settled. `Model` is its public face.
+
+    Attributes
+    ----------
+    kernel
+        The kernel, with every parameter known.
+    options
+        The arguments of `fit` that give this model again, with nothing left to choose or estimate.
+    input_data
+        The samples as they were read.
+    predictor
+        Kriges from those samples.
+    candidates
+        The automatic model and its runners-up, best first. There are none for a given kernel.
+    notes
+        What was left out or altered in reading and fitting.
+    """
+
+    kernel: Kernel
+    options: FitOptions
+    input_data: InputData
+    predictor: Predictor
+    candidates: tuple[Candidate, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        """The name of the variable that is kriged."""
+        return self.input_data.observed.name
+
+    @property
+    def sample_count(self) -> int:
+        """The number of rows that were used, repeats included."""
+        return len(self.input_data.observed.values)
+
+    @property
+    def sample_coordinates(self) -> Floats:
+        """The coordinates of the predictor's samples, in its order, of shape (d, n)."""
+        return self.input_data.training.coordinates[:, self.predictor.samples.rows]
+
+    @property
+    def target_reader(self) -> TargetReader:
+        """Reads points and polygons as the samples were read."""
+        data = self.input_data
+        return TargetReader(data.observed, data.layout, data.space, self.predictor.threads)
+
+    @property
+    def grid_planner(self) -> GridPlanner:
+        """Lays out maps around the samples."""
+        data = self.input_data
+        coordinates = data.observed.coordinates
+        return GridPlanner(coordinates, data.layout, data.space, self.predictor.threads)
+
+    @property
+    def input_files(self) -> list[Stamp]:
+        """The files that the model was made from, which no result may replace."""
+        rasters = [raster.source for raster in self.predictor.rasters.values()]
+        stamps = inputs_of(self.input_data.source.frame, *rasters)
+        for variable in self.input_data.secondary:
+            stamps += variable.inputs
+        return stamps
+
+    @property
+    def notes_with_caution(self) -> tuple[str, ...]:
+        """The notes, and any on the system's conditioning, for which it must be factored."""
+        caution = self.predictor.solver.caution
+        return (*self.notes, caution) if caution else self.notes
+
+    def samples_table(self) -> gpd.GeoDataFrame:
+        """The rows that were used, with their value and their place."""
+        observed = self.input_data.observed
+        index = self.input_data.source.frame.index[observed.kept]
+        name = "geometry_" if self.name == "geometry" else self.name
+        table = pd.DataFrame({name: observed.values}, index)
+        return with_points(table, observed.coordinates, self.predictor.space.crs)
+
+    def variogram(self, **bins: Any) -> Variogram:
+        """The variogram of the main variable's residuals, in transformed units."""
+        samples = self.predictor.samples
+        is_main = samples.variables == 0
+        positions = samples.positions[:, is_main]
+        residuals = samples.residuals()[:, is_main]
+        threads = self.predictor.threads
+        return variogram_of(self.input_data, positions, residuals, [], threads, **bins)
+
+    def with_notes(self, *notes: str) -> "FittedModel":
+        """The same model with these notes, each once, in place of its own."""
+        return replace(self, notes=tuple(dict.fromkeys(notes)))
+
+    def on_shelf(self, shelf: Shelf) -> "FittedModel":
+        """The same model, whose factor is kept only until others on the shelf need the room."""
+        return replace(self, predictor=replace(self.predictor, shelf=(shelf, self.kernel)))
+
+
+def check_conditioning(predictor: Predictor) -> None:
+    """Warns of an ill-conditioned system, and notes that in the result that is being made."""
+    predictor.warn_if_unreliable()
+    if caution := predictor.solver.caution:
+        add_note(caution)

@@ -1,0 +1,1 @@
+"""Models of several columns, or of one column for each date, that are used together."""

@@ -1,0 +1,152 @@
+"""`fit_each`: from a table to a model for each of its columns, or for each of its dates."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from ...errors import ConstantValuesError, KrigingError, counted, listing
+from ...inputs.arguments import Table
+from ...io.reading import read_table
+from ...kernels import Nugget
+from ...tables.columns import column
+from ...tables.dates import as_dates
+from ...tables.locations import Layout
+from ...tables.provenance import row_labels
+from ...tables.read_options import ReadOptions
+from ...tables.shared_options import settled_options
+from ..fitted import FittedModel
+from ..fitting import FitPlan, fit_samples
+from ..options import FitOptions
+from .members import for_each
+from .model import ModelSeries, member_kind
+
+_NO_VARIANCE = 1e-100  # a kernel must have some
+
+
+def read_samples(data: Any, value: Any, options: dict[str, Any]) -> Any:
+    """The table in a file, found by the column `value` or by the first of a list of them."""
+    wanted = value[0] if isinstance(value, list) and value else value
+    return read_table(data, ReadOptions.among(options), wanted)
+
+
+def _labels_of(table: pd.DataFrame, by: Hashable) -> pd.Series:
+    """Each row's label, which is NaN for a row that belongs to no member.
+
+    Text that spells dates becomes dates. Among those, a word that stands only once, as in a last
+    row called "Total", is no label.
+    """
+    labels = column(table, by, "by")
+    if labels.dtype.kind != "O":
+        return labels
+    labels = labels.mask(labels.astype(str).str.strip() == "")
+    dates = as_dates(labels, f"the column {by!r}")
+    if dates is None:
+        return labels
+    words = labels[dates.isna()].dropna()
+    if words.is_unique and len(words) < dates.nunique():
+        return dates
+    return labels
+
+
+def _split(
+    table: pd.DataFrame, value: Any, by: Hashable
+) -> tuple[dict[Hashable, tuple[pd.DataFrame, Hashable]], list[str]]:
+    """Each member's rows and column, by its label, and the notes on rows that have no member."""
+    if by is None:
+        names = [value] if isinstance(value, str) else value
+        for name in names:
+            column(table, name, "value")  # a wrong name is a mistake, and no awkward member
+        return {name: (table, name) for name in names}, []
+    if not isinstance(value, Hashable):
+        raise KrigingError("With by, value must be one column's name.")
+    labels = _labels_of(table, by)
+    members = {label: (rows, value) for label, rows in table.groupby(labels.to_numpy())}
+    unlabelled = row_labels(table)[labels.isna()]
+    if len(unlabelled) == 0:
+        return members, []
+    if not members:
+        raise KrigingError(f"The column {by!r} is empty. Give another as by=.")
+    return members, [
+        f"Left out {counted(len(unlabelled), 'row')} with no {by!r}: {listing(unlabelled)}."
+    ]
+
+
+def _settled_for_all(
+    table: pd.DataFrame, value: Any, plan: FitPlan
+) -> tuple[pd.DataFrame, FitPlan]:
+    """The whole table settles its decimal marks and its CRS, which a few rows could misjudge."""
+    options = plan.options
+    names = []
+    for given in value, options.noise, options.covariates, options.secondary:
+        entries = given if isinstance(given, list | tuple) else [given]
+        names += [entry for entry in entries if isinstance(entry, str)]
+    layout = Layout(options.x, options.y, options.z, options.time)
+    table, layout, crs = settled_options(table, names, layout, options.crs, plan.read_options)
+    return table, replace(plan, options=replace(options, x=layout.x, y=layout.y, crs=crs))
+
+
+def _fit_member(rows: pd.DataFrame, name: Hashable, plan: FitPlan) -> FittedModel:
+    """One dry day must not end a year of rain: its map is flat, and says so."""
+    try:
+        return fit_samples(rows, name, plan)
+    except ConstantValuesError:
+        flat = replace(
+            plan.options,
+            kernel=Nugget(_NO_VARIANCE),
+            trend="constant",
+            transform=None,
+            secondary=None,
+            noise=0.0,
+            likelihood="reml",
+        )
+        fitted = fit_samples(rows, name, FitPlan.of(flat))
+        return fitted.with_notes(*fitted.notes, "The values are all the same.")
+
+
+def fit_each(
+    data: Table, value: Hashable | Sequence[Hashable], *, by: Hashable = None, **options: Any
+) -> ModelSeries:
+    """Fits a model to each of several columns, or to the rows of each entry of a column.
+
+    Parameters
+    ----------
+    data : GeoDataFrame, DataFrame or path
+        The samples, or their file.
+    value : list of str, or str
+        The columns or, with `by`, the one column to interpolate.
+    by : str, optional
+        The column, such as the date, whose entries tell the members apart.
+    **options
+        Those of `fit`. Each member gets the same.
+
+    Returns
+    -------
+    ModelSeries
+        A dict of each member's `Model` by its label, which also predicts, maps, validates and is
+        saved as a model is. A member that cannot be fitted is not in it: a `KrigingWarning` names
+        the member, and `empty` has the reason. If no member can be fitted, that is an error.
+
+    Examples
+    --------
+    >>> import kriging as kg
+    >>> metals = kg.fit_each(kg.datasets.meuse(), ["zinc", "lead"])
+    >>> metals["lead"].n_samples
+    155
+    >>> metals.grid(100).prediction.dims
+    ('variable', 'y', 'x')
+    """
+    plan = FitPlan.of(FitOptions.of(options))
+    table = read_samples(data, value, options)
+    if not isinstance(table, pd.DataFrame):
+        raise KrigingError("Several values, or by, need a table with named columns.")
+    table, plan = _settled_for_all(table, value, plan)
+    members, notes = _split(table, value, by)
+    if not members:
+        raise KrigingError("The data is empty: there are no samples to interpolate.")
+    name = None if by is None else str(by)
+    outcomes = for_each(
+        lambda label: _fit_member(*members[label], plan), members, member_kind(name)
+    )
+    return ModelSeries(outcomes.results, name, members, outcomes.reasons, notes)
