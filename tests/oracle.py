@@ -9,7 +9,8 @@ from scipy.special import gammaln, kve
 def stretch(anisotropy, dims):
     matrix = np.eye(dims)
     if anisotropy is not None and len(anisotropy) == 2:
-        sine, cosine = np.sin(np.radians(anisotropy[0])), np.cos(np.radians(anisotropy[0]))
+        sine = np.sin(np.radians(anisotropy[0]))
+        cosine = np.cos(np.radians(anisotropy[0]))
         matrix[:2, :2] = [[sine, cosine], [cosine / anisotropy[1], -sine / anisotropy[1]]]
     elif anisotropy is not None:
         azimuth, dip, roll, *ratios = anisotropy
@@ -46,7 +47,8 @@ def _structure(term, a, b):
     if family == "Constant":
         return np.full((len(a), len(b)), term.sill)
     if term.axes:
-        a, b = a[:, term.axes], b[:, term.axes]
+        a = a[:, term.axes]
+        b = b[:, term.axes]
     if not hasattr(term, "anisotropy"):
         return term.sill * _of_machine_learning(term, family, a, b)
     matrix = stretch(term.anisotropy, a.shape[1])
@@ -117,7 +119,8 @@ def polynomial(points, trend):
 
 def krige(kernel, samples, values, targets, trend="constant", noise=0.0, drift=None):
     """Solves the bordered system. `drift` gives both trend matrices in place of `trend`."""
-    centre, size = samples.mean(axis=0), np.ptp(samples, axis=0).max() or 1
+    centre = samples.mean(axis=0)
+    size = np.ptp(samples, axis=0).max() or 1
     if drift is None:
         drift = [polynomial((p - centre) / size, trend) for p in (samples, targets)]
     F, f = drift

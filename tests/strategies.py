@@ -13,7 +13,8 @@ def between(low, high):
 
 
 def anisotropies(dims):
-    angle, ratio = st.floats(-180, 180), between(0.05, 0.999)
+    angle = st.floats(-180, 180)
+    ratio = between(0.05, 0.999)
     choices = [st.none(), st.tuples(angle, ratio), st.tuples(angle, angle, angle, ratio, ratio)]
     return st.one_of(choices[:dims])
 
@@ -70,7 +71,8 @@ def laplace(a, b):
 
 
 def simple_kernels(dims):
-    sill, scale = between(0.2, 5), between(8, 100)
+    sill = between(0.2, 5)
+    scale = between(8, 100)
     scales = scale | st.tuples(*[scale] * dims)
     some = st.permutations(range(dims)).flatmap(
         lambda axes: st.sampled_from([axes[:k] for k in (1, 2, 3)])

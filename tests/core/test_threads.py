@@ -58,7 +58,8 @@ def test_a_model_pickles_without_its_factor(zinc):
 
 def test_the_blas_limit_lasts_until_its_last_user_leaves():
     with threadpool_limits(2):
-        first, second = single_threaded_blas(), single_threaded_blas()
+        first = single_threaded_blas()
+        second = single_threaded_blas()
         first.__enter__()
         second.__enter__()
         first.__exit__(None, None, None)
@@ -72,7 +73,9 @@ def test_the_blas_limit_may_be_lifted_by_another_thread():
         with threadpool_limits(1):
             return blas_threads()
 
-    before, first, second = blas_threads(), single_threaded_blas(), single_threaded_blas()
+    before = blas_threads()
+    first = single_threaded_blas()
+    second = single_threaded_blas()
     with ThreadPoolExecutor(1) as other:
         other.submit(first.__enter__).result()
         second.__enter__()
@@ -103,7 +106,9 @@ def test_the_scope_of_a_limit_is_found_without_changing_it():
 
 
 def test_a_limit_for_each_thread_is_set_and_lifted_in_each(monkeypatch):
-    library, seen, barrier = LimitPerThread(), [], threading.Barrier(3, timeout=30)
+    library = LimitPerThread()
+    seen = []
+    barrier = threading.Barrier(3, timeout=30)
     monkeypatch.setattr(blas, "_libraries", lambda: blas._Libraries([], [library]))
     monkeypatch.setattr("kriging.core.threads._pool", _new_pool())
 
@@ -114,7 +119,8 @@ def test_a_limit_for_each_thread_is_set_and_lifted_in_each(monkeypatch):
     run(Calls([look] * 3, 1e7), 3)
     assert seen == [1, 1, 1]
 
-    first, second = single_threaded_blas(), single_threaded_blas()
+    first = single_threaded_blas()
+    second = single_threaded_blas()
     with ThreadPoolExecutor(1) as other:
         first.__enter__()
         other.submit(second.__enter__).result()
@@ -148,5 +154,5 @@ def test_an_unbuilt_checkout_says_how_to_build(tmp_path):
 
 def test_importing_every_module_does_not_crash():
     code = "import kriging as k, pkgutil\n"
-    code += "for own in pkgutil.walk_packages(k.__path__, 'kriging.'): __import__(own.name)"
+    code += "for module in pkgutil.walk_packages(k.__path__, 'kriging.'): __import__(module.name)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

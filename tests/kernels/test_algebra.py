@@ -23,7 +23,8 @@ from kriging.statistics.parameters import Parameters
 @pytest.mark.parametrize("dims", [1, 2, 6])
 @given(st.data())
 def test_any_expression_matches_the_formulas(every_variant, dims, data):
-    kernel, a, b = data.draw(expressions(dims)), *np.split(layout("uniform", 30, 0, dims), [19])
+    kernel = data.draw(expressions(dims))
+    a, b = np.split(layout("uniform", 30, 0, dims), [19])
     b[0] = a[3]
     assert_allclose(kernel(a), oracle.covariance(kernel, a), rtol=1e-10, atol=1e-11)
     assert_allclose((2.5 * kernel)(a, b), 2.5 * oracle.covariance(kernel, a, b), 1e-10, 1e-11)
@@ -33,8 +34,11 @@ def test_any_expression_matches_the_formulas(every_variant, dims, data):
 @settings(max_examples=60)
 @given(st.data(), st.integers(1, 4), st.sampled_from([0.5, "constant", "linear"]))
 def test_any_expression_works_with_every_solver(data, dims, trend):
-    kernel, points = data.draw(expressions(dims)), layout("uniform", 55, 1, dims)
-    samples, targets, values = points[:40], points[37:], np.sin(points[:40, 0] / 9)
+    kernel = data.draw(expressions(dims))
+    points = layout("uniform", 55, 1, dims)
+    samples = points[:40]
+    targets = points[37:]
+    values = np.sin(points[:40, 0] / 9)
     expected = oracle.krige(kernel, samples, values, targets, trend, 0.1)
     options = {"kernel": kernel, "trend": trend, "noise": 0.1}
     for neighbors in "all", kg.Neighborhood(radius=1e4):
@@ -80,7 +84,8 @@ def test_gradients_match_finite_differences(every_variant, kernel, restricted):
     samples = training.prepare(training.trend("linear"), kg.statistics.transforms.Identity())
     parameters = Parameters(kernel, samples.domain, 2.0)
     theta = parameters.start(0.2, 0.3, 0.2) - 0.1
-    setting, exact = parameters.setting(theta), objective_of(samples, 1, restricted)
+    setting = parameters.setting(theta)
+    exact = objective_of(samples, 1, restricted)
     expected = [
         (
             exact(parameters.setting(theta + h).description).value()
@@ -135,14 +140,15 @@ def test_the_posterior_equals_scikit_learns(text, other, dims):
 )
 @pytest.mark.parametrize("likelihood", ["reml", "ml"])
 def test_a_fit_is_at_least_as_likely_as_the_truth(truth, free, dims, count, likelihood):
-    points, truth = layout("uniform", count, 3, dims), f"{truth} + Nugget(0.02)"
+    points = layout("uniform", count, 3, dims)
+    truth = f"{truth} + Nugget(0.02)"
     values = oracle.draw(parse_kernel(truth), points)
-    true, found = (
+    true, estimated = (
         kg.fit(points, values, kernel=text, likelihood=likelihood)
         for text in (truth, f"{free} + Nugget()")
     )
-    assert -1e-3 < found.log_likelihood - true.log_likelihood < 10
-    assert parse_kernel(repr(found.kernel)) == found.kernel
+    assert -1e-3 < estimated.log_likelihood - true.log_likelihood < 10
+    assert parse_kernel(repr(estimated.kernel)) == found.kernel
 
 
 def test_plain_maximum_likelihood_of_a_nugget_divides_by_n():
@@ -157,9 +163,11 @@ def test_plain_maximum_likelihood_of_a_nugget_divides_by_n():
 )
 def test_a_basis_is_bayesian_linear_regression(kernel, features):
     samples, targets = np.split(layout("uniform", 40, 0) + 50, [30])
-    values, A = np.sin(samples[:, 0] / 30), features(samples)
+    values = np.sin(samples[:, 0] / 30)
+    A = features(samples)
     covariance = np.linalg.inv(A.T @ A / 0.1 + np.eye(A.shape[1]) / 0.3)
-    mean, B = covariance @ A.T @ values / 0.1, features(targets)
+    mean = covariance @ A.T @ values / 0.1
+    B = features(targets)
     model = kg.fit(samples, values, kernel=kernel, trend=0, noise=0.1)
     assert_allclose(model.predict(targets).prediction, B @ mean, atol=1e-8)
     assert_allclose(model.covariance(targets), B @ covariance @ B.T, atol=1e-8)
@@ -168,13 +176,16 @@ def test_a_basis_is_bayesian_linear_regression(kernel, features):
 
 
 def test_a_dense_radial_basis_tends_to_the_rbf_kernel():
-    centres, width, x = np.linspace(-15, 15, 301), 1.3, np.linspace(-4, 4, 17)
+    centres = np.linspace(-15, 15, 301)
+    width = 1.3
+    x = np.linspace(-4, 4, 17)
     basis = kg.RadialBasis(centres, width, sill=0.1 / (width * np.sqrt(np.pi / 2)))
     assert_allclose(basis(x), kg.RBF(1, width)(x), atol=1e-12)
 
 
 def test_mlp_is_the_average_over_random_erf_networks():
-    rng, x = np.random.default_rng(0), layout("uniform", 6, 0) / 40 - 1
+    rng = np.random.default_rng(0)
+    x = layout("uniform", 6, 0) / 40 - 1
     units = erf(x @ rng.normal(0, np.sqrt(3 / 2), (2, 400_000)) + rng.normal(0, 0.5, 400_000))
     assert_allclose(kg.MLP(2 / np.pi, 3, 0.5)(x), units @ units.T / 400_000, atol=5e-3)
 
@@ -182,10 +193,10 @@ def test_mlp_is_the_average_over_random_erf_networks():
 def test_the_ground_and_height_of_the_globe_can_be_parted():
     points = layout("uniform", 30, 0, 3) / [10, 10, 1]
     kernel = kg.Exponential(1, 3e5).on(0, 1) * kg.RBF(1, 40).on(2) + kg.Nugget(0.1)
-    found = kg.fit(points[:25], points[:25, 2], kernel=kernel, crs=4326).predict(points[25:])
+    result = kg.fit(points[:25], points[:25, 2], kernel=kernel, crs=4326).predict(points[25:])
     flat = np.c_[oracle.earth_centred(points[:, :2]), points[:, 2]]
     same = kg.Exponential(1, 3e5).on(0, 1, 2) * kg.RBF(1, 40).on(3) + kg.Nugget(0.1)
-    assert_allclose(found, oracle.krige(same, flat[:25], points[:25, 2], flat[25:]))
+    assert_allclose(result, oracle.krige(same, flat[:25], points[:25, 2], flat[25:]))
     with pytest.raises(kg.KrigingError, match="parts longitude from latitude"):
         kg.fit(points, points[:, 2], kernel=kg.RBF(1, 1, axes=0), crs=4326)
 
@@ -216,7 +227,9 @@ def test_what_is_no_covariance_is_refused(make, message):
 
 
 def test_axes_compose_and_python_sums_and_powers_work():
-    a, b, points = kg.RBF(1, 20), kg.Exponential(2, 30), layout("uniform", 9, 0, 4)
+    a = kg.RBF(1, 20)
+    b = kg.Exponential(2, 30)
+    points = layout("uniform", 9, 0, 4)
     assert (a.on(0) * b.on(1)).on(3, 2) == a.on(3) * b.on(2)
     assert_allclose((sum([a, b]) ** 3)(points), (a(points) + b(points)) ** 3)
 

@@ -16,8 +16,10 @@ from kriging.kernels.anisotropy import from_metric, to_metric
 @pytest.mark.parametrize("dims", [1, 2, 3, 7])
 @given(st.data(), seeds, st.integers(1, 40), st.integers(1, 40))
 def test_matches_the_formulas(every_variant, dims, data, seed, n, m):
-    kernel, rng = data.draw(kernels(dims)), np.random.default_rng(seed)
-    a, b = rng.uniform(0, 100, (n, dims)), rng.uniform(0, 100, (m, dims))
+    kernel = data.draw(kernels(dims))
+    rng = np.random.default_rng(seed)
+    a = rng.uniform(0, 100, (n, dims))
+    b = rng.uniform(0, 100, (m, dims))
     assert_allclose(kernel(a), oracle.covariance(kernel, a), rtol=1e-11, atol=1e-13)
     assert_allclose(kernel(a, b), oracle.covariance(kernel, a, b), rtol=1e-11, atol=1e-13)
 
@@ -38,8 +40,8 @@ def test_matern_to_round_off_at_any_smoothness(nu, every_variant):
     distances = np.r_[np.geomspace(1e-13, 0.1, 12), np.geomspace(0.2, 300, 20)]
     with mpmath.workdps(30):
         expected = [1, *map(exact, distances), 0]
-    found = kg.Matern(1, 1, nu)([0.0], [0, *distances, 1e9])[0]
-    assert_allclose(found, expected, rtol=0, atol=5e-15)
+    result = kg.Matern(1, 1, nu)([0.0], [0, *distances, 1e9])[0]
+    assert_allclose(result, expected, rtol=0, atol=5e-15)
 
 
 def test_exp_keeps_its_relative_precision(every_variant):
