@@ -148,7 +148,7 @@ def test_a_fit_is_at_least_as_likely_as_the_truth(truth, free, dims, count, like
         for text in (truth, f"{free} + Nugget()")
     )
     assert -1e-3 < estimated.log_likelihood - true.log_likelihood < 10
-    assert parse_kernel(repr(estimated.kernel)) == found.kernel
+    assert parse_kernel(repr(estimated.kernel)) == estimated.kernel
 
 
 def test_plain_maximum_likelihood_of_a_nugget_divides_by_n():
