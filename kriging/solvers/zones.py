@@ -35,6 +35,10 @@ _LARGEST_MARGIN = 100  # by which the allowed error shrinks in a tile that is ma
 _ROUND_OFF = 1e-12  # of the sill, in the coefficients
 _DISTANCES = np.geomspace(0.5, 1e4, 200)  # in ranges, at which a cutoff is sought
 _NEVER_NEAR = -1.0
+# In ranges. A circular model ends like (1 − u)^1.5, which is no polynomial even a little within its
+# range. On maps of 600 samples, an edge at 1 failed the run's check, and edges at 0.97, 0.9 and 0.8
+# left up to 80%, 19% and 12% of the bound, in a third of the time or less.
+_SINGULAR_EDGE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,7 @@ class Zone:
     metric: Floats  # from differences of position to ranges
     reach: Floats  # for each size of tile, in its radii; negative if no sample is near
     cutoff: float  # in ranges: beyond it, the covariance is negligible
-    edge: float  # in ranges: a kink away from the sample
+    edge: float  # in ranges: from here to the cutoff a sample is near, because of a kink
     tolerance: float  # in ranges: the round-off in a position
 
 
@@ -88,6 +92,15 @@ def _cutoff(structure: Structure, negligible: float) -> float:
         return np.inf
     matters = np.abs(radial_profile(structure, _DISTANCES)) > negligible
     return np.inf if matters[-1] else float(_DISTANCES[matters.sum()])
+
+
+def _edge(structure: Structure, degree: int, error: float) -> float:
+    """The distance up to which a compact structure's kink at its range does not show."""
+    if not structure.traits.is_compact:
+        return np.inf
+    outer_half = radial_profile(structure, 0.75 + 0.25 * _NODES)
+    tail = np.abs(outer_half @ _TO_COEFFICIENTS[:, degree + 1 :]).sum()
+    return 1.0 if tail <= max(error, _ROUND_OFF * structure.sill) else _SINGULAR_EDGE
 
 
 def _at_its_largest(part: Structure) -> Structure:
@@ -136,7 +149,7 @@ def zones_of(
             metric,
             reach=_reach(part, degree, error),
             cutoff=_cutoff(part, negligible),
-            edge=1.0 if part.traits.is_compact else np.inf,
+            edge=_edge(part, degree, error),
             tolerance=2 * tolerance * float(np.linalg.norm(metric)),
         )
         zones.append(zone)

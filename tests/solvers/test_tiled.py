@@ -1,3 +1,4 @@
+import dataclasses
 from unittest import mock
 
 import numpy as np
@@ -8,7 +9,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from strategies import between, kernels, layout, layouts, seeds
+from strategies import Cauchy, UsersSpherical, between, kernels, layout, layouts, seeds
 
 import kriging as kg
 from kriging.solvers import tiled
@@ -35,34 +36,60 @@ def as_array(result):
     return result.to_dataarray().to_numpy().reshape(2, -1)
 
 
-def compare(model, ask, eager=True):
-    """Asserts the bound in every cell. Returns each attempt's (factored, accepted)."""
-    attempts, run = [], tiled.Tiling._run
+@dataclasses.dataclass
+class Outcome:
+    """Each attempt's (factored, accepted), and the share of the results that came from tiles."""
 
-    def recorded(self, attempt, *rest):
-        attempts.append((attempt.factored, run(self, attempt, *rest)))
-        return attempts[-1][1]
+    attempts: list = dataclasses.field(default_factory=list)
+    share: float = 0.0
 
-    # Margins below 1 make the tiles look cheap, so that quick jobs take them too.
-    margins = dict.fromkeys([1, 2, 3], 0.05) if eager else {}
-    with (
-        mock.patch.object(tiled.Tiling, "_run", recorded),
-        mock.patch.dict(tiled._MARGINS, margins),
-    ):
-        found = as_array(ask(model))
+
+def outcome_of(model, ask, eager=True):
+    """Asserts the bound in every cell. With `eager`, tiles are tried whatever they cost."""
+    outcome = Outcome()
+    run = tiled.Tiling._run
+
+    def recorded(self, attempt, plan, request):
+        with mock.patch.object(tiled, "predict_dense", wraps=tiled.predict_dense) as dense_path:
+            accepted = run(self, attempt, plan, request)
+        outcome.attempts.append((attempt.factored, accepted))
+        if accepted:  # even then, any tile may have left its targets to the dense path
+            _, _, left_over = dense_path.call_args.args
+            outcome.share = 1 - len(left_over) / request.targets.count
+        return accepted
+
+    budget = mock.Mock(return_value=1e18) if eager else tiled.Tiling._budget
+    with mock.patch.multiple(tiled.Tiling, _run=recorded, _budget=budget):
+        actual = as_array(ask(model))
     with mock.patch.object(tiled.Tiling, "predict", return_value=False):
         dense = as_array(ask(model))
     solver = model._predictor.solver
-    assert_allclose(found[0], dense[0], rtol=1e-14, atol=1e-7 * solver.samples.values.std())
-    assert_allclose(found[1], dense[1], rtol=1e-14, atol=1e-7 * solver.tiling.sill)
-    return attempts
+    assert_allclose(actual[0], dense[0], rtol=1e-14, atol=1e-7 * solver.samples.values.std())
+    assert_allclose(actual[1], dense[1], rtol=1e-14, atol=1e-7 * solver.tiling.sill)
+    return outcome
+
+
+def compare(model, ask, eager=True):
+    """The attempts. If the last was accepted, most of the results must have come from tiles."""
+    outcome = outcome_of(model, ask, eager)
+    if outcome.attempts and outcome.attempts[-1][1]:
+        assert outcome.share > 0.8
+    return outcome.attempts
+
+
+def crowded_targets(kind, seed, points):
+    """Targets all over, on the samples and far away; and so many by one sample that tiles pay."""
+    dims = points.shape[1]
+    crowd = points[0] + (layout(kind, 20_000, seed, dims) - 50) / 10 ** (dims - 1)
+    return np.vstack([crowd, layout(kind, 3000, seed + 1, dims), points, [[1e4] * dims]])
 
 
 def on_grid(resolution=0.4, **options):
     return lambda model: model.grid(resolution, **{"bounds": BOUNDS} | options)
 
 
-GRAM, FACTORED = [(False, True)], [(True, True)]
+GRAM = [(False, True)]
+FACTORED = [(True, True)]
 ANY_KERNEL = kernels(2, shortest=0.3, longest=3000, nuggets=st.just(0) | between(1e-8, 1))
 TRENDS = st.sampled_from(["constant", "linear", "quadratic"])
 GRIDS = st.sampled_from(
@@ -77,23 +104,42 @@ GRIDS = st.sampled_from(
 )
 
 
-@settings(max_examples=60)
-@given(ANY_KERNEL, layouts, seeds, TRENDS, GRIDS, st.sampled_from([0, 0.01, 1]))
-def test_any_grid_is_within_the_bound(kernel, kind, seed, trend, ask, roughness):
-    points = layout(kind, 100 + seed % 300, seed)
-    points[:30] = np.floor(points[:30] * 2) / 2 + 0.25  # on the centres of cells
-    compare(kg.fit(points, field(points, roughness), kernel=kernel, trend=trend), ask)
+def assert_mostly_tiled(outcomes):
+    """A rare case may be left to the dense path. The check must seldom have to save a run."""
+    assert np.mean([outcome.share for outcome in outcomes]) > 0.5
+    assert np.mean([len(outcome.attempts) == 1 for outcome in outcomes]) > 0.9
+
+
+def test_any_grid_is_within_the_bound():
+    outcomes = []
+
+    @settings(max_examples=60)
+    @given(ANY_KERNEL, layouts, seeds, TRENDS, GRIDS, st.sampled_from([0, 0.01, 1]))
+    def check(kernel, kind, seed, trend, ask, roughness):
+        points = layout(kind, 100 + seed % 300, seed)
+        points[:30] = np.floor(points[:30] * 2) / 2 + 0.25  # on the centres of cells
+        model = kg.fit(points, field(points, roughness), kernel=kernel, trend=trend)
+        outcomes.append(outcome_of(model, ask))
+
+    check()
+    assert_mostly_tiled(outcomes)
 
 
 @pytest.mark.parametrize("dims", [1, 2, 3])
-@settings(max_examples=15)
-@given(st.data(), layouts, layouts, seeds)
-def test_any_scattered_targets_are_within_the_bound(dims, data, kind, target_kind, seed):
-    kernel = data.draw(kernels(dims, 0.3, 3000, st.just(0) | between(1e-8, 1)))
-    points = layout(kind, 400, seed, dims)
-    targets = np.vstack([layout(target_kind, 25_000, seed + 1, dims), points, [[1e4] * dims]])
-    model = kg.fit(points, field(points), kernel=kernel, noise=0.1 * (seed % 2))
-    compare(model, lambda model: model.predict(targets))
+def test_any_scattered_targets_are_within_the_bound(dims):
+    outcomes = []
+
+    @settings(max_examples=15)
+    @given(kernels(dims, 0.3, 3000, st.just(0) | between(1e-8, 1)), layouts, layouts, seeds)
+    def check(kernel, kind, target_kind, seed):
+        # In 3-D, tiles are cheaper than the dense path only from some 1,000 samples.
+        points = layout(kind, 1000 if dims == 3 else 400, seed, dims)
+        targets = crowded_targets(target_kind, seed + 1, points)
+        model = kg.fit(points, field(points), kernel=kernel, noise=0.1 * (seed % 2))
+        outcomes.append(outcome_of(model, lambda model: model.predict(targets)))
+
+    check()
+    assert_mostly_tiled(outcomes)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +151,10 @@ def test_any_scattered_targets_are_within_the_bound(dims, data, kind, target_kin
         kg.Matern(1, 10, 0.8, anisotropy=(30, 0.1)) + kg.Spherical(1, 50, anisotropy=(110, 0.2)),
         kg.Power(0.02, 1.2),
         kg.Stable(1, 0.5, 1.5),
+        kg.Circular(1, 30) + kg.Nugget(0.1),
+        kg.Pentaspherical(1, 30) + kg.Nugget(0.1),
+        UsersSpherical(1, 30) + kg.Nugget(0.1),
+        Cauchy(1, 20, alpha=0.7) + kg.Nugget(0.1),
     ],
     ids=repr,
 )
@@ -114,14 +164,16 @@ def test_every_family_takes_the_tiles_by_default(kernel):
 
 @pytest.mark.parametrize(("kernel", "form"), [(KERNEL, GRAM), (kg.Matern(1, 40, 2.5), FACTORED)])
 def test_both_forms_on_every_instruction_set(kernel, form, every_variant):
-    model, targets = model_of(kernel=kernel, roughness=0), layout("uniform", 30_000, 5)
+    model = model_of(kernel=kernel, roughness=0)
+    targets = layout("uniform", 30_000, 5)
     assert compare(model, on_grid()) == form
     assert compare(model, lambda model: model.predict(targets)) == form
 
 
 @pytest.mark.parametrize("dims", [1, 3])
 def test_tiles_serve_lines_and_volumes(dims):
-    points, targets = layout("uniform", 900, 0, dims), layout("uniform", 40_000, 1, dims) / 2
+    points = layout("uniform", 900, 0, dims)
+    targets = layout("uniform", 40_000, 1, dims) / 2
     model = kg.fit(points, field(points), kernel=KERNEL)
     assert compare(model, lambda model: model.predict(targets)) == GRAM
 
@@ -142,7 +194,8 @@ def test_covariates_and_noise_ride_along():
         frame = pd.DataFrame(layout("uniform", count, seed, 3), columns=["x", "y", "height"])
         return frame.assign(soil=np.where(frame.height % 2 < 1, "clay", "sand"))
 
-    samples, targets = table(500, 0), table(30_000, 1)
+    samples = table(500, 0)
+    targets = table(30_000, 1)
     targets.loc[::50, "height"] = np.nan
     options = {"covariates": ["height", "soil"], "noise": samples.height / 500, "kernel": KERNEL}
     model = kg.fit(samples, field(samples.to_numpy()[:, :3].astype(float)), **options)
@@ -209,5 +262,7 @@ def test_thread_count_changes_no_bit():
 )
 def test_products_and_the_further_families(text):
     model = model_of(kernel=text)
-    assert compare(model, on_grid(0.25))[-1][1]
-    compare(model, lambda model: model.predict(layout("uniform", 20_000, 1)))
+    assert outcome_of(model, on_grid(0.25)).attempts[-1][1]
+    assert compare(model, on_grid(0.04, bounds=(40, 40, 50, 50))) == GRAM
+    targets = crowded_targets("uniform", 1, layout("uniform", 400, 0))
+    assert compare(model, lambda model: model.predict(targets)) == GRAM
