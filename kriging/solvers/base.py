@@ -1,7 +1,7 @@
 """The one interface of all solvers.
 
 A new solver subclasses `Solver` in a file of its own, and gets a `Method` in `choice.py`.
-tests/solvers/test_contract.py then checks each operation against the dense oracle.
+tests/solvers/test_every_solver.py then checks each operation against the dense oracle.
 """
 
 from abc import ABC, abstractmethod

@@ -26,10 +26,10 @@ def test_the_covariance_is_the_textbooks(kernel, trend):
 
 
 def test_the_covariance_under_a_log_is_the_lognormals():
-    found = kg.fit(SAMPLES, np.exp(VALUES), kernel=KERNEL, transform="log")
-    means = found.predict(TARGETS).prediction.to_numpy()
+    actual = kg.fit(SAMPLES, np.exp(VALUES), kernel=KERNEL, transform="log")
+    means = actual.predict(TARGETS).prediction.to_numpy()
     expected = np.outer(means, means) * np.expm1(oracle.joint(KERNEL, SAMPLES, TARGETS))
-    assert_allclose(found.covariance(TARGETS), expected, atol=1e-9)
+    assert_allclose(actual.covariance(TARGETS), expected, atol=1e-9)
 
 
 def test_the_covariance_among_many_samples_takes_the_near_ones(monkeypatch):
@@ -59,7 +59,7 @@ def test_the_trends_weights_are_generalised_least_squares_in_the_users_terms(nei
     x, y = (SAMPLES + np.array([300, -50])).T
     table = pd.DataFrame({"x": x, "y": y, "v": VALUES, "c": np.cos(x) + 7, "k": list("abc") * 15})
     options = {"kernel": KERNEL + kg.Basis(np.sin, 2), "trend": "quadratic", "neighbors": neighbors}
-    found = kg.fit(table, "v", covariates=["c", "k"], **options).weights()
+    actual = kg.fit(table, "v", covariates=["c", "k"], **options).weights()
     A = np.c_[
         x**0,
         x,
@@ -75,36 +75,38 @@ def test_the_trends_weights_are_generalised_least_squares_in_the_users_terms(nei
     ]
     precision = np.linalg.inv(oracle.covariance(KERNEL, SAMPLES))
     covariance = np.linalg.inv(A.T @ precision @ A + np.diag([0] * 9 + [0.5] * 2))
-    assert list(found.mean.index)[4:] == ["x·y", "y·y", "c", "k=b", "k=c", "Basis[0]", "Basis[1]"]
-    assert_allclose(found.mean, covariance @ A.T @ precision @ VALUES, rtol=1e-5)
-    assert_allclose(found.covariance, covariance, rtol=1e-5)
+    assert list(actual.mean.index)[4:] == ["x·y", "y·y", "c", "k=b", "k=c", "Basis[0]", "Basis[1]"]
+    assert_allclose(actual.mean, covariance @ A.T @ precision @ VALUES, rtol=1e-5)
+    assert_allclose(actual.covariance, covariance, rtol=1e-5)
 
 
 @pytest.mark.parametrize("noise", [0, 0.2])
 @pytest.mark.parametrize("area", [None, layout("uniform", 50, 5) / 2])
 def test_each_pick_most_reduces_the_mean_variance(noise, area):
     model = kg.fit(SAMPLES, VALUES, kernel=KERNEL, trend="linear", noise=noise)
-    found, chosen = model.suggest(TARGETS, 4, area=area), SAMPLES
+    actual = model.suggest(TARGETS, 4, area=area)
+    chosen = SAMPLES
 
     def left(points):
         where = TARGETS if area is None else area
         return oracle.krige(KERNEL, points, points[:, 0], where, "linear", noise)[:, 1].mean()
 
-    for pick, score in found.score.items():
+    for pick, score in actual.score.items():
         others = [k for k in range(len(TARGETS)) if not (TARGETS[k] == chosen).all(axis=1).any()]
         after = {k: left(np.vstack([chosen, TARGETS[k]])) for k in others}
         assert pick == min(after, key=after.get)
         assert score == pytest.approx(left(chosen) - after[pick])
         chosen = np.vstack([chosen, TARGETS[pick]])
-    assert_allclose(found.get_coordinates(), chosen[-4:])
+    assert_allclose(actual.get_coordinates(), chosen[-4:])
 
 
 @pytest.mark.parametrize(("goal", "sign"), [("maximum", 1), ("minimum", -1)])
 @pytest.mark.parametrize("rule", ["expected_improvement", "confidence_bound"])
 def test_an_extreme_is_sought_by_the_formula(goal, sign, rule):
-    found = kg.fit(SAMPLES, VALUES, kernel=KERNEL).suggest(TARGETS, 3, goal=goal, rule=rule)
-    samples, values = SAMPLES, VALUES
-    for pick, score in found.score.items():
+    actual = kg.fit(SAMPLES, VALUES, kernel=KERNEL).suggest(TARGETS, 3, goal=goal, rule=rule)
+    samples = SAMPLES
+    values = VALUES
+    for pick, score in actual.score.items():
         mean, variance = oracle.krige(KERNEL, samples, values, TARGETS).T
         deviation = np.sqrt(np.maximum(variance, 1e-20))
         z = (sign * mean - np.max(sign * values)) / deviation
@@ -112,11 +114,13 @@ def test_an_extreme_is_sought_by_the_formula(goal, sign, rule):
         if rule == "confidence_bound":
             merits = sign * mean + 2 * deviation
         assert (pick, abs(score)) == (merits.argmax(), pytest.approx(abs(merits.max())))
-        samples, values = np.vstack([samples, TARGETS[pick]]), np.r_[values, mean[pick]]
+        samples = np.vstack([samples, TARGETS[pick]])
+        values = np.r_[values, mean[pick]]
 
 
 def test_under_a_log_the_variance_is_reduced_where_it_is_large():
-    x, options = np.array([0, 4, 10, 13.8]), {"kernel": kg.RBF(0.5, 1.5), "trend": 2}
+    x = np.array([0, 4, 10, 13.8])
+    options = {"kernel": kg.RBF(0.5, 1.5), "trend": 2}
     values = np.array([1, 1, 50, 50])
     assert kg.fit(x, np.log(values), **options).suggest([2, 11.9]).index[0] == 0
     assert kg.fit(x, values, transform="log", **options).suggest([2, 11.9]).index[0] == 1
@@ -129,10 +133,10 @@ def test_candidates_may_be_points_a_grid_or_polygons(meuse, zinc, data):
     assert picked.crs == sites.crs
     assert picked[sites.columns].equals(sites.loc[picked.index])
     for candidates in outline.to_crs(4326), zinc.grid(100, mask=outline):
-        found = zinc.suggest(candidates, 3)
-        assert found.crs == meuse.crs
-        assert shapely.contains(outline.union_all(), found.geometry).all()
-        assert found["rank"].tolist() == [1, 2, 3]
+        actual = zinc.suggest(candidates, 3)
+        assert actual.crs == meuse.crs
+        assert shapely.contains(outline.union_all(), actual.geometry).all()
+        assert actual["rank"].tolist() == [1, 2, 3]
 
 
 @pytest.mark.parametrize(

@@ -25,12 +25,10 @@ def assert_close_to_exact(targets, *samples, **options):
     """The expected RMSE is within 1% of exact kriging's, and the deviations within 3%."""
     model = kg.fit(*samples, **options)
     assert "one global trend" in repr(model)
-    found, exact = (
-        model.predict(targets),
-        kg.fit(*samples, neighbors="all", **options).predict(targets),
-    )
-    assert np.mean((found.prediction - exact.prediction) ** 2) < 0.02 * exact.variance.mean()
-    assert np.percentile(np.abs(np.sqrt(found.variance / exact.variance) - 1), 95) < 0.03
+    actual = model.predict(targets)
+    exact = kg.fit(*samples, neighbors="all", **options).predict(targets)
+    assert np.mean((actual.prediction - exact.prediction) ** 2) < 0.02 * exact.variance.mean()
+    assert np.percentile(np.abs(np.sqrt(actual.variance / exact.variance) - 1), 95) < 0.03
 
 
 @pytest.mark.parametrize("kind", ["uniform", "clusters", "tracks"])
@@ -54,7 +52,8 @@ def test_is_close_to_exact_kriging_in_gaps_too(kind, kernel, noise):
 @pytest.mark.parametrize("dims", [1, 2, 3, 5])
 def test_any_dimension_on_every_instruction_set(dims, every_variant):
     points = layout("uniform", 1700, 0, dims)
-    samples, targets = points[:1500], points[1500:]
+    samples = points[:1500]
+    targets = points[1500:]
     assert_close_to_exact(targets, samples, drawn(KERNEL, samples), kernel=KERNEL, trend="linear")
 
 
@@ -80,8 +79,8 @@ def test_repeats_are_pooled_without_changing_the_answer():
 def test_passes_through_the_samples():
     samples = layout("tracks", 3000, 0)
     values = drawn(KERNEL, samples)
-    found = kg.fit(samples, values, kernel=KERNEL).predict(samples)
-    assert_allclose(found, np.c_[values, np.zeros(3000)], atol=1e-9)
+    actual = kg.fit(samples, values, kernel=KERNEL).predict(samples)
+    assert_allclose(actual, np.c_[values, np.zeros(3000)], atol=1e-9)
 
 
 def test_has_no_seams():
@@ -98,20 +97,20 @@ def test_has_no_seams():
 
 def test_the_whole_globe_has_one_value_at_each_pole_and_on_the_antimeridian():
     unit = layout("uniform", 2300, 0) / 50 - 1
-    points, kernel = (
-        np.c_[180 * unit[:, 0], np.degrees(np.arcsin(unit[:, 1]))],
-        kg.Matern(1, 2e6, 1),
-    )
+    points = np.c_[180 * unit[:, 0], np.degrees(np.arcsin(unit[:, 1]))]
+    kernel = kg.Matern(1, 2e6, 1)
     values = drawn(kernel, oracle.earth_centred(points[:2000]))
     assert_close_to_exact(points[2000:], points[:2000], values, kernel=kernel, crs=4326)
     model = kg.fit(points[:2000], values, kernel=kernel, crs=4326)
-    found = model.predict([[-180, 9], [180, 9], [0, 90], [123, 90]]).to_numpy()
-    assert_allclose(found[::2], found[1::2], atol=1e-9)
+    actual = model.predict([[-180, 9], [180, 9], [0, 90], [123, 90]]).to_numpy()
+    assert_allclose(actual[::2], actual[1::2], atol=1e-9)
 
 
 def test_order_threads_other_targets_and_origin_change_nothing():
-    samples, targets = np.floor(layout("uniform", 3000, 0)), layout("uniform", 500, 1)
-    values, order = drawn(KERNEL, samples), np.random.default_rng(0).permutation(3000)
+    samples = np.floor(layout("uniform", 3000, 0))
+    targets = layout("uniform", 500, 1)
+    values = drawn(KERNEL, samples)
+    order = np.random.default_rng(0).permutation(3000)
     plain = kg.fit(samples, values, kernel=KERNEL, threads=1).predict(targets).to_numpy()
     shuffled = kg.fit(samples[order], values[order], kernel=KERNEL, threads=3)
     assert_array_equal(shuffled.predict(targets), plain)
@@ -126,7 +125,8 @@ def test_targets_beyond_every_box_get_the_trend():
 
 
 def test_a_smooth_kernel_with_no_nugget_is_stabilised_and_reported():
-    samples, targets = layout("uniform", 3000, 0), layout("uniform", 100, 1)
+    samples = layout("uniform", 3000, 0)
+    targets = layout("uniform", 100, 1)
     model = kg.fit(samples, np.sin(samples[:, 0] / 20), kernel=kg.Gaussian(1, 40))
     with pytest.warns(kg.KrigingWarning, match="stabilising term"):
         assert_allclose(model.predict(targets).prediction, np.sin(targets[:, 0] / 20), atol=1e-3)

@@ -8,7 +8,8 @@ import kriging as kg
 
 DRAWS = 300
 # A variance from 300 draws has a standard error of 8%; the worst of 10,000 misses by four.
-LEAST, MOST = 0.65, 1.45
+LEAST = 0.65
+MOST = 1.45
 SMOOTH_BY_ROUGH = kg.Gaussian(1, 6).on(0) * kg.Exponential(1, 3).on(1)
 
 

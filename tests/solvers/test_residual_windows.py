@@ -19,13 +19,13 @@ def few_exact(monkeypatch):
     monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 100)
 
 
-def assert_near(found, expected, share):
+def assert_near(actual, expected, share):
     """The means to a share of a standard deviation, and the variances to that share of theirs."""
-    assert found.variance.isna().equals(expected.variance.isna())
+    assert actual.variance.isna().equals(expected.variance.isna())
     assert (
-        np.sqrt(((found.prediction - expected.prediction) ** 2 / expected.variance).mean()) < share
+        np.sqrt(((actual.prediction - expected.prediction) ** 2 / expected.variance).mean()) < share
     )
-    assert (found.variance / expected.variance - 1).abs().max() < share
+    assert (actual.variance / expected.variance - 1).abs().max() < share
 
 
 @pytest.mark.parametrize(
@@ -80,6 +80,6 @@ def test_cokriging_has_the_uncertainty_of_its_trend():
 def test_a_held_out_sample_does_not_inform_its_own_category(folds):
     soil = np.r_[["peat"], ["clay"] * 3, ["sand"] * 696]
     local, exact = both(TABLE.assign(soil=soil), covariates=["soil"], kernel=PRODUCT)
-    found = local.cross_validate(folds).table
-    assert np.isnan(found.prediction[0])
-    assert_near(found, exact.cross_validate(folds).table, 0.1)
+    actual = local.cross_validate(folds).table
+    assert np.isnan(actual.prediction[0])
+    assert_near(actual, exact.cross_validate(folds).table, 0.1)

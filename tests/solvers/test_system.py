@@ -42,7 +42,8 @@ def in_high_precision(samples, values, targets, length, jitter):
 @pytest.mark.parametrize("roughness", [0, 0.1])
 def test_an_ill_conditioned_map_is_right_for_the_model_that_is_reported(length, roughness):
     rng = np.random.default_rng(0)
-    samples, targets = rng.random((50, 2)), rng.random((10, 2))
+    samples = rng.random((50, 2))
+    targets = rng.random((10, 2))
     values = np.sin(3 * samples.sum(axis=1)) + roughness * rng.standard_normal(50)
     model = kg.fit(samples, values, kernel=kg.Gaussian(1, length), trend=0)
     jitter = model._predictor.solver.system.jitter

@@ -13,7 +13,8 @@ from kriging import core
 from kriging.core.threads import run
 
 KERNEL = kg.Exponential(1, 30) + kg.Nugget(0.1)
-SAMPLES, TARGETS = layout("uniform", 400, 1), layout("uniform", 60, 2)
+SAMPLES = layout("uniform", 400, 1)
+TARGETS = layout("uniform", 60, 2)
 VALUES = oracle.draw(KERNEL, SAMPLES)
 
 
@@ -30,7 +31,8 @@ def chosen(samples, target, window, stretch=None):
 
 
 def by_hand(kernel, samples, values, targets, window, trend="constant", noise=0.0, stretch=None):
-    results, noise = np.full((len(targets), 2), np.nan), np.broadcast_to(noise, len(samples))
+    results = np.full((len(targets), 2), np.nan)
+    noise = np.broadcast_to(noise, len(samples))
     for result, target in zip(results, targets, strict=True):
         rows = chosen(samples, target, window, stretch)
         if len(rows) >= window.min:
@@ -43,25 +45,27 @@ def by_hand(kernel, samples, values, targets, window, trend="constant", noise=0.
 @pytest.mark.parametrize("dims", [1, 2, 3, 5])
 @given(st.data(), layouts, seeds, st.integers(1, 70), st.sampled_from([0.5, "constant"]))
 def test_matches_the_oracle_in_each_window(dims, data, kind, seed, most, trend):
-    kernel, rng = data.draw(kernels(dims)), np.random.default_rng(seed)
+    kernel = data.draw(kernels(dims))
+    rng = np.random.default_rng(seed)
     assume(isinstance(trend, str) or "Power" not in repr(kernel))
     sectors = data.draw(st.sampled_from([1, 1, 2, 3, 8])) if dims > 1 else 1
     window = kg.Neighborhood(most, min(most, 3), data.draw(st.sampled_from([None, 25])), sectors)
-    samples, values = layout(kind, 300, seed, dims), rng.standard_normal(300)
+    samples = layout(kind, 300, seed, dims)
+    values = rng.standard_normal(300)
     targets = np.vstack(
         [rng.uniform(-20, 120, (10, dims)), samples[:3], rng.normal(50, 2, (25, dims))]
     )
     options = {"trend": trend, "noise": rng.random(300) * (seed % 2)}
-    found = kg.fit(samples, values, kernel=kernel, neighbors=window, **options).predict(targets)
-    assert_allclose(found, by_hand(kernel, samples, values, targets, window, **options), atol=1e-7)
+    actual = kg.fit(samples, values, kernel=kernel, neighbors=window, **options).predict(targets)
+    assert_allclose(actual, by_hand(kernel, samples, values, targets, window, **options), atol=1e-7)
 
 
 @pytest.mark.parametrize("trend", ["constant", "linear", "quadratic"])
 @pytest.mark.parametrize("most", [15, 32, 201])
 def test_every_trend_on_every_instruction_set(trend, most, every_variant):
-    found = kg.fit(SAMPLES, VALUES, kernel=KERNEL, neighbors=most, trend=trend).predict(TARGETS)
+    actual = kg.fit(SAMPLES, VALUES, kernel=KERNEL, neighbors=most, trend=trend).predict(TARGETS)
     expected = by_hand(KERNEL, SAMPLES, VALUES, TARGETS, kg.Neighborhood(most), trend)
-    assert_allclose(found, expected, atol=1e-9)
+    assert_allclose(actual, expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("kind", ["uniform", "clusters", "tracks"])
@@ -95,19 +99,19 @@ def test_a_radius_alone_and_the_kernels_metric():
         kg.Neighborhood(radius=12, min=5, metric="kernel"),
         kg.Neighborhood(9, sectors=3, metric="kernel"),
     ):
-        found = kg.fit(SAMPLES, VALUES, kernel=kernel, neighbors=window).predict(TARGETS)
-        assert_allclose(found, by_hand(kernel, SAMPLES, VALUES, TARGETS, window, stretch=stretch))
+        actual = kg.fit(SAMPLES, VALUES, kernel=kernel, neighbors=window).predict(TARGETS)
+        assert_allclose(actual, by_hand(kernel, SAMPLES, VALUES, TARGETS, window, stretch=stretch))
 
 
 def test_covariates_are_estimated_in_each_window():
     samples = pd.DataFrame(SAMPLES, columns=["x", "y"]).assign(c=SAMPLES[:, 0] % 1, v=VALUES)
     targets = pd.DataFrame(TARGETS, columns=["x", "y"]).assign(c=TARGETS[:, 0] % 1)
-    found = kg.fit(samples, "v", kernel=KERNEL, covariates="c", neighbors=20).predict(targets)
+    actual = kg.fit(samples, "v", kernel=KERNEL, covariates="c", neighbors=20).predict(targets)
     for i in range(10):
         rows = chosen(SAMPLES, TARGETS[i], kg.Neighborhood(20))
         drift = np.c_[np.ones(20), samples.c[rows]], np.array([[1, targets.c[i]]])
         expected = oracle.krige(KERNEL, SAMPLES[rows], VALUES[rows], TARGETS[[i]], drift=drift)
-        assert_allclose(found.iloc[[i]], expected)
+        assert_allclose(actual.iloc[[i]], expected)
 
 
 def test_windows_reach_across_the_antimeridian():
@@ -122,10 +126,8 @@ def test_windows_reach_across_the_antimeridian():
 @given(seeds, st.sampled_from([kg.Neighborhood(6), kg.Neighborhood(10, sectors=4)]))
 def test_ties_break_alike_in_any_order_place_and_unit(seed, window):
     lattice = np.reshape(np.mgrid[:15, :15], (2, -1)).T.astype(float)
-    targets, order = (
-        np.vstack([lattice + 0.5, lattice]),
-        np.random.default_rng(seed).permutation(225),
-    )
+    targets = np.vstack([lattice + 0.5, lattice])
+    order = np.random.default_rng(seed).permutation(225)
 
     def predict(rows, scale=1, shift=0, targets=targets):
         options = {"kernel": kg.Exponential(1, 5 * scale), "noise": 0.1, "neighbors": window}
@@ -139,7 +141,8 @@ def test_ties_break_alike_in_any_order_place_and_unit(seed, window):
 
 
 def test_thousands_of_repeats_do_not_overflow_the_search():
-    samples, values = np.vstack([np.full((3000, 2), 50.0), SAMPLES]), np.r_[np.ones(3000), VALUES]
+    samples = np.vstack([np.full((3000, 2), 50.0), SAMPLES])
+    values = np.r_[np.ones(3000), VALUES]
     model = kg.fit(samples, values, kernel=KERNEL, neighbors=8)
     assert_allclose(model.predict(50 + TARGETS / 1e3).prediction, 1)
 
@@ -148,7 +151,8 @@ def test_thousands_of_repeats_do_not_overflow_the_search():
 @pytest.mark.parametrize("trend", ["linear", "quadratic"])
 def test_a_window_on_one_track_gives_no_wild_value(wiggle, trend):
     rng = np.random.default_rng(0)
-    along, track = rng.uniform(0, 100, 900), rng.integers(3, size=900)
+    along = rng.uniform(0, 100, 900)
+    track = rng.integers(3, size=900)
     samples = np.c_[along, 30 * track + 0.3 * along + wiggle * rng.standard_normal(900)]
     values = oracle.draw(KERNEL, samples)
     surface = kg.krige(samples, values, kernel=KERNEL, trend=trend, neighbors=16, resolution=1)
@@ -161,8 +165,8 @@ def test_a_category_that_a_window_lacks_does_not_spoil_it():
     table = pd.DataFrame(SAMPLES, columns=["x", "y"])
     table = table.assign(v=VALUES, side=np.where(table.x < 50, "west", "east"))
     targets = pd.DataFrame({"x": [10, 90], "y": [50, 50], "side": ["west", "east"]})
-    found = kg.fit(table, "v", kernel=KERNEL, neighbors=10, covariates="side").predict(targets)
-    assert_allclose(found, kg.fit(table, "v", kernel=KERNEL, neighbors=10).predict(targets))
+    actual = kg.fit(table, "v", kernel=KERNEL, neighbors=10, covariates="side").predict(targets)
+    assert_allclose(actual, kg.fit(table, "v", kernel=KERNEL, neighbors=10).predict(targets))
 
 
 def test_an_ill_conditioned_window_is_stabilised_and_reported():
@@ -187,14 +191,15 @@ def test_windows_past_the_limit_are_refused():
 
 
 def test_a_window_among_many_repeats_does_not_prefer_the_low_ones():
-    stations, values = np.repeat(TARGETS, 200, axis=0), np.random.default_rng(0).normal(size=12_000)
-    found = kg.fit(stations, values, kernel=KERNEL, neighbors=16).predict(TARGETS)
-    assert abs(found.prediction.mean()) < 0.1
+    stations = np.repeat(TARGETS, 200, axis=0)
+    values = np.random.default_rng(0).normal(size=12_000)
+    actual = kg.fit(stations, values, kernel=KERNEL, neighbors=16).predict(TARGETS)
+    assert abs(actual.prediction.mean()) < 0.1
 
 
 def test_a_category_that_only_the_target_has_gets_an_honest_variance():
     table = pd.DataFrame(SAMPLES, columns=["x", "y"]).assign(east=lambda t: t.x > 50)
     table["v"] = VALUES + 100 * table.east
     model = kg.fit(table, "v", kernel=KERNEL, neighbors=10, covariates="east")
-    found = model.predict(pd.DataFrame({"x": [10], "y": [50], "east": [True]})).iloc[0]
-    assert abs(found.prediction - 100) < 2 * np.sqrt(found.variance)
+    actual = model.predict(pd.DataFrame({"x": [10], "y": [50], "east": [True]})).iloc[0]
+    assert abs(actual.prediction - 100) < 2 * np.sqrt(actual.variance)
