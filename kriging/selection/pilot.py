@@ -60,7 +60,7 @@ def _likeliest_power(
         samples = replace(candidate.samples, values=transformed)
         description = candidate.parameters.setting(candidate.theta).description
         likelihood = fitter.objective(samples, balanced=True)(description)
-        quadratics = likelihood.quadratics
+        quadratics = likelihood.terms.quadratics
         freedom = likelihood.degrees_of_freedom
         if freedom < len(samples) - len(samples.drift):
             # Only some of Vecchia's terms count, and the Jacobian is that of their samples.

@@ -13,7 +13,6 @@ from ..solvers.samples import Samples
 from ..solvers.vecchia import Conditioning
 from . import limits
 from .fisher_scoring import Optimum, maximise, value_at
-from .hyperparameters import Aspect
 from .likelihood import objective_of
 from .parameters import Parameters
 from .starts import has_one_maximum, starts_for
@@ -159,7 +158,7 @@ class _Search:
 
         if count > 2 * TERMS_FOR_REFINING:
             best = self._climb(terms.thinned(TERMS_FOR_REFINING), best.theta, ROUGH_TOLERANCE)
-        fits_metric = any(slot.aspect >= Aspect.METRIC for slot in self.parameters.slots)
+        fits_metric = any(slot.changes_metric for slot in self.parameters.slots)
         if self.samples.domain.timed or fits_metric:
             del terms  # frees the old ones before the next are allocated
             terms = self._conditioning(best.theta)

@@ -36,15 +36,13 @@ def pasted(model, *data, **options):
 )
 def test_the_choice_predicts_nearly_as_well_as_the_truth(truth, count, dims):
     points, values = field(truth, count + 500, dims)
-    found, best = (
-        kg.fit(points[:count], values[:count], kernel=kernel).predict(points[count:])
-        for kernel in ("auto", truth)
-    )
-    errors = found.prediction - values[count:]
+    result = kg.fit(points[:count], values[:count]).predict(points[count:])
+    best = kg.fit(points[:count], values[:count], kernel=truth).predict(points[count:])
+    errors = result.prediction - values[count:]
     allowed = 1.35 if isinstance(truth.terms[0], kg.Gaussian) and count < 500 else 1.06
     assert np.linalg.norm(errors) < allowed * np.linalg.norm(best.prediction - values[count:])
-    assert 0.9 < np.mean(errors**2 < 1.96**2 * found.variance) <= 1
-    assert 0.7 < np.sqrt(np.mean(errors**2 / found.variance)) < 1.2
+    assert 0.9 < np.mean(errors**2 < 1.96**2 * result.variance) <= 1
+    assert 0.7 < np.sqrt(np.mean(errors**2 / result.variance)) < 1.2
 
 
 def test_anisotropy_nesting_a_trend_and_a_transform_are_each_found():
@@ -110,24 +108,26 @@ def test_what_is_given_stays(meuse):
 @pytest.mark.parametrize("seed", range(3))
 def test_amounts_are_never_negative_and_do_not_explode(dry, count, seed):
     points, values = field(SIMPLE, count, seed=seed)
-    values = np.exp(values) - np.quantile(np.exp(values), dry) * (dry > 0)
-    values = np.maximum(values, 0)
+    values = np.exp(values)
+    if dry:
+        values = np.maximum(values - np.quantile(values, dry), 0)
     model = kg.fit(points, values)
-    found = model.predict(np.vstack([TARGETS * 3 - 1, TARGETS * 50]), quantiles=[0.001, 0.999])
-    assert (found >= 0).all(axis=None)
-    assert found.prediction[:60].max() < 1.5 * values.max()
-    assert found.prediction.max() < 8 * values.max()
+    result = model.predict(np.vstack([TARGETS * 3 - 1, TARGETS * 50]), quantiles=[0.001, 0.999])
+    assert (result >= 0).all(axis=None)
+    assert result.prediction[:60].max() < 1.5 * values.max()
+    assert result.prediction.max() < 8 * values.max()
 
 
 @pytest.mark.filterwarnings("ignore::kriging.KrigingWarning")
 def test_fifteen_samples_give_honest_intervals_on_average():
-    covered, ratios = [], []
+    covered = []
+    ratios = []
     for seed in range(20):
         points, values = field(SIMPLE, 115, seed=seed)
-        found = kg.fit(points[:15], values[:15]).predict(points[15:])
+        result = kg.fit(points[:15], values[:15]).predict(points[15:])
         best = oracle.krige(SIMPLE, points[:15], values[:15], points[15:])[:, 0]
-        errors = found.prediction - values[15:]
-        covered.append(np.mean(errors**2 < 1.96**2 * found.variance))
+        errors = result.prediction - values[15:]
+        covered.append(np.mean(errors**2 < 1.96**2 * result.variance))
         ratios.append(np.linalg.norm(errors) / np.linalg.norm(best - values[15:]))
     assert 0.9 < np.mean(covered) < 0.98
     assert np.mean(ratios) < 1.07
@@ -136,7 +136,8 @@ def test_fifteen_samples_give_honest_intervals_on_average():
 @pytest.mark.parametrize("count", [3, 40, 500, 12_000])
 def test_noise_is_called_noise(count):
     rng = np.random.default_rng(1)
-    points, values = rng.random((count, 2)), rng.standard_normal(count)
+    points = rng.random((count, 2))
+    values = rng.standard_normal(count)
     with pytest.warns(kg.KrigingWarning, match="No spatial structure"):
         model = kg.fit(points, values)
     assert "No spatial structure" in repr(model)
@@ -171,10 +172,8 @@ def test_samples_that_determine_no_model_are_refused(points, values, message):
 def test_the_prior_gradient_matches_differences(dims):
     kernel = kg.Matern(anisotropy="fit") + kg.Spherical(anisotropy="fit") + kg.Nugget()
     parameters = Parameters(kernel, Domain(dims, dims, 1.0, 1e-9), 1.0)
-    prior, theta = (
-        Prior(parameters, True),
-        np.random.default_rng(0).normal(0, 0.5, len(parameters.slots)),
-    )
+    prior = Prior(parameters, True)
+    theta = np.random.default_rng(0).normal(0, 0.5, len(parameters.slots))
     steps = 1e-6 * np.eye(len(theta))
     slopes = [(prior.at(theta + step)[0] - prior.at(theta - step)[0]) / 2e-6 for step in steps]
     assert_allclose(prior.at(theta)[1], slopes, atol=1e-6)

@@ -148,8 +148,8 @@ def test_copies_are_found_among_many_samples():
     rng = np.random.default_rng(1)
     places = rng.random((20_000, 2)) * 1000
     values = rng.normal(size=20_000).round(2)
-    found = copies_in(np.r_[places, places[:5000] + 0.01], np.r_[values, values[:5000]])
-    assert found == pytest.approx(5000, abs=3)
+    result = copies_in(np.r_[places, places[:5000] + 0.01], np.r_[values, values[:5000]])
+    assert result == pytest.approx(5000, abs=3)
 
 
 def wave(places):
@@ -175,7 +175,7 @@ def test_real_neighbours_that_tie_are_no_copies(design, reading):
 @pytest.mark.parametrize("shift", [0, 0.01])
 def test_validation_leaves_a_copy_out_with_its_original(shift):
     model = kg.fit(np.r_[PLACES, PLACES + shift], np.r_[VALUES, VALUES], kernel=FIELD)
-    found = model.cross_validate()
+    result = model.cross_validate()
     expected = model.cross_validate(np.tile(np.arange(150), 2))
-    assert_allclose(found.scores, expected.scores)
-    assert "left out with their originals" in repr(found)
+    assert_allclose(result.scores, expected.scores)
+    assert "left out with their originals" in repr(result)

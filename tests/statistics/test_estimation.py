@@ -134,5 +134,5 @@ def test_a_smooth_surface_is_recovered_closely():
         return np.sin(points[:, 0] / 15) * np.cos(points[:, 1] / 20)
 
     targets = 10 + 0.8 * layout("uniform", 50, 9)
-    found = kg.fit(SAMPLES, surface(SAMPLES)).predict(targets).prediction
-    assert_allclose(found, surface(targets), atol=1e-3)
+    result = kg.fit(SAMPLES, surface(SAMPLES)).predict(targets).prediction
+    assert_allclose(result, surface(targets), atol=1e-3)

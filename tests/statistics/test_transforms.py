@@ -8,11 +8,12 @@ from scipy import stats
 from scipy.special import boxcox, inv_boxcox, ndtri
 
 import kriging as kg
-from kriging.statistics.transforms import BoxCox, NormalScore
+from kriging.statistics.transforms import BoxCox, NormalScore, transform_spec_of
 
 KERNEL = kg.Spherical(0.6, 400) + kg.Nugget(0.05)
 RNG = np.random.default_rng(0)
-POINTS, TARGETS = RNG.random((80, 2)) * 1000, RNG.random((13, 2)) * 1400 - 200
+POINTS = RNG.random((80, 2)) * 1000
+TARGETS = RNG.random((13, 2)) * 1400 - 200
 AMOUNTS = np.exp(oracle.draw(KERNEL, POINTS))
 RAIN = np.maximum(AMOUNTS - np.quantile(AMOUNTS, 0.4), 0)
 
@@ -21,7 +22,7 @@ def test_log_is_textbook_lognormal_kriging(every_variant):
     mean, variance = oracle.krige(KERNEL, POINTS, np.log(AMOUNTS), TARGETS).T
     law = stats.lognorm(np.sqrt(variance), scale=np.exp(mean))
     model = kg.fit(POINTS, AMOUNTS, kernel=KERNEL, transform="log")
-    found = model.predict(TARGETS, quantiles=[0.05, 0.5], exceeds=[2, 0.25, -1])
+    result = model.predict(TARGETS, quantiles=[0.05, 0.5], exceeds=[2, 0.25, -1])
     expected = {
         "prediction": law.mean(),
         "variance": law.var(),
@@ -31,15 +32,15 @@ def test_log_is_textbook_lognormal_kriging(every_variant):
         "p_above_0.25": law.sf(0.25),
         "p_above_-1": law.sf(-1),
     }
-    assert list(found) == list(expected)
-    assert_allclose(found, np.transpose(list(expected.values())), rtol=1e-10)
+    assert list(result) == list(expected)
+    assert_allclose(result, np.transpose(list(expected.values())), rtol=1e-10)
 
 
 def test_without_a_transform_the_law_is_normal():
     mean, variance = oracle.krige(KERNEL, POINTS, AMOUNTS, TARGETS).T
     law = stats.norm(mean, np.sqrt(variance))
-    found = kg.fit(POINTS, AMOUNTS, kernel=KERNEL).predict(TARGETS, quantiles=0.9, exceeds=1)
-    assert_allclose(found[["q0.9", "p_above_1"]], np.c_[law.ppf(0.9), law.sf(1)])
+    result = kg.fit(POINTS, AMOUNTS, kernel=KERNEL).predict(TARGETS, quantiles=0.9, exceeds=1)
+    assert_allclose(result[["q0.9", "p_above_1"]], np.c_[law.ppf(0.9), law.sf(1)])
 
 
 @pytest.mark.parametrize(
@@ -66,22 +67,23 @@ def test_box_cox_agrees_with_monte_carlo(every_variant, values, power, shift, tr
     model = kg.fit(
         POINTS, values, kernel=KERNEL, trend=trend, transform=f"boxcox({power}, {shift})"
     )
-    found = model.predict(TARGETS, quantiles=[0.1, 0.99], exceeds=[0, 1.5])
+    result = model.predict(TARGETS, quantiles=[0.1, 0.99], exceeds=[0, 1.5])
     expected = [draws.mean(0), draws.var(0), *np.quantile(draws, [0.1, 0.99], axis=0)]
     expected += [(draws > 0).mean(0), (draws > 1.5).mean(0)]
-    assert_allclose(found, np.transpose(expected), rtol=3e-4, atol=2e-5)
+    assert_allclose(result, np.transpose(expected), rtol=3e-4, atol=2e-5)
 
 
 @pytest.mark.parametrize("values", [AMOUNTS, RAIN, -AMOUNTS, np.round(AMOUNTS), 1.0 * (RAIN > 0)])
 def test_normal_score_moments_and_chances_are_those_of_its_quantiles(every_variant, values):
     model = kg.fit(POINTS, values, kernel=KERNEL, transform="normal_score")
-    levels, limits = (np.arange(4000) + 0.5) / 4000, np.quantile(values, [0, 0.3, 0.8, 1])
-    found = model.predict(TARGETS, quantiles=levels, exceeds=np.unique(limits)).to_numpy()
-    draws = found[:, 2 : 2 + len(levels)]
-    assert_allclose(found[:, 0], draws.mean(axis=1), atol=1e-3)
-    assert_allclose(found[:, 1], draws.var(axis=1), rtol=0.02, atol=1e-3)
+    levels = (np.arange(4000) + 0.5) / 4000
+    limits = np.quantile(values, [0, 0.3, 0.8, 1])
+    result = model.predict(TARGETS, quantiles=levels, exceeds=np.unique(limits)).to_numpy()
+    draws = result[:, 2 : 2 + len(levels)]
+    assert_allclose(result[:, 0], draws.mean(axis=1), atol=1e-3)
+    assert_allclose(result[:, 1], draws.var(axis=1), rtol=0.02, atol=1e-3)
     chances = (draws[:, :, None] > np.unique(limits)).mean(axis=1)
-    assert_allclose(found[:, 2 + len(levels) :], chances, atol=1e-3)
+    assert_allclose(result[:, 2 + len(levels) :], chances, atol=1e-3)
 
 
 def test_normal_scores_are_those_of_the_ranks():
@@ -91,7 +93,7 @@ def test_normal_scores_are_those_of_the_ranks():
 
 
 @given(st.lists(st.integers(0, 12), min_size=3, max_size=60), st.sampled_from([0.2, 0.5, 1, None]))
-def test_the_way_back_undoes_the_transform(counts, power):
+def test_the_back_transform_undoes_the_transform(counts, power):
     values = np.array([*counts, 13.0]) ** 2 * 1e-7
     transform = NormalScore.over(values) if power is None else BoxCox.over(values, power, 0, False)
     table = np.vstack([transform.forward(values), np.zeros((2, len(values)))])
@@ -114,10 +116,8 @@ def test_a_sample_comes_back_and_a_grid_is_its_points(transform):
 def test_the_power_is_recovered(power):
     points = np.random.default_rng(2).random((600, 2)) * 3000
     values = inv_boxcox(2 + oracle.draw(KERNEL, points), power)
-    found = kg.fit(points, values, kernel=kg.Spherical() + kg.Nugget(), transform="boxcox")
-    assert kg.statistics.transforms.transform_spec_of(found.transform).power == pytest.approx(
-        power, abs=0.15
-    )
+    model = kg.fit(points, values, kernel=kg.Spherical() + kg.Nugget(), transform="boxcox")
+    assert transform_spec_of(model.transform).power == pytest.approx(power, abs=0.15)
 
 
 @pytest.mark.parametrize("transform", ["log", "boxcox(0.1)", "normal_score"])
@@ -125,11 +125,11 @@ def test_the_power_is_recovered(power):
 def test_nothing_explodes_far_from_the_samples(transform, model):
     values = AMOUNTS * np.exp(POINTS[:, 0] / 400)
     model = kg.fit(POINTS, values, transform=transform, **{"kernel": KERNEL} | model)
-    found = model.predict(1e6 * np.array([[1, 0], [-1, 0], [0, 1], [1, -1]]), quantiles=[0.01])
-    assert np.isfinite(found).all(axis=None)
-    assert (found >= 0).all(axis=None)
-    assert found.prediction.max() < 10 * values.max()
-    assert "held back" in " ".join(kg.notes_of(found))
+    result = model.predict(1e6 * np.array([[1, 0], [-1, 0], [0, 1], [1, -1]]), quantiles=[0.01])
+    assert np.isfinite(result).all(axis=None)
+    assert (result >= 0).all(axis=None)
+    assert result.prediction.max() < 10 * values.max()
+    assert "held back" in " ".join(kg.notes_of(result))
 
 
 def test_cells_without_a_result_stay_empty(meuse, data):
@@ -164,12 +164,12 @@ def test_bad_layers_are_refused(zinc, layers):
 
 @pytest.mark.parametrize("transform", [None, "boxcox(0.4)", "normal_score"])
 def test_a_dry_gauge_does_not_exceed_zero(transform):
-    found = kg.fit(POINTS, RAIN, kernel=KERNEL, transform=transform).predict(POINTS, exceeds=0)
-    assert_allclose(found.p_above_0, RAIN > 0)
+    result = kg.fit(POINTS, RAIN, kernel=KERNEL, transform=transform).predict(POINTS, exceeds=0)
+    assert_allclose(result.p_above_0, RAIN > 0)
 
 
 def test_the_trends_constant_is_in_the_textbooks_units():
-    found = kg.fit(POINTS, 50 * AMOUNTS, kernel=KERNEL, transform="boxcox(0.3)").weights()
+    result = kg.fit(POINTS, 50 * AMOUNTS, kernel=KERNEL, transform="boxcox(0.3)").weights()
     assert_allclose(
-        found.mean, kg.fit(POINTS, boxcox(50 * AMOUNTS, 0.3), kernel=KERNEL).weights().mean
+        result.mean, kg.fit(POINTS, boxcox(50 * AMOUNTS, 0.3), kernel=KERNEL).weights().mean
     )

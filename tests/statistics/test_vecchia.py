@@ -42,10 +42,8 @@ def test_is_exact_with_all_neighbours(count, trend, text, every_variant):
     conditioning = Conditioning.build(Index(samples, None), 1, size=count)
     approximate = VecchiaLikelihood(conditioning, setting.description)
     assert approximate.value(1.3) == pytest.approx(exact.value(1.3), abs=1e-8)
-    found, expected = (
-        each.slopes(setting.directions, 1.3).gradient for each in (approximate, exact)
-    )
-    assert_allclose(found, expected, atol=1e-7)
+    expected = exact.slopes(setting.directions, 1.3).gradient
+    assert_allclose(approximate.slopes(setting.directions, 1.3).gradient, expected, atol=1e-7)
 
 
 def test_gradient_and_information_with_few_neighbours():
@@ -53,10 +51,8 @@ def test_gradient_and_information_with_few_neighbours():
     parameters = Parameters(
         parse_kernel("Matern(anisotropy='fit') + Nugget()"), samples.domain, 2.0
     )
-    theta, conditioning = (
-        parameters.start(0.1, 0.2, 0.1),
-        Conditioning.build(Index(samples, None), 2, size=9),
-    )
+    theta = parameters.start(0.1, 0.2, 0.1)
+    conditioning = Conditioning.build(Index(samples, None), 2, size=9)
 
     def likelihood(theta):
         return VecchiaLikelihood(conditioning, parameters.setting(theta).description)
@@ -82,7 +78,8 @@ def test_the_order_is_max_min_and_neighbours_come_earlier(kind):
     assert_array_equal(np.sort(order), np.arange(1500))
     assert_allclose(to_earlier[np.arange(1499), order[1:]], to_earlier.max(axis=1), rtol=1e-6)
 
-    conditioning, ranks = Conditioning.build(index, 2, size=10), np.argsort(order)
+    conditioning = Conditioning.build(index, 2, size=10)
+    ranks = np.argsort(order)
     for subject, row in zip(conditioning.subjects, conditioning.lists, strict=True):
         expected = np.sort(distances[subject, order[: ranks[subject]]])[:10]
         assert_array_equal(np.sort(distances[subject, row[row >= 0]]), expected)
@@ -90,7 +87,8 @@ def test_the_order_is_max_min_and_neighbours_come_earlier(kind):
 
 
 def test_a_large_fit_recovers_the_truth_whatever_the_order_and_threads():
-    points, rng = layout("uniform", 6000, 0), np.random.default_rng(0)
+    points = layout("uniform", 6000, 0)
+    rng = np.random.default_rng(0)
     values = kg.linalg.cholesky(TRUTH(points)) @ rng.standard_normal(6000)
     model = kg.fit(points, values, kernel=kg.Exponential() + kg.Nugget(), neighbors=16, threads=2)
     field, nugget = model.kernel.terms
@@ -103,7 +101,8 @@ def test_a_large_fit_recovers_the_truth_whatever_the_order_and_threads():
 
 
 def test_stations_with_many_readings_give_the_right_nugget():
-    stations, rng = layout("uniform", 60, 0), np.random.default_rng(0)
+    stations = layout("uniform", 60, 0)
+    rng = np.random.default_rng(0)
     values = np.tile(oracle.draw(kg.Exponential(2, 15), stations), 80) + rng.normal(0, 0.1, 4800)
     model = kg.fit(np.tile(stations, (80, 1)), values, kernel="Exponential() + Nugget()")
     field, nugget = model.kernel.terms
