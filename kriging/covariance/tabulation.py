@@ -23,10 +23,10 @@ Correlation = Callable[[Floats], ArrayLike]
 # heavy tail at the shortest range that a search tries. As a power of 2, it puts u = 1 on the edge
 # of a piece, where a kink does no harm.
 TABLE_UNIT = 4096.0
-# Smooth functions are met to 1e-14, and the circular model, with its infinite curvature at u = 1,
-# to 4e-7. The triangular model with its kink inside a piece is missed by some 1e-4.
+# Smooth functions are met to 1e-15, and the circular model, with its infinite curvature at u = 1,
+# to 5e-8. The triangular model with its kink inside a piece is missed by some 1e-4.
 TOLERANCE = 2e-6
-# Waves outrun the widening pieces in the end, sin(u) / u at some 400 ranges. A fault that is nearer
+# Waves outrun the widening pieces in the end, sin(u) / u at some 500 ranges. A fault that is nearer
 # than this is taken for a kink; the figure is a judgement.
 _NEAR_RANGES = 64
 _CHECKS = np.array([-0.5, 0.0, 0.49])  # in each piece, away from the nodes
