@@ -4,9 +4,12 @@ A survey that was exported with fewer decimals, and merged with its source, has 
 1.23456789 and 1.2346. `copies` looks for equal values, so it first gets the lost digits back here.
 """
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Booleans, Floats, Integers
 from ..solvers.index import Index
 from ..solvers.samples import Samples
 
@@ -14,7 +17,7 @@ from ..solvers.samples import Samples
 # too many values of double precision would pass for round ones.
 MAX_DIGITS = 10
 # The others are judgements. The tests have copies that must be found, and neighbours that must not.
-MAX_EXAMINED = 20_000  # values that are examined for mixed precisions
+MAX_EXAMINED = 4000  # samples, before all are
 NEIGHBORS = 3  # of each sample, among which its original is looked for
 EVIDENCE = 5.0  # matches must be so many times those that chance would explain
 REACH = 3.0  # in median distances between a rounded value and its original
@@ -41,8 +44,6 @@ def _last_places(values: Floats, places: Floats) -> Floats:
 
 def _has_mixed_precision(values: Floats) -> bool:
     """Whether more values end early than the one in ten whose last digit happens to be 0."""
-    if len(values) > MAX_EXAMINED:
-        values = np.random.default_rng(0).choice(values, MAX_EXAMINED, replace=False)
     values = values[values != 0]
     if len(values) == 0:
         return False
@@ -54,15 +55,29 @@ def _has_mixed_precision(values: Floats) -> bool:
     return bool(np.any(excess & (counts[1:] < len(values))))
 
 
-def _nearest_samples(samples: Samples) -> tuple[Integers, Floats]:
-    """The rows of the nearest samples to each, and their distances, with inf for itself."""
-    rows = np.arange(len(samples))
-    index = Index(samples, samples.domain.even_metric)
-    nearest = index.nearest(samples.positions, min(NEIGHBORS + 1, len(samples)), 1)
-    mapped = index.mapped(samples.positions)
-    distances = np.linalg.norm(mapped[:, nearest] - mapped[:, :, None], axis=0)
-    distances[nearest == rows[:, None]] = np.inf
-    return nearest, np.maximum(distances, index.tolerance)
+@dataclass(frozen=True, eq=False)
+class _Neighbors:
+    """Some samples in rows, each with its nearest samples in columns."""
+
+    rows: Integers
+    others: Integers
+    distances: Floats  # infinite from a sample to itself
+    differences: Floats  # between the values
+
+    @classmethod
+    def of(cls, samples: Samples, index: Index, rows: Integers) -> "_Neighbors":
+        others = index.nearest(samples.positions[:, rows], min(NEIGHBORS + 1, len(samples)), 1)
+        mapped = index.mapped(samples.positions)
+        distances = np.linalg.norm(mapped[:, others] - mapped[:, rows, None], axis=0)
+        distances[others == rows[:, None]] = np.inf
+        values = samples.values[0]
+        differences = np.abs(values[others] - values[rows, None])
+        return cls(rows, others, np.maximum(distances, index.tolerance), differences)
+
+    def differ_by_rounding(self, places: Floats) -> Booleans:
+        """Which pairs differ, but by no more than rounding to these decimal places would."""
+        half = 0.5 + 1e-6  # an exact half may have been rounded either way
+        return (self.differences > 0) & (self.differences <= half * places)
 
 
 def _share_of_weak_matches(values: Floats, rounded: Floats, places: Floats, finer: Floats) -> float:
@@ -75,40 +90,58 @@ def _share_of_weak_matches(values: Floats, rounded: Floats, places: Floats, fine
     return float(np.mean((stops - starts > 2) | (places < DECISIVE_LOSS * finer)))
 
 
-def with_digits_restored(samples: Samples) -> Floats:
-    """The samples' values, where each rounded copy of a close neighbour's value is that value.
+class _Rounding(NamedTuple):
+    """How far the rounded copies are from their originals at most, and their usual last place."""
 
-    Real neighbours match too, as 1.2 does 1.23. So nothing is changed unless nearly all the samples
-    that are as close to another as the matching ones are do match.
+    reach: float
+    place: float
+
+
+def _find_rounding(pairs: _Neighbors, values: Floats, places: Floats) -> _Rounding | None:
+    """The rounding that these pairs show, if they show any beyond doubt.
+
+    Real neighbours match too, as 1.2 does 1.23. So nearly all the samples that are as close to
+    another as the matching ones are must match.
     """
+    is_rounded = pairs.differ_by_rounding(places[pairs.rows, None])
+    is_original = pairs.differ_by_rounding(places[pairs.others])
+    nearest = (np.arange(len(pairs.rows)), pairs.distances.argmin(axis=1))
+    rounds_nearest = is_rounded[nearest]
+    if not rounds_nearest.any():
+        return None
+    rounded = pairs.rows[rounds_nearest]
+    originals = pairs.others[nearest][rounds_nearest]
+    reach = REACH * float(np.median(pairs.distances[nearest][rounds_nearest]))
+
+    within = pairs.distances <= reach
+    matched = (within & (is_rounded | is_original)).any(axis=1)
+    unmatched = ~matched & (within & (pairs.differences > 0)).any(axis=1)
+    if matched.sum() <= EVIDENCE * unmatched.sum():
+        return None
+    # Where the only values are 9 and 10, any two that differ match. So the matches must be various.
+    chance = _share_of_weak_matches(values, values[rounded], places[rounded], places[originals])
+    if len(np.unique(values[originals])) <= 2 * EVIDENCE * chance:
+        return None
+    return _Rounding(reach, float(np.median(places[rounded])))
+
+
+def with_digits_restored(samples: Samples) -> Floats:
+    """The samples' values, where each rounded copy of a close neighbour's value is that value."""
     values = samples.values[0]
-    if not _has_mixed_precision(values):
+    rows = np.arange(len(values))
+    examined = rows
+    if len(rows) > MAX_EXAMINED:
+        examined = np.random.default_rng(0).choice(rows, MAX_EXAMINED, replace=False)
+    if not _has_mixed_precision(values[examined]):
         return values
     places = _last_places(values, _decimal_places(values))
-    others, distances = _nearest_samples(samples)
-    differences = np.abs(values[others] - values[:, None])
-    half = 0.5 + 1e-6  # an exact half may have been rounded either way
-    is_rounded = (differences > 0) & (differences <= half * places[:, None])
-
-    # The evidence comes from the samples that match the very nearest one.
-    rows = np.flatnonzero(is_rounded[np.arange(len(values)), distances.argmin(axis=1)])
-    if len(rows) == 0:
-        return values
-    originals = others[rows, distances[rows].argmin(axis=1)]
-    within = distances <= REACH * np.median(distances[rows].min(axis=1))
-    matched = (is_rounded & within).any(axis=1)
-    matched[others[is_rounded & within]] = True
-    unmatched = ~matched & (within & (differences > 0)).any(axis=1)
-    chance = _share_of_weak_matches(values, values[rows], places[rows], places[originals])
-    # Where the only values are 9 and 10, any two that differ match. So the matches must be various.
-    variety = len(np.unique(values[originals]))
-    if matched.sum() <= EVIDENCE * unmatched.sum() or variety <= 2 * EVIDENCE * chance:
+    index = Index(samples, samples.domain.even_metric)
+    rounding = _find_rounding(_Neighbors.of(samples, index, examined), values, places)
+    if rounding is None:
         return values
 
-    places[values == 0] = np.median(places[rows])  # a zero does not show its last place
-    is_rounded = within & (differences > 0) & (differences <= half * places[:, None])
-    rows = np.flatnonzero(is_rounded.any(axis=1))
-    columns = np.where(is_rounded, distances, np.inf)[rows].argmin(axis=1)
-    restored = values.copy()
-    restored[rows] = values[others[rows, columns]]
-    return restored
+    pairs = _Neighbors.of(samples, index, rows)
+    places[values == 0] = rounding.place  # a zero does not show its last place
+    is_rounded = pairs.differ_by_rounding(places[:, None]) & (pairs.distances <= rounding.reach)
+    nearest_match = np.where(is_rounded, pairs.distances, np.inf).argmin(axis=1)
+    return np.where(is_rounded.any(axis=1), values[pairs.others[rows, nearest_match]], values)

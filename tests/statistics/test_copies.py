@@ -144,11 +144,14 @@ def test_copies_are_found_in_any_space(options):
     assert f"without {count} duplicates" in " ".join(model.notes)
 
 
-def test_copies_are_found_among_many_samples():
+@pytest.mark.parametrize("decimals", [2, 1])
+def test_copies_are_found_among_many_samples(decimals):
     rng = np.random.default_rng(1)
     places = rng.random((20_000, 2)) * 1000
     values = rng.normal(size=20_000).round(2)
-    result = copies_in(np.r_[places, places[:5000] + 0.01], np.r_[values, values[:5000]])
+    result = copies_in(
+        np.r_[places, places[:5000] + 0.01], np.r_[values, values[:5000].round(decimals)]
+    )
     assert result == pytest.approx(5000, abs=3)
 
 
