@@ -60,7 +60,7 @@ def test_tiles(kind, values, monkeypatch):
     cells = np.reshape(np.meshgrid(some.x, some.y), (2, -1)).T
     expected = oracle.krige(kernel, SAMPLES, values, cells)
     assert_allclose(some.to_dataarray().values.reshape(2, -1).T, expected, rtol=0, atol=1e-7)
-    if not kind().traits.oscillates and kind is not kg.Circular:
+    if not kind().traits.oscillates:
         assert len(jobs[0].unfinished()) < 0.1 * grid.prediction.size
 
 
