@@ -4,8 +4,10 @@ Read them as `policy.NAME` at the time of use, and never import one by name or m
 argument: a test or a benchmark that changes a value here must reach every user of it. The numbers
 of samples at which a cheaper method takes over are in `statistics.limits`.
 
-`python -m benchmarks.selection` scores any change; docs/automatic.md says how. A value that is
-called a judgement has not been measured in that way.
+`python -m benchmarks.selection` scores any change; docs/automatic.md says how. The figures below
+are its CRPS after a change over the CRPS before, so a ratio above 1 speaks for the present value.
+"Public" is the geometric mean over 8 tasks, and "simulated" over 90. A value that is called a
+judgement has not been measured in that way.
 """
 
 from typing import NamedTuple
@@ -13,7 +15,8 @@ from typing import NamedTuple
 # ---- The loss on held-out blocks ----
 
 # The loss is a weighted mean of log CRPS and log RMSE, so a difference of 0.01 is about 1%.
-# The CRPS scores the intervals too, and so counts for more. A judgement.
+# The CRPS scores the intervals too, and so counts for more. Without the RMSE: public 1.000, and
+# simulated 0.998 ± 0.001.
 CRPS_WEIGHT = 2.0
 RMSE_WEIGHT = 1.0
 
@@ -34,6 +37,22 @@ class Penalty(NamedTuple):
     large_data: float
 
 
+# With one penalty at zero:
+#
+#                  small_data                           large_data
+#                  public  simulated  worst task        Heaton  Baja   Argo
+#   smoothness     1.001   1.001      1.016             1.019   1      1
+#   anisotropy     1       1.000      1.022
+#   nested         1.000   1.000      1.020             1.185   0.988  1.000
+#   spherical      1.000   1.001      1.050
+#   linear         1.000   1.000      1.026             1.104   1      1.000
+#   power          1.008   0.999      1.089             1       1      1
+#   normal_score   1.010   1.001      1.089             0.984   1.093  1
+#
+# A bare 1 means that no choice changed. The small-data penalties move the means by no more than two
+# standard errors: they keep the simpler model where the scores all but tie, and prevent some bad
+# choices. Those for large data prevent losses of 9% to 18%, but for the power's, which decides
+# none of these tasks and is a judgement.
 PENALTIES = {
     # A Matérn with a free ν, or a Spherical, in place of the Exponential.
     "smoothness": Penalty(small_data=0.5, large_data=0.005),
@@ -59,10 +78,11 @@ INFORMATIVE_PER_UNCOMMON_VALUE = 2
 
 # ---- The held-out blocks ----
 
-# The side of the larger blocks, in typical distances from a place to its nearest sample; the limit
-# to that side, in extents; and how many times smaller the smaller blocks are. Judgements.
+# The side of the larger blocks, in typical distances from a place to its nearest sample, and the
+# limit to that side, in extents. Judgements.
 BLOCK_SIDE_IN_GAPS = 5.0
 MAX_BLOCK_SIDE = 1 / 12
+# How many times smaller the smaller blocks are. At 1: public 1.011 ± 0.011, and simulated 1.000.
 BLOCK_SIDE_RATIO = 3.0
 # The samples leave wide gaps if the larger blocks are wider than so many spacings of an even
 # layout. A judgement.
@@ -78,7 +98,8 @@ GAP_PROBES = 1000  # places from which the gaps are measured
 # ---- Which candidates are tried ----
 
 # The fewest informative samples for a Spherical, nested structures, normal scores, and a kernel of
-# a nugget alone. In cokriging, nesting takes as many for each variable. A judgement.
+# a nugget alone. In cokriging, nesting takes as many for each variable. At 1000, which turns all
+# four off: public 1.009 ± 0.005, but simulated 0.986 ± 0.006, so the evidence is mixed.
 MIN_SAMPLES_FOR_ADDITIONS = 30
 # The fewest samples for each axis of an anisotropy, and for each term of a linear trend. The most
 # axes that get a length scale each. Judgements.
@@ -86,7 +107,7 @@ MIN_SAMPLES_PER_AXIS = 5
 MIN_SAMPLES_PER_TREND_TERM = 4
 MAX_SCALED_AXES = 40
 # Past this many informative samples, the closest pairs rule the likelihood, and one candidate is
-# fitted with equal weight on all scales. A judgement.
+# fitted with equal weight on all scales. Without it: Argo 1.004, and Heaton and Baja unchanged.
 MIN_SAMPLES_FOR_BALANCED_FIT = 2000
 # The Exponential, whose ν is 0.5, is tried if the Matérn's ν is between these. A judgement.
 MIN_NU_FOR_EXPONENTIAL = 0.3
@@ -122,7 +143,8 @@ MIN_POWER_WITH_ZEROS = 0.2
 # values below a detection limit.
 ZERO_AS_SHARE_OF_LEAST = 0.5
 # The log-likelihood that it takes to move the power from 1 to 0, under transform="auto" and where
-# the user has asked for a Box-Cox transform. Judgements.
+# the user has asked for a Box-Cox transform. With the first at 0: public 1.008 ± 0.008, and
+# simulated 1.000. The second is a judgement.
 POWER_CAUTION = 3.0
 POWER_CAUTION_IF_REQUESTED = 0.5
 # The most turns of fitting the kernel and the power, each given the other. A judgement.
@@ -167,6 +189,7 @@ MIN_ANISOTROPY_FOR_NEW_NEIGHBORS = 4.0
 # ---- Calibrating the chosen kernel's sills ----
 
 # The sills are raised by this much times the parameters per sample, as those are only estimates.
+# At 0 the CRPS hardly moves, but on the simulated tasks the 95% intervals cover 93.3%, not 94.6%.
 INFLATION_PER_PARAMETER = 1.5
 # With so many held-out errors, the sills are also scaled until the 95% intervals cover at least
 # MIN_COVERAGE of each group of errors, from the surest predictions to the least sure. As far as
