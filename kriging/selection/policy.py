@@ -51,7 +51,7 @@ class Penalty(NamedTuple):
 #
 # A bare 1 means that no choice changed. The small-data penalties move the means by no more than two
 # standard errors: they keep the simpler model where the scores all but tie, and prevent some bad
-# choices. Those for large data prevent losses of 9% to 18%, but for the power's, which decides
+# choices. Those for large data prevent losses of 2% to 18%, but for the power's, which decides
 # none of these tasks and is a judgement.
 PENALTIES = {
     # A Matérn with a free ν, or a Spherical, in place of the Exponential.

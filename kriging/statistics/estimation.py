@@ -17,8 +17,6 @@ from .likelihood import objective_of
 from .parameters import Parameters
 from .starts import has_one_maximum, starts_for
 
-FEW = limits.MAX_SAMPLES_FOR_EXACT_SEARCH
-
 # These are judgements that trade the estimates' precision for time.
 TERMS_FOR_STARTS = 3000  # of Vecchia's likelihood, on which the starts are compared
 # With over twice as many samples as this, the best start is refined on so many terms first.

@@ -18,8 +18,6 @@ from ..solvers.system import System
 from ..solvers.vecchia import Conditioning
 from . import limits
 
-MOST_FOR_EXACT = limits.MAX_SAMPLES_FOR_EXACT_LIKELIHOOD
-
 
 def jitter_of(variance: float, domain: Domain) -> Description:
     """The tiny nugget that keeps the likelihood of a smooth kernel of that variance computable."""
