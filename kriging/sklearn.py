@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import Constant, Kernel, Neighborhood, fit
 from .arrays import Floats
-from .inputs.arguments import CRSLike
-from .statistics.trends import TrendArgument
+from .inputs.arguments import CRSLike, TrendArgument
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin

@@ -110,7 +110,7 @@ CONSTANTS = {
         (
             "classes | #; #; #",
             "inputs.samples._MOST_SECONDARY",
-            "models.indicators.MOST_INDICATORS",
+            "models.indicators.MAX_INDICATORS",
             "statistics.trends.MAX_CLASSES",
         ),
         ("# factors", "kernels.base.MOST_STRUCTURES"),

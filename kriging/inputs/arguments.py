@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pyproj import CRS
 
 from ..io.rasters import Categories
+from ..statistics.trends import TrendArgument as TrendArgument
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Table: TypeAlias = pd.DataFrame | FilePath

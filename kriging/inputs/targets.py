@@ -161,7 +161,8 @@ class TargetReader:
         else:
             size = Block.of(block, len(self.observed.coordinates), self.space.crs)
             shapes = Blocks(sites.coordinates, self.space.crs, size)
-        areas = Areas(predictor, shapes, covariates, rasters, self.threads)
+        labels = row_labels(frame)[is_complete].tolist()
+        areas = Areas(predictor, shapes, covariates, rasters, self.threads, labels)
         return AreaTargets(frame, is_complete, areas)
 
     def annotated(

@@ -81,10 +81,6 @@ class Model(Interpolator[Validation]):
         return self.fitted.predictor
 
     @property
-    def _input_data(self) -> Any:
-        return self.fitted.input_data
-
-    @property
     def _fits(self) -> Mapping[Any, FittedModel]:
         return {self.name: self.fitted}
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats
 from ..runs import batches_of
-from .areas.targets import Areas
+from .areas.targets import Areas, Quadrature
 from .predictor import Predictor
 
 FIRST_NODES = 36  # in an area; each further round has NODE_GROWTH times as many
@@ -51,28 +51,30 @@ class IndicatorSet:
         at each node, before the mean is taken.
         """
         shares = np.full((len(self), len(areas)), np.nan)
+        coverage = np.full(len(areas), np.nan)
         unsettled = np.arange(len(areas))
         count = FIRST_NODES
         while len(unsettled) and count <= MAX_NODES:
             before = shares[:, unsettled]
             for batch in batches_of(np.full(len(unsettled), count), _NODES_AT_ONCE):
-                self._fill_shares(areas, unsettled[batch], count, shares)
+                chosen = unsettled[batch]
+                counts = np.full(len(chosen), float(count))
+                quadrature = areas.quadrature(chosen, counts, with_note=False)
+                if quadrature is not None:
+                    shares[:, quadrature.areas] = self._shares_on(quadrature, areas.threads)
+                    coverage[quadrature.areas] = quadrature.coverage
             if count > FIRST_NODES:
                 change = np.abs(shares[:, unsettled] - before).max(axis=0)
                 is_new = np.isnan(before[0]) & ~np.isnan(shares[0, unsettled])
                 unsettled = unsettled[(change > SETTLED_SHARE) | is_new]
             count *= NODE_GROWTH
+        areas.note_coverage(coverage)
         return shares
 
-    def _fill_shares(self, areas: Areas, chosen: Integers, count: int, out: Floats) -> None:
-        """`areas` are those of the first predictor, whose field comes with their nodes."""
-        quadrature = areas.quadrature(chosen, np.full(len(chosen), float(count)))
-        if quadrature is None:
-            return
+    def _shares_on(self, quadrature: Quadrature, threads: int | None) -> Floats:
+        """The quadrature is the first predictor's, whose field comes with it."""
         sites = quadrature.sites
         kriged = [quadrature.field[0]]
         for predictor in self.predictors[1:]:
-            field = predictor.field_at(sites.coordinates, sites.columns, False, areas.threads)
-            kriged.append(field[0])
-        probabilities = as_probabilities(np.stack(kriged), self.are_classes)
-        out[:, quadrature.areas] = quadrature.nodes.sums(probabilities)
+            kriged.append(predictor.field_at(sites.coordinates, sites.columns, False, threads)[0])
+        return quadrature.nodes.sums(as_probabilities(np.stack(kriged), self.are_classes))

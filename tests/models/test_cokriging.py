@@ -128,7 +128,9 @@ def test_the_gradient_is_that_of_the_likelihood(every_variant):
     table = drawn(60, every=2).assign(third=lambda own: 300 * np.sin(5 * own.x))
     text = "Coregion() * Matern(1, nu=1.2, anisotropy='fit') + Coregion() * Nugget(1)"
     fixed = kg.Coregion(np.eye(3)) * kg.Exponential(1, 1)
-    samples = cokriged(table, secondary=["log_copper", "third"], kernel=fixed)._predictor.samples
+    samples = cokriged(
+        table, secondary=["log_copper", "third"], kernel=fixed
+    ).fitted.predictor.samples
     parameters = Parameters(parse_kernel(text), samples.domain, 1.0)
     theta = parameters.start(0.2, 0.2, 0.1) + np.random.default_rng(0).normal(0, 0.3, 15)
 

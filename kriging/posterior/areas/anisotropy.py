@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...covariance.description import Description, spatial_structures
-from ...geography.quadrature import Shapes
+from ...geography.quadrature import Blocks, Shapes
 from ...geography.space import Space
 
 # Square cells in rows serve a structure whose ranges differ by at most this factor. For a
@@ -17,7 +17,7 @@ _DIGITS = 6
 
 
 def anisotropy_of(description: Description, space: Space, shapes: Shapes) -> Floats | None:
-    """The matrix for `Shapes.anisotropy`, or None if no structure is strongly anisotropic.
+    """The matrix for `Shapes.anisotropy`, or None if square cells in rows serve.
 
     With M as a structure's map from a step to ranges, it is the sum of sill × M' M. So in each
     direction, the structure that changes fastest counts most. It is taken amid the samples, and
@@ -29,7 +29,8 @@ def anisotropy_of(description: Description, space: Space, shapes: Shapes) -> Flo
     maps = [part.full_map(len(jacobian)) for part in structures]
     # The verdict is on the kernel alone, whatever shape a CRS gives to a square on the ground.
     directions = np.linalg.qr(jacobian)[0]
-    if not any(_is_elongated(to_ranges @ directions) for to_ranges in maps):
+    is_anisotropic = any(_is_elongated(to_ranges @ directions) for to_ranges in maps)
+    if not (is_anisotropic or _is_slab(shapes, jacobian)):
         return None
 
     total = np.zeros((len(axes), len(axes)))
@@ -44,6 +45,17 @@ def anisotropy_of(description: Description, space: Space, shapes: Shapes) -> Flo
 def _is_elongated(to_ranges: Floats) -> bool:
     rates = np.linalg.svd(to_ranges, compute_uv=False)
     return bool(rates[0] > MILD_ANISOTROPY * (1 + 1e-6) * rates[-1])
+
+
+def _is_slab(shapes: Shapes, jacobian: Floats) -> bool:
+    """Whether the shapes are cuboids that are far from cubes.
+
+    Cells in rows give such a block as many layers as rows, and the nodes above one another then
+    share their errors, just as under anisotropy.
+    """
+    if not (isinstance(shapes, Blocks) and len(shapes.axes) == 3):
+        return False
+    return _is_elongated(jacobian * shapes.block.sides)
 
 
 def _jacobian(space: Space, shapes: Shapes) -> Floats:

@@ -46,6 +46,8 @@ def assert_matches(result, mean, variance):
         (kg.Spherical(1, 60) + kg.Exponential(0.5, 0.5, axes=1), (50, 50), (40, 800)),
         (kg.Exponential(1, 2, axes=0) + kg.Exponential(1, 2, axes=1), (50, 50), (200, 200)),
         (kg.Spherical(1, 60, anisotropy=(0, 0, 0, 1, 0.02)), (50, 50, 50), (12, 12, 300)),
+        (kg.Spherical(1, 10), (50, 50, 5), (70, 70, 8)),
+        (kg.Spherical(1, 3), (50, 50, 0.3), (200, 200, 2)),
     ],
     ids=repr,
 )
