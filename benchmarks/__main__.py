@@ -18,7 +18,9 @@ def _line(name, result, rest=""):
 def _report(workload):
     """The speed-up over the fastest peer, and what went wrong."""
     print(workload.name, flush=True)
-    ours, speedups, dissent = measure(workload.ours, workload.problem), [], []
+    ours = measure(workload.ours, workload.problem)
+    speedups = []
+    dissent = []
     _line("kriging", ours)
     for contender in workload.peers:
         name = (
@@ -50,16 +52,19 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("only", nargs="*", help="run the workloads whose names hold one of these")
     only = parser.parse_args().only or [""]
-    faults, factorisations = [], []
+    faults = []
+    factorisations = []
     for workload in WORKLOADS:
         if any(word in workload.name for word in only):
             speedup, found = _report(workload)
             faults += found
-            factorisations += [speedup] * workload.name.startswith("cholesky")
+            if workload.name.startswith("cholesky"):
+                factorisations.append(speedup)
     if factorisations:
         mean = np.exp(np.log(factorisations).mean())
         print(f"cholesky: {mean:.2f}× in geometric mean")
-        faults += [f"cholesky: under {CHOLESKY_MEAN_SPEEDUP}×"] * int(mean < CHOLESKY_MEAN_SPEEDUP)
+        if mean < CHOLESKY_MEAN_SPEEDUP:
+            faults.append(f"cholesky: under {CHOLESKY_MEAN_SPEEDUP}×")
     print("* timed on a part of the targets, and scaled to all of them")
     print(*(f"MISSED {fault}" for fault in faults), sep="\n")
     return 1 if faults else 0

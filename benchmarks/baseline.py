@@ -28,8 +28,10 @@ def _positions(problem, points):
     """Coordinates in which the distance is in ranges; and after them, any nested structure's."""
     given = points = in_metres(problem, points)
     if problem.anisotropy:
-        angle, ratio = np.radians(problem.anisotropy[0]), problem.anisotropy[1]
-        sine, cosine = np.sin(angle), np.cos(angle)
+        angle = np.radians(problem.anisotropy[0])
+        ratio = problem.anisotropy[1]
+        sine = np.sin(angle)
+        cosine = np.cos(angle)
         points = points @ [[sine, cosine / ratio], [cosine, -sine / ratio]]
     return (
         np.c_[points / problem.range, given / problem.nested]
@@ -74,16 +76,15 @@ class System:
     """Generalised least squares on a Cholesky factor. By default the drift is a constant."""
 
     def __init__(self, problem, drift=None):
-        self.problem, self.samples = problem, _positions(problem, problem.points)
+        self.problem = problem
+        self.samples = _positions(problem, problem.points)
         matrix = with_nugget(problem, self.samples)
         self.factor = scipy.linalg.cholesky(
             matrix.T, lower=True, check_finite=False, overwrite_a=True
         )
         self.drift = self.solve(np.ones((len(matrix), 1)) if drift is None else drift)
-        self.spread, whitened = (
-            np.linalg.inv(self.drift.T @ self.drift),
-            self.solve(problem.values.copy()),
-        )
+        self.spread = np.linalg.inv(self.drift.T @ self.drift)
+        whitened = self.solve(problem.values.copy())
         self.coefficients = self.spread @ (whitened @ self.drift)
         self.residuals = whitened - self.drift @ self.coefficients
 
@@ -111,10 +112,12 @@ class System:
 
 def prediction(problem):
     """Ordinary kriging at the compared targets. The time for the others is added in proportion."""
-    targets, _ = problem.targets(problem.compared), problem.values
+    targets = problem.targets(problem.compared)
+    _ = problem.values
 
     def call():
-        system, start = System(problem), time.perf_counter()
+        system = System(problem)
+        start = time.perf_counter()
         results = [system.predict(targets[k : k + CHUNK]) for k in range(0, len(targets), CHUNK)]
         call.unspent = (time.perf_counter() - start) * (problem.count / len(targets) - 1)
         return results
@@ -126,20 +129,21 @@ def window(problem):
     """Ordinary kriging from the nearest samples, for an exponential kernel, scaled likewise."""
     from scipy.spatial import KDTree
 
-    targets, count = _positions(problem, problem.targets(problem.compared)), problem.neighbors
+    targets = _positions(problem, problem.targets(problem.compared))
+    count = problem.neighbors
 
     def call():
         samples = _positions(problem, problem.points)
-        tree, start = KDTree(samples), time.perf_counter()
+        tree = KDTree(samples)
+        start = time.perf_counter()
         gaps, nearest = tree.query(targets, count, workers=-1)
-        near, matrices = samples[nearest], np.ones((len(targets), count + 1, count + 1))
+        near = samples[nearest]
+        matrices = np.ones((len(targets), count + 1, count + 1))
         apart = np.sqrt(
-            sum((own[:, None] - own[..., None]) ** 2 for own in near.transpose(2, 0, 1))
+            sum((axis[:, None] - axis[..., None]) ** 2 for axis in near.transpose(2, 0, 1))
         )
-        matrices[:, :-1, :-1], matrices[:, -1, -1] = (
-            np.exp(-apart) + problem.nugget * np.eye(count),
-            0,
-        )
+        matrices[:, :-1, :-1] = np.exp(-apart) + problem.nugget * np.eye(count)
+        matrices[:, -1, -1] = 0
         sides = np.c_[np.exp(-gaps), np.ones(len(targets))]
         weights = np.linalg.solve(matrices, sides[..., None])[..., 0]
         mean = np.sum(weights[:, :-1] * problem.values[nearest], axis=1)

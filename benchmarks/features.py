@@ -19,7 +19,10 @@ import kriging as kg
 from . import baseline, peers
 from .problems import SIDE
 
-QUANTILES, LIMITS, FOLDS, PICKS = [0.05, 0.5, 0.95], [-0.5, 0, 0.5], 10, 10
+QUANTILES = [0.05, 0.5, 0.95]
+LIMITS = [-0.5, 0, 0.5]
+FOLDS = 10
+PICKS = 10
 AZIMUTHS = [0, 45, 90, 135]
 
 
@@ -61,8 +64,10 @@ def scipy_quantiles(problem):
     kriged, _ = baseline.prediction(problem)
 
     def call():
-        (mean, variance), start = np.vstack(kriged()).T, time.perf_counter()
-        deviation, level = np.sqrt(variance), np.exp(mean + variance / 2)
+        (mean, variance) = np.vstack(kriged()).T
+        start = time.perf_counter()
+        deviation = np.sqrt(variance)
+        level = np.exp(mean + variance / 2)
         layers = [
             level,
             level**2 * np.expm1(variance),
@@ -90,10 +95,12 @@ def mask(problem):
 
 
 def _boitata_within(problem, inside):
-    model, targets = peers.boitata_model(problem), problem.targets()
+    model = peers.boitata_model(problem)
+    targets = problem.targets()
 
     def call():
-        chosen, results = inside(targets), np.zeros((2, problem.count))
+        chosen = inside(targets)
+        results = np.zeros((2, problem.count))
         results[:, chosen] = model.fit(problem.points, problem.values).predict(
             targets[chosen], return_variance=True
         )
@@ -153,17 +160,17 @@ def covariate(problem):
 def scipy_covariate(problem):
     import rasterio
 
-    path, targets = _terrain(problem), problem.targets(problem.compared)
+    path = _terrain(problem)
+    targets = problem.targets(problem.compared)
 
     def call():
         with rasterio.open(path) as file:
-            heights, inverse = file.read(1).astype(float), ~file.transform
+            heights = file.read(1).astype(float)
+            inverse = ~file.transform
 
         def drift(points):
-            columns, rows = (
-                inverse.a * points[:, 0] + inverse.c,
-                inverse.e * points[:, 1] + inverse.f,
-            )
+            columns = inverse.a * points[:, 0] + inverse.c
+            rows = inverse.e * points[:, 1] + inverse.f
             return np.c_[
                 np.ones(len(points)), map_coordinates(heights, [rows - 0.5, columns - 0.5], order=1)
             ]
@@ -171,7 +178,7 @@ def scipy_covariate(problem):
         system = baseline.System(problem, drift(problem.points))
         start = time.perf_counter()
         parts = np.array_split(targets, len(targets) // baseline.CHUNK + 1)
-        results = np.vstack([system.predict(own, drift(own)) for own in parts])
+        results = np.vstack([system.predict(part, drift(part)) for part in parts])
         call.unspent = (time.perf_counter() - start) * (problem.count / len(targets) - 1)
         return results
 
@@ -179,10 +186,8 @@ def scipy_covariate(problem):
 
 
 def indicators(problem):
-    table, options = (
-        _table(problem),
-        {"kernel": problem.kernel_text, "neighbors": problem.neighbors},
-    )
+    table = _table(problem)
+    options = {"kernel": problem.kernel_text, "neighbors": problem.neighbors}
     return (
         lambda: kg.fit_indicators(table, "value", thresholds=LIMITS, **options).grid(
             **_grid(problem)
@@ -192,12 +197,13 @@ def indicators(problem):
 
 
 def boitata_indicators(problem):
-    model, targets = peers.boitata_model(problem), problem.targets()
+    model = peers.boitata_model(problem)
+    targets = problem.targets()
 
     def call():
         chances = [
-            model.fit(problem.points, 1.0 * (problem.values > own)).predict(targets)
-            for own in LIMITS
+            model.fit(problem.points, 1.0 * (problem.values > limit)).predict(targets)
+            for limit in LIMITS
         ]
         chances = np.clip(chances, 0, 1)
         return (np.minimum.accumulate(chances) + np.maximum.accumulate(chances[::-1])[::-1]) / 2
@@ -234,8 +240,8 @@ def boitata_directions(problem):
 
     arguments = problem.points, problem.values, problem.cutoff / 15, problem.cutoff
     return (
-        lambda: [bt.experimental_variogram(*arguments, azimuth=own) for own in AZIMUTHS],
-        lambda found: np.concatenate([own.gammas for own in found]),
+        lambda: [bt.experimental_variogram(*arguments, azimuth=azimuth) for azimuth in AZIMUTHS],
+        lambda found: np.concatenate([variogram.gammas for variogram in found]),
     )
 
 
@@ -258,7 +264,8 @@ def scipy_suggestion(problem):
     targets = problem.targets()
 
     def call():
-        matrix, picks = baseline.System(problem).covariance(targets), []
+        matrix = baseline.System(problem).covariance(targets)
+        picks = []
         for _ in range(PICKS):
             merits = np.einsum("ij,ij->i", matrix, matrix) / np.maximum(matrix.diagonal(), 1e-9)
             picks.append(pick := np.argmax(merits))
@@ -270,12 +277,14 @@ def scipy_suggestion(problem):
 
 
 def prior(problem):
-    kernel, targets = kg.kernels.parse_kernel(problem.kernel_text), problem.targets()
+    kernel = kg.kernels.parse_kernel(problem.kernel_text)
+    targets = problem.targets()
     return lambda: kernel.sample(targets, problem.draws, 0), problem.roughness
 
 
 def scipy_prior(problem):
-    targets, rng = problem.targets() / problem.range, np.random.default_rng(0)
+    targets = problem.targets() / problem.range
+    rng = np.random.default_rng(0)
 
     def call():
         factor = scipy.linalg.cholesky(
@@ -314,7 +323,8 @@ def sklearn_regressor(problem):
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     kernel = kernels.RBF(1.5) + 0.3 * kernels.DotProduct(0) + kernels.WhiteKernel(0.05)
-    model, (X, y, targets) = GaussianProcessRegressor(kernel, optimizer=None), problem.regression
+    model = GaussianProcessRegressor(kernel, optimizer=None)
+    (X, y, targets) = problem.regression
     return lambda: model.fit(X, y).predict(targets, return_std=True), np.array
 
 

@@ -30,9 +30,11 @@ def _measure(contender, problem, patience):
         _ = problem.values
     _ = kriging.krige if module in ("ours", "features") else None  # nor its import
     call, extract = getattr(import_module(f"benchmarks.{module}"), name)(problem)
-    times, began = [], time.perf_counter()
+    times = []
+    began = time.perf_counter()
     while not times or time.perf_counter() - began < patience:
-        result, start = None, time.perf_counter()
+        result = None
+        start = time.perf_counter()
         result = call()
         seconds = getattr(call, "seconds", time.perf_counter() - start)
         times.append(seconds + getattr(call, "unspent", 0))

@@ -17,7 +17,8 @@ from .problems import SIDE
 
 
 def assembly(problem):
-    kernel, points = parse_kernel(problem.kernel_text), problem.points
+    kernel = parse_kernel(problem.kernel_text)
+    points = problem.points
     return lambda: kernel(points), lambda matrix: matrix[::37, ::41]
 
 
@@ -27,7 +28,8 @@ def cholesky(problem):
 
 
 def prediction(problem):
-    samples, bounds = (problem.points, problem.values), problem.bounds
+    samples = (problem.points, problem.values)
+    bounds = problem.bounds
     options = {
         "kernel": parse_kernel(problem.kernel_text),
         "neighbors": problem.neighbors,
@@ -66,7 +68,8 @@ def fit(problem):
 
 
 def automatic_fit(problem):
-    samples, targets = (problem.points, problem.amounts), problem.targets()
+    samples = (problem.points, problem.amounts)
+    targets = problem.targets()
     return lambda: kg.fit(*samples), lambda model: model.predict(targets).prediction
 
 
@@ -86,7 +89,8 @@ def leave_one_out(problem):
 
 
 def simulation(problem):
-    samples, grid = (problem.points, problem.values), {"bounds": problem.bounds}
+    samples = (problem.points, problem.values)
+    grid = {"bounds": problem.bounds}
 
     def call():
         model = kg.fit(*samples, kernel=problem.kernel_text)
@@ -116,7 +120,8 @@ def series(problem):
 
 
 def fit_and_map(problem):
-    samples, kernel = (problem.points, problem.values), kg.Exponential() + kg.Nugget()
+    samples = (problem.points, problem.values)
+    kernel = kg.Exponential() + kg.Nugget()
     grid = {"resolution": SIDE / problem.side, "bounds": problem.bounds}
     return lambda: kg.krige(*samples, kernel=kernel, **grid), lambda _: 0
 
@@ -155,7 +160,8 @@ def volume(problem):
 
 
 def space_time(problem):
-    space, time = kg.Exponential(1, problem.range).on(0, 1), kg.Exponential(1, 5).on(2)
+    space = kg.Exponential(1, problem.range).on(0, 1)
+    time = kg.Exponential(1, 5).on(2)
     kernel = {
         "metric": kg.Exponential(1, problem.range, speed=30) + kg.Nugget(problem.nugget),
         "separable": space * time,

@@ -7,7 +7,8 @@ from kriging.kernels import parse_kernel
 
 from .problems import SIDE, Problem
 
-SAMPLES, HELD_OUT = 20_000, 2000
+SAMPLES = 20_000
+HELD_OUT = 2000
 
 
 def _rmse(errors):
@@ -19,7 +20,8 @@ def patches():
     print(f"{SAMPLES:,} samples, the true kernel: patches over exact kriging", flush=True)
     missed = []
     for layout in "uniform", "clusters", "tracks":
-        problem, rng = Problem(SAMPLES + HELD_OUT, layout=layout), np.random.default_rng(5)
+        problem = Problem(SAMPLES + HELD_OUT, layout=layout)
+        rng = np.random.default_rng(5)
         points = np.vstack([problem.points, rng.random((HELD_OUT, 2)) * SIDE])
         kernel = parse_kernel(problem.kernel_text)
         values = kg.linalg.cholesky(kernel(points)) @ rng.standard_normal(len(points))

@@ -18,9 +18,11 @@ def _samples(problem):
 
 def _timed(problem, predict):
     if problem.layers:
-        cells, _ = problem.stacked_targets, problem.profiles
+        cells = problem.stacked_targets
+        _ = problem.profiles
         return lambda: predict(cells), _pairs
-    targets, _ = problem.targets(), problem.values
+    targets = problem.targets()
+    _ = problem.values
     return lambda: predict(in_metres(problem, targets)), lambda pair: np.transpose(pair)[
         problem.compared
     ]
@@ -79,7 +81,8 @@ def boitata_model(problem):
     import boitata as bt
 
     structure = bt.Structure(problem.family.lower(), 1, _practical_range(problem))
-    model, _ = bt.Variogram([structure], nugget=problem.nugget), problem.values
+    model = bt.Variogram([structure], nugget=problem.nugget)
+    _ = problem.values
     return bt.OrdinaryKriging(model, bt.Search(1e7, max_samples=_most(problem)))
 
 
@@ -94,8 +97,10 @@ def boitata(problem):
 def krigekit_cokriging(problem):
     from krigekit import cokriging
 
-    rows, targets = problem.cokriging, problem.targets()
-    known, sills = rows[::3], {(1, 1): (1, 0.1), (1, 2): (0.6, 0.06), (2, 2): (0.5, 0.2)}
+    rows = problem.cokriging
+    targets = problem.targets()
+    known = rows[::3]
+    sills = {(1, 1): (1, 0.1), (1, 2): (0.6, 0.06), (2, 2): (0.5, 0.2)}
     models = {
         pair: {"vtype": "exp", "sill": sill, "nugget": nugget, "a_major": 3 * problem.range}
         for pair, (sill, nugget) in sills.items()
@@ -188,12 +193,11 @@ def boitata_simulation(problem, bands=False):
 
     total = 1 + problem.nugget  # it draws normal scores, and gives them the samples' variance
     structure = bt.Structure(problem.family.lower(), 1 / total, _practical_range(problem))
-    model, search = (
-        bt.Variogram([structure], nugget=1 - 1 / total),
-        bt.Search(1e6, max_samples=_most(problem)),
-    )
+    model = bt.Variogram([structure], nugget=1 - 1 / total)
+    search = bt.Search(1e6, max_samples=_most(problem))
     method = bt.TurningBands(model, search=search) if bands else bt.SGS(model, search)
-    targets, options = problem.targets(), {"n": problem.draws, "keep": True}
+    targets = problem.targets()
+    options = {"n": problem.draws, "keep": True}
     return (
         lambda: method.fit(problem.points, problem.values).simulate(targets, **options),
         lambda found: np.divide(
@@ -239,7 +243,8 @@ def sklearn_automatic_fit(problem):
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     kernel = 1.0 * kernels.Matern(100, nu=1.5) + kernels.WhiteKernel(0.3)
-    samples, targets = (problem.points, problem.amounts), problem.targets()
+    samples = (problem.points, problem.amounts)
+    targets = problem.targets()
     return (
         lambda: GaussianProcessRegressor(kernel, normalize_y=True).fit(*samples),
         lambda model: model.predict(targets),

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 SIDE = 1000.0  # of the square that holds the samples, in metres
-LONLAT_CORNER, DEGREES_PER_UNIT = np.array([5.0, 45.0]), 0.005
+LONLAT_CORNER = np.array([5.0, 45.0])
+DEGREES_PER_UNIT = 0.005
 COMPARED = 20_480  # targets at which answers are compared
 
 
@@ -52,7 +53,8 @@ class Problem:
     @cached_property
     def values(self):
         """A draw from an exponential field, by random Fourier features, plus the nugget."""
-        rng, values = np.random.default_rng(1), np.zeros(self.samples)
+        rng = np.random.default_rng(1)
+        values = np.zeros(self.samples)
         for _ in range(200):
             wave = rng.standard_normal(2) / (150 * abs(rng.standard_normal()))
             values += 0.1 * np.cos(self.unit_points @ wave + rng.uniform(0, 2 * np.pi))

@@ -9,7 +9,8 @@ import rasterio
 
 if __name__ == "__main__":
     source, output, side, neighbours = *sys.argv[1:3], *map(int, sys.argv[3:])
-    table, step = pd.read_csv(source), 1000 / side
+    table = pd.read_csv(source)
+    step = 1000 / side
     centres = (np.arange(side) + 0.5) * step
     cells = np.reshape(np.meshgrid(centres, centres[::-1]), (2, -1)).T
     variogram = bt.Variogram([bt.Structure("exponential", 1, 450)], nugget=0.1)

@@ -140,22 +140,22 @@ def _compare(name, size):
     problem = replace(Problem(**size), **rest)
     if ours == "features.prior" and problem.count <= MOST_FOR_A_DENSE_DRAW:
         peers += ("features.scipy_prior",)
-    own = measure(ours, problem, PATIENCE)
+    our_run = measure(ours, problem, PATIENCE)
     others = {peer: found for peer in peers if (found := measure(peer, problem, PATIENCE, LIMIT))}
     fastest = min(others, key=lambda peer: others[peer].seconds)
-    gap = min(np.abs(peer.answer - own.answer).max() for peer in others.values())
+    gap = min(np.abs(peer.answer - our_run.answer).max() for peer in others.values())
     label = "scipy" if fastest.startswith("baseline") else fastest.split(".")[1].split("_")[0]
-    ratio = others[fastest].seconds / own.seconds
-    print(
-        f"{name}, {size}: {own.seconds:.3g} s, {ratio:.2f}× {label}; answers differ by {gap:.0e}",
-        flush=True,
-    )
-    return own.seconds, ratio, label, gap <= agreement
+    ratio = others[fastest].seconds / our_run.seconds
+    timing = f"{our_run.seconds:.3g} s, {ratio:.2f}× {label}"
+    print(f"{name}, {size}: {timing}; answers differ by {gap:.0e}", flush=True)
+    return our_run.seconds, ratio, label, gap <= agreement
 
 
 def _cell(seconds, ratio, agrees):
     time = f"{seconds:.2f} s" if seconds > 0.1 else f"{float(f'{1000 * seconds:.2g}'):g} ms"
-    return f"{time}, {ratio:.{1 * (ratio < 10)}f}×" + " DISAGREES" * (not agrees)
+    decimals = 1 if ratio < 10 else 0
+    verdict = "" if agrees else " DISAGREES"
+    return f"{time}, {ratio:.{decimals}f}×{verdict}"
 
 
 def main():
@@ -174,7 +174,7 @@ def main():
         cells = (_cell(seconds, ratio, agrees) for seconds, ratio, _, agrees in rows[name])
         print(f"| {name} | {peers} | {' | '.join(cells)} |")
     return any(
-        ratio < LEAST_SPEEDUP or not agrees for own in rows.values() for _, ratio, _, agrees in own
+        ratio < LEAST_SPEEDUP or not agrees for row in rows.values() for _, ratio, _, agrees in row
     )
 
 

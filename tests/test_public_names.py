@@ -22,6 +22,8 @@ KERNEL_METHODS = "__call__", "on", "scaled_by", "sample"
 
 
 def functions_of(name, value):
+    if value is kg.ShapeParameter:  # a declaration, whose methods serve the estimation
+        return {}
     if not inspect.isclass(value):
         return {name: value}
     methods = {
@@ -43,7 +45,7 @@ BUILT_BY_USERS = [
     name
     for name, value in NAMES.items()
     if inspect.isclass(value) and issubclass(value, kg.Kernel) and value is not kg.Kernel
-] + ["Neighborhood", "Categories", "KrigingRegressor"]
+] + ["ShapeParameter", "Neighborhood", "Categories", "KrigingRegressor"]
 
 
 def explained(docstring):

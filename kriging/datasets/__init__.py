@@ -5,6 +5,8 @@ from pathlib import Path
 import geopandas as gpd
 import pandas as pd
 
+__all__ = ["meuse", "meuse_outline"]
+
 _FOLDER = Path(__file__).parent
 _DUTCH_GRID = 28992  # the EPSG code of Amersfoort / RD New
 _CLASS_COLUMNS = "ffreq", "soil", "lime", "landuse"

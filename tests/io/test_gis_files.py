@@ -150,7 +150,8 @@ def test_a_path_is_taken_literally(tmp_path, monkeypatch, name, suffix):
 @pytest.mark.parametrize("form", ["0", "-1", "exported", "in memory", "tab"])
 def test_an_undefined_crs_is_none(tmp_path, form):
     def saved(table, name):
-        table, path = table.set_crs(None, allow_override=True), tmp_path / f"{name}.gpkg"
+        table = table.set_crs(None, allow_override=True)
+        path = tmp_path / f"{name}.gpkg"
         if form == "tab":
             path = path.with_suffix(".tab")
             table.to_file(path)

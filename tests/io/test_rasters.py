@@ -35,7 +35,8 @@ def written(path, values, transform, crs, **options):
 @pytest.fixture(params=["file", "south up, a turn further east"])
 def lonlat_raster(request, tmp_path, monkeypatch):
     monkeypatch.setattr(rasters.covariates, "_BLOCK", 16)
-    lon, lat = 5.7 + (np.arange(100) + 0.5) / 1000, 51.01 - (np.arange(35) + 0.5) / 500
+    lon = 5.7 + (np.arange(100) + 0.5) / 1000
+    lat = 51.01 - (np.arange(35) + 0.5) / 500
     values = saddle(lon, lat[:, None])
     if request.param == "file":
         return written(
@@ -101,14 +102,16 @@ def test_no_data_never_leaks_into_its_neighbours_and_packed_values_are_unpacked(
     values = np.int16([[10, 30], [50, -9999]])
     path = written(tmp_path / "a.tif", values, from_origin(0, 2, 1, 1), None, nodata=-9999)
     with rasterio.open(path, "r+") as file:
-        file.scales, file.offsets = [0.1], [100]
+        file.scales = [0.1]
+        file.offsets = [100]
     points = np.array([[1, 1.9], [0.9, 0.5], [1.1, 0.9], [2.1, 1.5], [np.nan, 1]]).T
     assert_allclose(rasters.Raster.of("a", path).at(points, None, 1), [102, 105, *[np.nan] * 3])
 
 
 def test_the_distance_to_the_river_lowers_the_error(meuse, data, tmp_path):
     path = data / "meuse_river.tif"
-    plain, river = kg.fit(meuse, "zinc"), kg.fit(meuse, "zinc", covariates={"river": path})
+    plain = kg.fit(meuse, "zinc")
+    river = kg.fit(meuse, "zinc", covariates={"river": path})
     assert river.n_samples == 155
     assert river.cross_validate().scores.crps < 0.99 * plain.cross_validate().scores.crps
     estimate, error = river.weights().table.loc["river"]

@@ -20,7 +20,8 @@ REFERENCE = Path(__file__).parents[1] / "reference"
 WHOLE = pd.read_csv(REFERENCE / "meuse_samples.csv")
 SAMPLES = WHOLE.assign(value=WHOLE.value[::3])
 TARGETS = pd.read_csv(REFERENCE / "meuse_targets.csv")[["x", "y"]]
-FIELD, NUGGET = np.array([[0.59, 0.35], [0.35, 0.24]]), np.array([[0.05, 0.04], [0.04, 0.06]])
+FIELD = np.array([[0.59, 0.35], [0.35, 0.24]])
+NUGGET = np.array([[0.05, 0.04], [0.04, 0.06]])
 KERNEL = kg.Coregion(FIELD) * kg.Spherical(1, 900) + kg.Coregion(NUGGET) * kg.Nugget(1)
 
 
@@ -78,7 +79,7 @@ def test_repeats_share_a_nugget_only_within_a_row(seed, neighbors):
     repeated = np.isin(place, place[pd.Series(2 * place + variables).duplicated()])
     together = (place[:, None] == place) & (~repeated | (rows[:, None] == rows))
     targets = rng.random((5, 2)) * 800
-    u, v = (np.minimum(cdist(points[rows], own) / 900, 1) for own in (points[rows], targets))
+    u, v = (np.minimum(cdist(points[rows], others) / 900, 1) for others in (points[rows], targets))
     pairs = np.ix_(variables, variables)
     matrix = FIELD[pairs] * (1 - 1.5 * u + 0.5 * u**3) + NUGGET[pairs] * together
     drift = np.eye(2)[variables]
@@ -116,7 +117,8 @@ def test_validation_is_refitting_without_the_sample(neighbors, keep):
 
 
 def test_maps_use_the_tiles_and_agree_with_points(monkeypatch):
-    used, original = [], Tiling.predict
+    used = []
+    original = Tiling.predict
     monkeypatch.setattr(Tiling, "predict", lambda *given: used.append(original(*given)) or used[-1])
     model = cokriged(drawn(700, every=3), kernel=DRAWN_KERNEL, trend="linear")
     cells = model.grid(1 / 400).to_dataframe()[["prediction", "variance"]].iloc[::53]
@@ -125,7 +127,7 @@ def test_maps_use_the_tiles_and_agree_with_points(monkeypatch):
 
 
 def test_the_gradient_is_that_of_the_likelihood(every_variant):
-    table = drawn(60, every=2).assign(third=lambda own: 300 * np.sin(5 * own.x))
+    table = drawn(60, every=2).assign(third=lambda rows: 300 * np.sin(5 * rows.x))
     text = "Coregion() * Matern(1, nu=1.2, anisotropy='fit') + Coregion() * Nugget(1)"
     fixed = kg.Coregion(np.eye(3)) * kg.Exponential(1, 1)
     samples = cokriged(
@@ -157,8 +159,8 @@ def test_nickel_and_zinc_improve_cadmium(data):
     jura = jura.drop(columns=["long", "lat"])
     test = jura[jura.set != "train"]
     known = jura.assign(Cd=jura.Cd.drop(test.index))
-    alone, joint = (kg.fit(known, "Cd", secondary=own) for own in (None, ["Ni", "Zn"]))
-    errors = [(own.predict(test).prediction - test.Cd).abs().mean() for own in (alone, joint)]
+    alone, joint = (kg.fit(known, "Cd", secondary=names) for names in (None, ["Ni", "Zn"]))
+    errors = [(model.predict(test).prediction - test.Cd).abs().mean() for model in (alone, joint)]
     assert errors[1] < 0.85 * errors[0]
     pasted = eval(f"dict({repr(joint).splitlines()[1]})", vars(kg))
     assert_allclose(kg.fit(known, "Cd", **pasted).predict(test), joint.predict(test), rtol=1e-9)
@@ -169,7 +171,8 @@ def test_draws_have_the_posterior_moments(extra):
     model = cokriged()
     targets = np.vstack([TARGETS[:20], WHOLE[["x", "y"]][:3], 179e3 + np.zeros((extra, 2))])
     targets[23:] += np.random.default_rng(0).random((extra, 2)) * 2000 + [0, 151e3]
-    draws, expected = model.simulate(targets, 3000, 0)[:, :23], model.predict(targets[:23])
+    draws = model.simulate(targets, 3000, 0)[:, :23]
+    expected = model.predict(targets[:23])
     assert_allclose(draws.mean(axis=0), expected.prediction, atol=0.05)
     assert_allclose(np.cov(draws.T), model.covariance(targets[:23]), atol=0.035)
     assert_allclose(draws.var(axis=0), expected.variance, rtol=0.12, atol=1e-6)
@@ -198,7 +201,7 @@ def test_what_is_no_cokriging_is_refused(options, message):
 
 def test_a_site_stays_one_after_its_table_is_reprojected(meuse):
     scores = [
-        kg.fit(meuse[::3], "zinc", secondary={"lead": own}, kernel=KERNEL).cross_validate().scores
-        for own in (meuse, meuse.to_crs(4326))
+        kg.fit(meuse[::3], "zinc", secondary={"lead": table}, kernel=KERNEL).cross_validate().scores
+        for table in (meuse, meuse.to_crs(4326))
     ]
     assert_allclose(*scores, rtol=1e-4)

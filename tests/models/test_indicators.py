@@ -21,7 +21,8 @@ def jura(data):
 
 
 def test_one_threshold_is_the_kriged_indicator_within_bounds(jura):
-    kernel, points = kg.Gaussian(0.2, 0.4) + kg.Nugget(0.01), jura[["Xloc", "Yloc"]].to_numpy()
+    kernel = kg.Gaussian(0.2, 0.4) + kg.Nugget(0.01)
+    points = jura[["Xloc", "Yloc"]].to_numpy()
     found = kg.fit_indicators(jura, "Cd", thresholds=0.8, kernel=kernel, **PLACE).predict(
         points + 0.1
     )
@@ -42,7 +43,8 @@ def test_chances_fall_with_the_threshold(meuse, chunks):
 
 
 def test_juras_rock_types_are_far_better_told_than_by_the_commonest(jura):
-    train, test = jura[jura.set == "train"], jura[jura.set != "train"]
+    train = jura[jura.set == "train"]
+    test = jura[jura.set != "train"]
     model = kg.fit_indicators(train, "Rock", **PLACE)
     found = model.predict(test)
     assert_allclose(found[list(model.models)].sum(axis=1), 1)

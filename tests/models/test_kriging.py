@@ -11,7 +11,8 @@ from strategies import kernels, layout, layouts, seeds
 import kriging as kg
 
 KERNEL = kg.Exponential(1, 30) + kg.Nugget(0.1)
-SAMPLES, TARGETS = layout("uniform", 60, 1), layout("uniform", 25, 2)
+SAMPLES = layout("uniform", 60, 1)
+TARGETS = layout("uniform", 25, 2)
 VALUES = oracle.draw(KERNEL, SAMPLES)
 
 
@@ -22,13 +23,15 @@ def predict(samples=SAMPLES, values=VALUES, targets=TARGETS, **options):
 @pytest.mark.parametrize("dims", [1, 2, 3, 5])
 @given(st.data(), layouts, seeds, st.sampled_from([1.5, "constant", "linear", "quadratic"]))
 def test_matches_the_bordered_system(dims, data, kind, seed, trend):
-    kernel, rng = data.draw(kernels(dims)), np.random.default_rng(seed)
+    kernel = data.draw(kernels(dims))
+    rng = np.random.default_rng(seed)
     assume(isinstance(trend, str) or "Power" not in repr(kernel))
     samples = np.vstack(
         [layout(kind, rng.integers(1, 250), seed, dims), layout("uniform", 30, 1, dims)]
     )
     targets = np.vstack([rng.uniform(-20, 120, (rng.integers(1, 60), dims)), samples[:3]])
-    values, noise = rng.standard_normal(len(samples)), rng.random(len(samples)) * (seed % 2)
+    values = rng.standard_normal(len(samples))
+    noise = rng.random(len(samples)) * (seed % 2)
     options = {"trend": trend, "noise": noise}
     expected = oracle.krige(kernel, samples, values, targets, **options)
     assert_allclose(
@@ -38,7 +41,8 @@ def test_matches_the_bordered_system(dims, data, kind, seed, trend):
 
 @pytest.mark.parametrize(("n", "m"), [(216, 23), (217, 25), (289, 241), (1001, 721), (2, 1)])
 def test_sizes_around_tile_and_chunk_edges(n, m, every_variant):
-    samples, targets = layout("uniform", n, n), layout("uniform", m, m)
+    samples = layout("uniform", n, n)
+    targets = layout("uniform", m, m)
     values = samples[:, 0] % 1
     expected = oracle.krige(KERNEL, samples, values, targets)
     assert_allclose(predict(samples, values, targets), expected, atol=1e-11)
@@ -73,7 +77,8 @@ def test_units_only_rescale_the_result(length, size):
 
 @given(seeds)
 def test_row_order_changes_no_bit(seed):
-    samples, values = np.vstack([SAMPLES, SAMPLES[:9]]), np.r_[VALUES, VALUES[9:18]]
+    samples = np.vstack([SAMPLES, SAMPLES[:9]])
+    values = np.r_[VALUES, VALUES[9:18]]
     order = np.random.default_rng(seed).permutation(69)
     assert_array_equal(predict(samples[order], values[order]), predict(samples, values))
 
@@ -89,7 +94,8 @@ def test_constant_values_and_a_single_sample_give_a_flat_map():
 
 @pytest.mark.parametrize("options", [{}, {"kernel": kg.Exponential(1, 30), "noise": 0.2}])
 def test_repeats_are_independent_given_a_nugget_or_noise(options):
-    samples, values = np.vstack([SAMPLES, SAMPLES[:5]]), np.r_[VALUES, VALUES[:5] + 1]
+    samples = np.vstack([SAMPLES, SAMPLES[:5]])
+    values = np.r_[VALUES, VALUES[:5] + 1]
     expected = oracle.krige(
         options.get("kernel", KERNEL), samples, values, SAMPLES[:9], noise=options.get("noise", 0)
     )
@@ -115,14 +121,17 @@ def test_a_known_mean_function_sees_the_users_coordinates():
 
 
 def test_numeric_and_categorical_covariates(meuse):
-    samples, targets = meuse.iloc[::2], meuse.iloc[1::2].copy()
+    samples = meuse.iloc[::2]
+    targets = meuse.iloc[1::2].copy()
     kernel = kg.Exponential(5e4, 300) + kg.Nugget(1e4)
     drift = [
         np.c_[pd.get_dummies(part.soil), part.dist].astype(float) for part in (samples, targets)
     ]
     points = [part.get_coordinates().to_numpy() for part in (samples, targets)]
     expected = oracle.krige(kernel, points[0], samples.zinc.to_numpy(), points[1], drift=drift)
-    targets.loc[[1], "soil"], targets.loc[[3], "dist"], expected[:2] = None, np.nan, np.nan
+    targets.loc[[1], "soil"] = None
+    targets.loc[[3], "dist"] = np.nan
+    expected[:2] = np.nan
     model = kg.fit(samples, "zinc", kernel=kernel, covariates=["soil", "dist"])
     assert_allclose(model.predict(targets)[["prediction", "variance"]], expected, rtol=1e-9)
     with pytest.raises(kg.KrigingError, match="'soil' is '9' at some targets"):
@@ -132,7 +141,8 @@ def test_numeric_and_categorical_covariates(meuse):
 def test_results_keep_the_targets_index_geometry_and_crs(meuse, zinc):
     targets = meuse.iloc[[5, 2, 2]].translate(13, 7)
     targets.iloc[2] = None
-    here, there = zinc.predict(targets), zinc.predict(targets.to_crs(4326))
+    here = zinc.predict(targets)
+    there = zinc.predict(targets.to_crs(4326))
     assert isinstance(there, gpd.GeoDataFrame)
     assert (list(there.index), there.crs) == ([5, 2, 2], 4326)
     assert_allclose(there.prediction, here.prediction, rtol=1e-4)
@@ -144,9 +154,11 @@ def test_no_targets_give_an_empty_table(meuse, zinc):
 
 
 def test_a_model_is_immutable_and_keeps_no_hold_on_its_input():
-    samples, values = SAMPLES.copy(), VALUES.copy()
+    samples = SAMPLES.copy()
+    values = VALUES.copy()
     model = kg.fit(samples, values, kernel=KERNEL)
-    samples[:], values[:] = 0, 0
+    samples[:] = 0
+    values[:] = 0
     assert_array_equal(model.predict(TARGETS), predict())
     with pytest.raises(AttributeError):
         model.kernel = KERNEL

@@ -36,9 +36,10 @@ KERNEL = "Spherical(range=900) + Nugget()"
 )
 @pytest.mark.parametrize("crs", [28992, 4326])
 def test_a_loaded_model_is_the_same(meuse, tmp_path, options, crs):
-    options = options | (
-        {"z": None} if crs == 4326 else {"kernel": "Exponential()"} if "z" in options else {}
-    )
+    if crs == 4326:
+        options = options | {"z": None}
+    elif "z" in options:
+        options = options | {"kernel": "Exponential()"}
     meuse["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(155) % 4, "D")
     samples = pd.concat([meuse[:120], meuse[:3]], ignore_index=True).to_crs(crs)
     samples.loc[7, "zinc"] = np.nan

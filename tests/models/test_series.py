@@ -17,7 +17,8 @@ from kriging.cli import main
 from kriging.solvers.system import System
 
 KERNEL = kg.Exponential(1, 30) + kg.Nugget(0.1)
-STATIONS, DAYS = layout("uniform", 30, 0), pd.date_range("2020-01-30", periods=4)
+STATIONS = layout("uniform", 30, 0)
+DAYS = pd.date_range("2020-01-30", periods=4)
 TABLE = pd.concat(
     pd.DataFrame(STATIONS, columns=["x", "y"]).assign(
         date=day, rain=np.exp(oracle.draw(KERNEL, STATIONS, k))
@@ -55,7 +56,8 @@ def test_any_labels_serve(kind):
 
 
 def test_the_same_stations_share_one_factor(monkeypatch):
-    factored, factor = [], System.__init__
+    factored = []
+    factor = System.__init__
     monkeypatch.setattr(System, "__init__", lambda *args: factored.append(1) or factor(*args))
     kg.krige(GAPPY, "rain", by="date", resolution=10, kernel=KERNEL)
     assert len(factored) == 2

@@ -41,7 +41,7 @@ def test_a_window_converts_time_by_the_kernels_speed():
     window = kg.Neighborhood(12, 3, 300)
     model = kg.fit(SAMPLES, "value", time="date", kernel=KERNELS["metric"], neighbors=window)
     samples, targets = (
-        own.assign(date=120 * as_times(own.date, "")[0]) for own in (SAMPLES, TARGETS)
+        table.assign(date=120 * as_times(table.date, "")[0]) for table in (SAMPLES, TARGETS)
     )
     kernel = kg.Exponential(0.8, 400) + kg.Nugget(0.1)
     expected = kg.fit(samples, "value", z="date", kernel=kernel, neighbors=window).predict(targets)
@@ -55,7 +55,8 @@ def test_a_cube_is_its_cells(options, chunks, tmp_path):
     unit = 1e-5 if "crs" in options else 1
     table = SAMPLES.assign(x=SAMPLES.x * unit, y=SAMPLES.y * unit, z=np.arange(100) % 7 * 10.0)
     model = kg.fit(table, "value", time="date", kernel=KERNELS["metric"], trend="linear", **options)
-    times, levels = ["2020-02-29 06:00", "2020-03-01"], {"z": [5, 9, 30]} if "z" in options else {}
+    times = ["2020-02-29 06:00", "2020-03-01"]
+    levels = {"z": [5, 9, 30]} if "z" in options else {}
     kg.write(model.grid(200 * unit, time=times, chunks=chunks, **levels), tmp_path / "cube.nc")
     cube = xr.load_dataset(tmp_path / "cube.nc")
     assert cube.prediction.dims == ("time", *levels, "y", "x")
@@ -68,7 +69,8 @@ def test_a_cube_is_its_cells(options, chunks, tmp_path):
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_each_time_of_a_fine_cube_uses_the_tiles(name, monkeypatch):
-    used, original = [], Tiling.predict
+    used = []
+    original = Tiling.predict
     monkeypatch.setattr(Tiling, "predict", lambda *given: used.append(original(*given)) or used[-1])
     table = stations(KERNELS["metric"], 120, 5)
     table[["x", "y"]] = (table[["x", "y"]] // 2.5 + 0.5) * 2.5  # on the cells' centres
@@ -96,12 +98,13 @@ def test_the_speed_is_estimated_whatever_the_unit_of_time(days):
 @pytest.mark.parametrize("name", ["metric", "product_sum"])
 def test_the_automatic_model_is_as_good_as_the_true_one(name):
     table = stations(KERNELS[name], 70, 14)
-    train, test = table[table.index % 70 < 45], table[table.index % 70 >= 45]
+    train = table[table.index % 70 < 45]
+    test = table[table.index % 70 >= 45]
     automatic, true = (
-        kg.fit(train, "value", time="day", kernel=own).predict(test)
-        for own in ("auto", KERNELS[name])
+        kg.fit(train, "value", time="day", kernel=kernel).predict(test)
+        for kernel in ("auto", KERNELS[name])
     )
-    errors = [np.mean((own.prediction - test.value) ** 2) for own in (automatic, true)]
+    errors = [np.mean((result.prediction - test.value) ** 2) for result in (automatic, true)]
     assert errors[0] < 1.1 * errors[1]
     assert automatic.variance.mean() == pytest.approx(true.variance.mean(), rel=0.3)
 

@@ -87,7 +87,8 @@ def test_what_is_no_volume_is_refused(zinc):
 def test_draws_of_a_volume_have_its_moments(neighbors):
     model = kg.fit(HOLES, "v", z="depth", kernel=KERNEL, neighbors=neighbors)
     options = {"z": [-9, -2.5, -1], "mask": "hull"}
-    volume, draws = model.grid(3, **options), model.simulate(3, 300, 0, **options)
+    volume = model.grid(3, **options)
+    draws = model.simulate(3, 300, 0, **options)
     assert draws.dims == ("realization", "z", "y", "x")
     assert_allclose(draws.mean("realization"), volume.prediction, atol=0.2)
     assert (draws.var("realization", skipna=False) / volume.variance).mean() == pytest.approx(

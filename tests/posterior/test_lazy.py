@@ -43,14 +43,16 @@ def read(path):
 @pytest.mark.parametrize("chunks", [64, (50, -1), {"x": 33}])
 def test_a_lazy_grid_agrees_with_the_eager_one(model, chunks):
     options = {"resolution": 0.7, "mask": shapely.Point(30, 30).buffer(40)}
-    lazy, eager = model.grid(chunks=chunks, **options), model.grid(**options)
+    lazy = model.grid(chunks=chunks, **options)
+    eager = model.grid(**options)
     assert lazy.prediction.chunks is not None
     assert lazy.attrs == eager.attrs
     xr.testing.assert_allclose(lazy.compute(), eager, rtol=0, atol=1e-7)
 
 
 def test_a_hundred_billion_cells_are_refused_eagerly_and_cost_nothing_lazily():
-    model, options = model_of(), {"resolution": 100 / 320_000, "bounds": (0, 0, 100, 100)}
+    model = model_of()
+    options = {"resolution": 100 / 320_000, "bounds": (0, 0, 100, 100)}
     with pytest.raises(kg.KrigingError, match=r"needs 1,638\.4 GB.*chunks="):
         model.grid(**options)
     with pytest.raises(kg.KrigingError, match="more than 1,000,000 chunks"):
@@ -60,7 +62,8 @@ def test_a_hundred_billion_cells_are_refused_eagerly_and_cost_nothing_lazily():
 
 
 def test_chunks_that_run_side_by_side_take_one_thread_each(monkeypatch):
-    seen, on_grid = set(), Predictor.on_grid
+    seen = set()
+    on_grid = Predictor.on_grid
     monkeypatch.setattr(
         Predictor, "on_grid", lambda *args: seen.add(args[4].threads) or on_grid(*args)
     )
@@ -87,7 +90,9 @@ def test_a_folder_that_is_no_store_is_left_alone(tmp_path):
 
 @pytest.mark.parametrize("name", ["map.tif", "map.zarr"])
 def test_writing_holds_a_few_chunks_and_makes_each_once(tmp_path, name, monkeypatch):
-    model, made, on_grid = model_of(30), [], Predictor.on_grid
+    model = model_of(30)
+    made = []
+    on_grid = Predictor.on_grid
     kg.write(model.grid(5, chunks=5), tmp_path / name)  # loads the libraries
     monkeypatch.setattr(Predictor, "on_grid", lambda *args: made.append(1) or on_grid(*args))
     surface = model.grid(100 / 2048, bounds=(0, 0, 100, 100), chunks=256)
