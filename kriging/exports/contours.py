@@ -14,8 +14,8 @@ from pyproj import CRS
 from ..arrays import Floats, finite_numbers
 from ..core.memory import require_memory
 from ..errors import KrigingError
-from ..geography.cf import with_mapping_as_coordinate
-from ..geography.dataset import axis_names, grid_of
+from ..geography.cf import axis_names, with_mapping_as_coordinate
+from ..geography.dataset import grid_of
 from ..geography.grid import round_size
 from ..io.inputs import inputs_of, with_inputs
 from ..io.packing import values_of

@@ -13,8 +13,6 @@ from ..errors import KrigingError
 from .cf import MAPPING, Attributes, axis_names, cf_attributes, crs_of, mapping_of, unit_factor
 from .grid import Grid
 
-__all__ = ["MAPPING", "axis_names", "grid_of", "to_dataset", "to_realizations"]
-
 _OUTER_ATTRIBUTES = {"z": {"axis": "Z"}, "time": {"axis": "T"}}
 
 # Of a cell: how far a centre may lie from its even place, as after rounding to a few decimals.

@@ -18,8 +18,8 @@ from ..geography.layers import Layers, filled_cells, levels_of, times_of
 from ..geography.mask import Outline, points_within
 from ..geography.space import Space
 from ..io.paths import is_path
+from ..io.rasters.templates import read_grid
 from ..io.reading import POLYGONS, read_table
-from ..io.templates import read_grid
 from ..notes import add_note
 from ..posterior.predictor import Predictor
 from ..posterior.sites import Sites, sites_in

@@ -271,7 +271,7 @@ def _secondary_variables(
     return tuple(variables), notes
 
 
-def take_in(
+def read_samples(
     data: Any,
     value: Any,
     layout: Layout,

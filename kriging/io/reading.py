@@ -20,10 +20,10 @@ from ..tables.geometries import with_shapes, without_undefined_crs
 from ..tables.provenance import KEY, provenance_of
 from ..tables.read_options import ReadOptions
 from ..tables.sheets import table_of
-from .delimited import decoded, table_of_text
 from .gdal_paths import literal_path
 from .paths import is_path, split_layer, stamp_of
 from .readers.archives import data_sets_in, preferred, unpacked
+from .readers.delimited import decoded, table_of_text
 
 TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".xyz", ".gslib", ".eas", ".out", ".prn", ""}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}

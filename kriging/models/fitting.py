@@ -13,7 +13,7 @@ from ..covariance.description import Description
 from ..errors import ConstantValuesError, KrigingError, counted
 from ..geography.space import Distances, Space, distances_of
 from ..inputs.arguments import Places, Values
-from ..inputs.samples import InputData, take_in
+from ..inputs.samples import InputData, read_samples
 from ..io.rasters import with_rasters_frozen
 from ..kernels import Kernel, Nugget, kernel_of
 from ..kernels.coregion import coregionalised
@@ -348,7 +348,7 @@ def fit_samples(data: Places, value: Values, plan: FitPlan) -> FittedModel:
     """Reads the samples, and fits a model to them."""
     options = plan.options
     with single_threaded_blas():
-        input_data = take_in(
+        input_data = read_samples(
             data,
             value,
             Layout(options.x, options.y, options.z, options.time),

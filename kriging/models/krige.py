@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..inputs.arguments import Chunks, CRSLike, GridLike, Mask, Numbers, Places, Values
 from .fit import fit
 from .interpolator import Interpolator
-from .series.fit import fit_each, read_samples
+from .series.fit import fit_each, table_of_samples
 from .series.model import require_free_dimension
 
 
@@ -71,7 +71,7 @@ def krige(
     >>> surface.prediction.shape
     (99, 70)
     """
-    table = read_samples(data, value, options)
+    table = table_of_samples(data, value, options)
     model: Interpolator[Any]
     if by is not None or _names_several_columns(value, table):
         require_free_dimension(by, options.get("time") is not None)

@@ -9,8 +9,7 @@ import numpy as np
 import xarray as xr
 
 from ..errors import KrigingError
-from ..geography.cf import with_mapping_as_coordinate
-from ..geography.dataset import axis_names
+from ..geography.cf import axis_names, with_mapping_as_coordinate
 
 MOST_PIXELS = 1500  # on a side; a larger map is thinned, as no page shows more
 MOST_PANELS = 12  # a judgement of what can be read on one page

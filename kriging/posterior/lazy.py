@@ -17,8 +17,8 @@ from ..arrays import Floats
 from ..errors import KrigingError, positive_integer
 from ..geography.grid import Grid
 from ..geography.layers import Layers
-from ..io.blocks import SHARED_PREFIX
 from ..io.result_notes import NoteLog
+from ..io.writers.blocks import SHARED_PREFIX
 from ..notes import collecting_notes
 
 AUTOMATIC_SIDE = 2048  # cells; one output of such a chunk takes 34 MB

@@ -20,8 +20,7 @@ from .columns import column, coordinates_in, names_for
 from .coordinate_names import find_coordinate_columns
 from .dates import as_times
 from .degrees import crs_of_bare_points, crs_of_columns, notes_on_planar, require_plain_order
-from .geometries import has_geometry as has_geometry
-from .geometries import with_shapes, without_undefined_crs
+from .geometries import has_geometry, with_shapes, without_undefined_crs
 from .missing_codes import screen_coordinate
 from .plausibility import lost_fixes, require_one_zone, require_whole_angles, with_hemispheres
 from .provenance import provenance_of, row_labels

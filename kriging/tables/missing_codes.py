@@ -44,7 +44,7 @@ def _usual_codes_among(numbers: Floats) -> Floats:
     return numbers[(gaps <= _ROUNDING * np.abs(_USUAL_CODES)).any(axis=1)]
 
 
-def vast(values: Floats) -> Booleans:
+def are_vast(values: Floats) -> Booleans:
     """Which values are so large that no measurement in the unit of the others could reach them."""
     sizes = np.abs(values)
     is_vast = (sizes >= _VAST) & np.isfinite(values)
@@ -57,7 +57,7 @@ def vast(values: Floats) -> Booleans:
     return np.zeros(len(values), bool)
 
 
-def suspect(values: Floats) -> float | None:
+def outlying_code(values: Floats) -> float | None:
     """A usual code that lies far from all the other values, if there is one."""
     for code in _usual_codes_among(_extremes(values)):
         codes_of_its_sign = _USUAL_CODES[code * _USUAL_CODES > 0]
@@ -124,11 +124,11 @@ def screen_codes(
         return values, []
     values = np.where(_is_among(values, read_options.codes), np.nan, values)
     notes = []
-    is_vast = vast(values)
+    is_vast = are_vast(values)
     if is_vast.any():
         notes.append(f"Took {values[is_vast][0]:g} in {what} for a missing value.")
         values[is_vast] = np.nan
-    code = suspect(values)
+    code = outlying_code(values)
     if code is None:
         code = _prevailing_code(values)
     if code is not None:
@@ -141,9 +141,9 @@ def codes_in_coordinate(axis: Floats) -> tuple[Booleans, list[float]]:
 
     Only a number that lies far from the other coordinates counts. Amid them, it is a place.
     """
-    is_code = vast(axis)
+    is_code = are_vast(axis)
     codes = []
-    while (code := suspect(np.where(is_code, np.nan, axis))) is not None:
+    while (code := outlying_code(np.where(is_code, np.nan, axis))) is not None:
         codes.append(code)
         is_code |= axis == code
     return is_code, codes

@@ -17,7 +17,7 @@ from pyproj import CRS
 import kriging as kg
 from kriging.geography.dataset import grid_of
 from kriging.io.rasters import Raster
-from kriging.io.templates import read_grid
+from kriging.io.rasters.templates import read_grid
 
 X = 4.3e6 + 1000 * np.arange(30)
 Y = 3.1e6 + 1000 * np.arange(20)

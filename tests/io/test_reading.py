@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
-from kriging.io import delimited
+from kriging.io.readers import delimited
 from kriging.tables.provenance import row_labels
 
 KERNEL = kg.Exponential(1, 5000)

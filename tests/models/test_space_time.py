@@ -7,8 +7,9 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
+from kriging.geography.dates import dates_of
 from kriging.solvers.tiled import Tiling
-from kriging.tables.dates import as_times, dates_of
+from kriging.tables.dates import as_times
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 SAMPLES, TARGETS = (pd.read_csv(REFERENCE / f"time_{name}.csv") for name in ("samples", "targets"))

@@ -13,7 +13,8 @@ import xarray as xr
 from ...arrays import Floats
 from ...core.once import lock_of
 from ...errors import KrigingError, listing
-from ...geography.dataset import axis_names, grid_of
+from ...geography.cf import axis_names
+from ...geography.dataset import grid_of
 from ...geography.grid import Grid, Window
 from ..array_sources import source_of
 from ..packing import Packing

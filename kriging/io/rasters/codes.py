@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...core.once import lock_of
-from ...tables.missing_codes import suspect, vast
+from ...tables.missing_codes import are_vast, outlying_code
 from .bands import Band, Reader
 
 _CELLS_AT_ONCE = 1 << 22  # 32 MB of floats
@@ -26,7 +26,7 @@ LARGEST_PLAIN_NUMBER = 9999  # people do choose 999 and 9999, as for the class "
 def _could_be_code(number: float) -> bool:
     """Whether a number would be taken for a code if all the other values were 0."""
     values = np.array([number, 0, 0, 0])
-    return bool(vast(values)[0]) or suspect(values) is not None
+    return bool(are_vast(values)[0]) or outlying_code(values) is not None
 
 
 def _shows_candidate(numbers: Floats) -> bool:
@@ -79,8 +79,8 @@ def _codes_among(candidates: set[float], low: float, high: float, count: int) ->
         if _LEAST_INTEGER <= number < 0 and low - number > max(-_NEAR * number, least_gap)
     ]
     summary = np.r_[list(candidates), np.linspace(low, high, min(max(count, 3), _STAND_INS))]
-    codes += summary[vast(summary)].tolist()
-    while (code := suspect(summary[~np.isin(summary, codes)])) is not None:
+    codes += summary[are_vast(summary)].tolist()
+    while (code := outlying_code(summary[~np.isin(summary, codes)])) is not None:
         codes.append(code)
     return tuple(sorted(candidates.intersection(codes)))
 

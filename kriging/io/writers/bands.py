@@ -11,10 +11,11 @@ import xarray as xr
 
 from ...arrays import Floats, Integers
 from ...errors import KrigingError
-from ...geography.dataset import axis_names, grid_of
+from ...geography.cf import axis_names
+from ...geography.dataset import grid_of
 from ...geography.grid import Grid, Window
-from ..blocks import blocks, layer_names
 from ..packing import Packing
+from .blocks import blocks, layer_names
 
 MOST_BANDS = 20_000  # a judgement: TIFF allows 65,535, but GDAL slows down long before
 

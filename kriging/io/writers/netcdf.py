@@ -7,7 +7,7 @@ import netCDF4
 import xarray as xr
 
 from ...errors import KrigingError
-from ...geography.dataset import axis_names
+from ...geography.cf import axis_names
 from .cf_layout import cf_layout
 from .stored_notes import notes_attribute
 

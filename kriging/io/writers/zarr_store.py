@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from ...errors import KrigingError, captured_warnings
-from ...geography.dataset import axis_names
-from ..blocks import SIDE, blocks, layer_names
+from ...geography.cf import axis_names
+from .blocks import SIDE, blocks, layer_names
 from .cf_layout import cf_layout
 from .stored_notes import notes_attribute
 

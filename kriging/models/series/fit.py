@@ -25,7 +25,7 @@ from .model import ModelSeries, member_kind
 _NO_VARIANCE = 1e-100  # a kernel must have some
 
 
-def read_samples(data: Any, value: Any, options: dict[str, Any]) -> Any:
+def table_of_samples(data: Any, value: Any, options: dict[str, Any]) -> Any:
     """The table in a file, found by the column `value` or by the first of a list of them."""
     wanted = value[0] if isinstance(value, list) and value else value
     return read_table(data, ReadOptions.among(options), wanted)
@@ -138,7 +138,7 @@ def fit_each(
     ('variable', 'y', 'x')
     """
     plan = FitPlan.of(FitOptions.of(options))
-    table = read_samples(data, value, options)
+    table = table_of_samples(data, value, options)
     if not isinstance(table, pd.DataFrame):
         raise KrigingError("Several values, or by, need a table with named columns.")
     table, plan = _settled_for_all(table, value, plan)

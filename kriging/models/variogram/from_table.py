@@ -12,7 +12,7 @@ from pyproj import CRS
 from ...arrays import Booleans, Floats
 from ...core.threads import count_threads, single_threaded_blas
 from ...geography.space import distances_of
-from ...inputs.samples import InputData, take_in
+from ...inputs.samples import InputData, read_samples
 from ...io.reading import read_table
 from ...selection.search import settle_transform
 from ...statistics.transforms import Transform, TransformSpec, transform_spec_of
@@ -127,7 +127,7 @@ def variogram(
     names = [value] if cross is None else [value, cross]
     with single_threaded_blas():
         variables = [
-            take_in(
+            read_samples(
                 table,
                 name,
                 Layout(x, y, z, time),

@@ -2,11 +2,11 @@
 
 import os
 
-from ..geography.dataset import grid_of
-from ..geography.grid import Grid
-from .paths import split_layer
-from .rasters.array_files import is_array_file, layers_of, open_arrays
-from .rasters.gdal_files import grid_from_gdal, open_with_gdal
+from ...geography.dataset import grid_of
+from ...geography.grid import Grid
+from ..paths import split_layer
+from .array_files import is_array_file, layers_of, open_arrays
+from .gdal_files import grid_from_gdal, open_with_gdal
 
 
 def read_grid(path: str | os.PathLike[str]) -> Grid:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ..core.progress import progress
-from ..errors import KrigingError
+from ...core.progress import progress
+from ...errors import KrigingError
 
 SHARED_PREFIX = "kriging-model-"  # of the graph's keys that all chunks need
 SIDE = 2048  # cells, of a block of a grid that is in memory: 32 MB of floats

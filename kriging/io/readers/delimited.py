@@ -13,11 +13,11 @@ import pyarrow as pa
 from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
-from ..errors import KrigingError, listing
-from ..tables.notation import Notation
-from ..tables.provenance import KEY, provenance_of
-from ..tables.read_options import ReadOptions
-from ..tables.sheets import Sheet, table_of
+from ...errors import KrigingError, listing
+from ...tables.notation import Notation
+from ...tables.provenance import KEY, provenance_of
+from ...tables.read_options import ReadOptions
+from ...tables.sheets import Sheet, table_of
 
 _SEPARATORS = ",;\t| "
 _ENCODINGS = "utf_8", "utf_16", "utf_32", "cp1252"
