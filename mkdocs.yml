@@ -22,6 +22,7 @@ nav:
   - Simulation: simulation.md
   - Large data: large-data.md
   - Gaussian processes: gaussian-processes.md
+  - Your own kernel: custom-kernels.md
   - Coming from another tool: other-tools.md
   - Kernels and conventions: conventions.md
   - Limits: limits.md

@@ -156,8 +156,8 @@ CONSTANTS = {
     ],
     "simulation.md": [
         ("about # bytes", "posterior.simulation.BYTES_PER_DRAW"),
-        ("up to # targets", "posterior.simulation.MAX_JOINT_TARGETS"),
-        ("exact for up to # places", "solvers.prior_draws.MOST_EXACT"),
+        ("up to # targets", "solvers.limits.MAX_JOINT_DRAW_TARGETS"),
+        ("exact for up to # places", "solvers.limits.MAX_EXACT_DRAW_PLACES"),
         ("The first # are", "solvers.prior_draws.COARSEST"),
         ("up to the #th", "solvers.prior_draws.COARSE"),
         ("some # points are spread", "geography.mask._SPREAD_POINTS"),

@@ -278,7 +278,7 @@ class NeighbourLists(Neighbourhoods):
 @final
 class WindowPrediction(Neighbourhoods):
     stabilised: int
-    restrained: int
+    clamped: int
     full: int
     def __new__(
         cls,

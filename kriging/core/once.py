@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
-Instance = TypeVar("Instance")
 
 
 def lock_of(instance: object) -> "threading.RLock":
@@ -28,9 +27,3 @@ class once(Generic[Value]):
             if self.compute.__name__ not in vars(instance):
                 vars(instance)[self.compute.__name__] = self.compute(instance)
             return vars(instance)[self.compute.__name__]
-
-
-def seed(instance: Instance, name: str, value: object) -> Instance:
-    """Gives a `once` property a value that is known already."""
-    vars(instance)[name] = value
-    return instance

@@ -64,19 +64,19 @@ def choose_model(
         replace(trend, variables=1),
         transform,
         free_trend=free_trend,
-        turns=input_data.space.has_north and training.raw.domain.ground_dims <= 3,
-        may_be_flat=not fit_noise,
+        allow_anisotropy=input_data.space.has_north and training.raw.domain.ground_dims <= 3,
+        allow_pure_nugget=not fit_noise,
         neighbors=neighbors,
         threads=threads,
     )
     trend_varies = choice.ranking[0].trend.has_slope or trend.covariates or callable(trend.given)
     if input_data.secondary:
         choice = choose_jointly(training, choice, neighbors, threads)
-    elif not (choice.structured or trend_varies):
+    elif not (choice.has_structure or trend_varies):
         notes.append(_NO_STRUCTURE)
     for note in notes:
         warnings.warn(note, KrigingWarning, stacklevel=6)
-    if trend_varies and not choice.structured:
+    if trend_varies and not choice.has_structure:
         notes.append("No spatial structure was found beyond the trend.")
     return choice, notes
 
@@ -91,7 +91,7 @@ def candidates_of(choice: Choice, fit_noise: bool) -> tuple[Candidate, ...]:
             if len(kernel.terms) == 1:
                 continue
             kernel, noise = split_off_noise(kernel)
-        score = entry.trial
+        score = entry.holdout
         candidates.append(
             Candidate(
                 kernel,

@@ -159,13 +159,9 @@ def _estimation_notes(samples: Samples, training: TrainingData, automatic: bool)
     notes = []
     distinct = len(_without_copies(samples, training))
     if copies := len(samples) - distinct:
-        if np.array_equal(training.raw.places, training.raw.places[training.originals]):
-            what = f"{counted(copies, 'exact duplicate')} of rows"
-        else:
-            what = (
-                f"{counted(copies, 'duplicate')} of rows, with the same value at almost the same "
-                "place"
-            )
+        what = f"{counted(copies, 'duplicate')} of rows"
+        if not np.array_equal(training.raw.places, training.raw.places[training.originals]):
+            what += ", with the same value at almost the same place"
         notes.append(f"Estimated the kernel without {what}.")
     if estimates_by_vecchia(distinct, automatic=automatic):
         notes.append("Estimated the kernel by Vecchia's approximation of the likelihood.")

@@ -14,7 +14,7 @@ from ..covariance.description import prior_variance
 from ..errors import KrigingError, listing, positive_number, random_seed
 from ..solvers.base import Solver
 from ..solvers.samples import Samples
-from ..statistics.folds import blocks, dealt, numbered
+from ..statistics.folds import blocks, deal_into_folds, number_labels
 from ..statistics.scores import Forecast
 from ..statistics.training_data import TrainingData
 from ..tables.provenance import row_labels
@@ -139,7 +139,7 @@ def cross_validate(
     fold_count = int(labels.max()) + 1
     if solver.max_folds is not None and solver.max_folds < fold_count < len(labels):
         fold_count = solver.max_folds
-        labels = dealt(labels, fold_count, seed)
+        labels = deal_into_folds(labels, fold_count, seed)
         notes.append(f"For speed, these were dealt whole into {fold_count} folds.")
     if len(samples) < len(training.raw):
         notes.append("Repeats that were averaged are left out together.")
@@ -195,14 +195,14 @@ def _divide(
 
     A duplicate goes with its original, unless the user gives the groups.
     """
-    groups = numbered(originals)
+    groups = number_labels(originals)
     kind = "samples"
     asks_for_blocks = isinstance(folds, str) and folds.lower() == "blocks"
     if block_size is not None or (asks_for_blocks and not source.has(folds)):
         size = samples.domain.extent / BLOCKS_ACROSS
         if block_size is not None:
             size = positive_number("block_size", block_size)
-        groups = numbered(blocks(samples, size)[originals])
+        groups = number_labels(blocks(samples, size)[originals])
         kind = f"blocks of side {size:.4g}"
         if asks_for_blocks:
             folds = None
@@ -211,11 +211,11 @@ def _divide(
         count = int(groups.max()) + 1
         if not 2 <= int(folds) <= count:
             raise KrigingError(f"folds must be from 2 to the {count:,} {kind}, not {folds!r}.")
-        return dealt(groups, int(folds), seed), f"in {folds} random folds of {kind}"
+        return deal_into_folds(groups, int(folds), seed), f"in {folds} random folds of {kind}"
     if folds is not None:
         if block_size is not None:
             raise KrigingError("block_size makes groups of its own. Give folds a number, or none.")
-        groups = numbered(source.labels(folds)[samples.rows])
+        groups = number_labels(source.labels(folds)[samples.rows])
         kind = f"groups by {folds!r}" if isinstance(folds, str) else "groups"
     if groups.max() == 0:
         raise KrigingError(f"Validation needs two {kind} or more, and the samples make one.")

@@ -18,15 +18,13 @@ from ..kernels import Kernel, Nugget, Shared
 from ..kernels.base import Term
 from ..kernels.coregion import components
 from ..notes import add_note
+from ..solvers import limits
 from ..solvers.prior_draws import correlated, draw_prior
 from ..statistics.transforms import CEILING
 from .covariance import Joint
 from .predictor import Predictor
 from .sites import Sites, sites_in
 
-# Up to this many targets, exact kriging draws from their joint covariance, whose cost grows as the
-# cube of their number. It is a judgement.
-MAX_JOINT_TARGETS = 1500
 _DRAWS_AT_ONCE = 96  # that share a pass of the solver
 BYTES_PER_DRAW = 32  # at each target: four arrays of that size may be held at one time
 # Of each sill. It gives a factor to a matrix of sills that is only semi-definite.
@@ -133,7 +131,7 @@ class Drawing:
         )
         if len(sites) == 0:
             return np.empty((self.count, 0))
-        if len(sites) <= MAX_JOINT_TARGETS and predictor.solver.is_exact:
+        if len(sites) <= limits.MAX_JOINT_DRAW_TARGETS and predictor.solver.is_exact:
             draws = self._from_joint_posterior(sites, cells)
         else:
             draws = self._from_conditioned_prior(sites, cells)
@@ -150,7 +148,7 @@ class Drawing:
         if transform.is_identity:
             return
         centres = draws.mean(axis=0)
-        if transform.hold_back(np.stack([centres, np.zeros_like(centres)])):
+        if transform.clamp(np.stack([centres, np.zeros_like(centres)])):
             add_note(
                 f"Some draws pass {CEILING:g} times the largest sample. A map's mean is held back "
                 "there, and draws are not."

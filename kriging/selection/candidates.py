@@ -89,13 +89,15 @@ class Candidate:
             source = len(fitted.terms) - 1 if isinstance(term, Nugget) else 0
             names = ("anisotropy", "speed") if is_nested else term.free
             for name in names:
-                new_entries = parameters.own(index, name)
-                fitted_entries = fitted.own(source, name)
+                new_entries = parameters.positions_of(index, name)
+                fitted_entries = fitted.positions_of(source, name)
                 if new_entries and fitted_entries:
                     theta[new_entries] = self.theta[fitted_entries]
         if is_nested:
             spacing = len(self.samples) ** (-1 / fitted.domain.spatial_dims)
-            theta[parameters.own(0, "range")] = np.log(min(spacing, policy.MAX_NESTED_START_REACH))
+            theta[parameters.positions_of(0, "range")] = np.log(
+                min(spacing, policy.MAX_NESTED_START_REACH)
+            )
         return theta
 
 
@@ -105,13 +107,13 @@ def _theta_at(start: policy.Start, parameters: Parameters) -> Floats:
 
 def _shaped_like_box(theta: Floats, parameters: Parameters, sides: Floats) -> Floats:
     """A start whose first structure has ranges in proportion to `sides`, if it is anisotropic."""
-    entries = parameters.own(0, "anisotropy")
+    entries = parameters.positions_of(0, "anisotropy")
     if not entries:
         return theta
     middle = np.log(sides).mean()
     theta = theta.copy()
     theta[entries[: len(sides) - 1]] = (middle - np.log(sides))[:-1]
-    theta[parameters.own(0, "range")] += middle
+    theta[parameters.positions_of(0, "range")] += middle
     return theta
 
 

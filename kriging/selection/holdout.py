@@ -11,7 +11,7 @@ from ..solvers.index import Index
 from ..solvers.neighborhoods import Neighbors
 from ..solvers.samples import Samples
 from ..statistics import limits
-from ..statistics.folds import blocks, dealt
+from ..statistics.folds import blocks, deal_into_folds
 from ..statistics.scores import Forecast
 from . import policy
 from .candidates import Candidate
@@ -65,7 +65,7 @@ def _split_into_blocks(samples: Samples, side: float) -> _Split:
     folds = blocks(samples, side)
     is_exact = len(samples) <= limits.MAX_SAMPLES_FOR_EXACT_HOLDOUT
     if not is_exact:
-        folds = dealt(folds, policy.FOLDS, seed=0)
+        folds = deal_into_folds(folds, policy.FOLDS, seed=0)
         folds[folds >= policy.SCORED_FOLDS] = -1
     folds[samples.variables > 0] = -1
     held_out = np.flatnonzero(folds >= 0)

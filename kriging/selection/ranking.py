@@ -24,7 +24,7 @@ class ScoredCandidate:
     kernel: Kernel
     trend: Trend
     transform: Transform
-    trial: HoldoutScore
+    holdout: HoldoutScore
 
 
 def additions_of(spec: CandidateSpec) -> Iterator[str]:

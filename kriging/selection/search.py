@@ -30,12 +30,12 @@ class Choice:
     ----------
     ranking : list of ScoredCandidate
         All the candidates, with the chosen one first.
-    structured : bool
+    has_structure : bool
         Whether the samples show any spatial correlation.
     """
 
     ranking: list[ScoredCandidate]
-    structured: bool
+    has_structure: bool
 
 
 def settle_transform(
@@ -113,8 +113,8 @@ def choose(
     transform_spec: TransformSpec,
     *,
     free_trend: bool,
-    turns: bool,
-    may_be_flat: bool,
+    allow_anisotropy: bool,
+    allow_pure_nugget: bool,
     neighbors: Neighbors,
     threads: int | None,
 ) -> Choice:
@@ -130,9 +130,9 @@ def choose(
         The transform that was asked for. Others are tried only if it is "auto".
     free_trend : bool
         Whether a linear trend may replace `trend`.
-    turns : bool
+    allow_anisotropy : bool
         Whether the kernel may be anisotropic.
-    may_be_flat : bool
+    allow_pure_nugget : bool
         Whether the kernel may be a nugget alone.
     neighbors : Neighbors
         The model's neighbourhood. A moving window predicts the held-out blocks too.
@@ -159,7 +159,7 @@ def choose(
         ranking.add(pilot)
         nugget = fitter.fit(replace(pilot.spec, kernel=Nugget()), [policy.LONG_START])
 
-        single = variations.try_anisotropy(ranking, pilot) if turns else pilot
+        single = variations.try_anisotropy(ranking, pilot) if allow_anisotropy else pilot
         has_structure = _likelihood_shows_structure(pilot, single, nugget)
         if transform_spec == TransformSpec("auto"):
             single = variations.try_transforms(ranking, single)
@@ -169,7 +169,7 @@ def choose(
         if linear is not None:
             variations.try_trend(ranking, ranking.best, linear)
         if not has_structure:
-            has_structure = _rank_pure_nugget(ranking, nugget, may_be_flat)
+            has_structure = _rank_pure_nugget(ranking, nugget, allow_pure_nugget)
     return Choice(ranking.results(), has_structure)
 
 
@@ -206,4 +206,4 @@ def choose_jointly(
         raise KrigingError(
             "No kernel could be fitted to these variables together. Give one with kernel=."
         )
-    return Choice(results, alone.structured)
+    return Choice(results, alone.has_structure)

@@ -100,12 +100,3 @@ def choose_solver(
     if method == "patches":
         return QuickPatchSolver(with_power_constant(description, samples.domain), samples, threads)
     return solver_for(method, description, samples, neighbors, threads)
-
-
-def exact_if_few(solver: Solver, most: int) -> ExactSolver | None:
-    """The solver itself if it is exact, or else an exact one if its samples are few enough."""
-    if isinstance(solver, ExactSolver):
-        return solver
-    if len(solver.samples) > most:
-        return None
-    return ExactSolver(solver.description, solver.samples, solver.threads)

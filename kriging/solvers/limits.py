@@ -27,3 +27,11 @@ MAX_DENSE_POSTERIOR_SAMPLES = 10_000
 # Up to this many candidate sites, a sampling design computes their whole covariance, which takes
 # 72 MB. With more, it computes one column for each pick. The number is a judgement.
 MAX_SITES_FOR_WHOLE_COVARIANCE = 3000
+
+# Up to this many targets, exact kriging draws from their joint covariance, whose cost grows as the
+# cube of their number. With more, it conditions draws from the prior. The number is a judgement.
+MAX_JOINT_DRAW_TARGETS = 1500
+
+# Up to this many places, draws from the prior factor the whole covariance, which takes 72 MB. With
+# more, they go in sequence or by a product's factors. The number is a judgement.
+MAX_EXACT_DRAW_PLACES = 3000

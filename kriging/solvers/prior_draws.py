@@ -31,6 +31,7 @@ from ..covariance.description import (
 from ..duplicates import label_places, tolerance_of
 from ..errors import KrigingError, positive_integer, random_seed
 from ..linalg import NotPositiveDefiniteError, cholesky
+from . import limits
 from .conditionals import Conditioner
 from .index import Index
 from .product_index import ProductIndex
@@ -38,7 +39,6 @@ from .samples import Samples
 from .separation import Separation, separate
 from .vecchia import earlier_neighbours
 
-MOST_EXACT = 3000  # places
 # The sizes of a draw in sequence are judgements, whose variances the tests check in every cell.
 COARSEST = 1200  # so many places are drawn exactly all the same
 COARSE = 6000  # so many are in strict max-min order, and get the most neighbours
@@ -94,7 +94,7 @@ def _order(index: Index, known: int, is_rough: bool) -> tuple[Integers, int]:
     fine = np.argsort(-levels.astype(np.int8), kind="stable")[: count - len(coarse)]
     order = np.r_[coarse, fine]
     in_head = index.samples.rows[order] < known
-    if np.count_nonzero(in_head) + COARSEST > MOST_EXACT:
+    if np.count_nonzero(in_head) + COARSEST > limits.MAX_EXACT_DRAW_PLACES:
         in_head[:] = False
     in_head[:COARSEST] = True
     return np.r_[order[in_head], order[~in_head]], int(np.count_nonzero(in_head))
@@ -135,7 +135,7 @@ class _Drawer:
     def field(self, description: Description, points: Samples) -> tuple[Floats, Integers]:
         """Draws by the best method, in an order of its choosing, and each point's row in them."""
         rows = np.arange(len(points))
-        if len(points) <= MOST_EXACT:
+        if len(points) <= limits.MAX_EXACT_DRAW_PLACES:
             return self.exactly(description, points), rows
         separation = separate(description, points, self.known)
         if separation is not None:
@@ -249,7 +249,7 @@ def _draw(
     firsts = _first_points(points.places)
     distinct = points.subset(firsts)
     fields = []
-    if len(distinct) > MOST_EXACT:
+    if len(distinct) > limits.MAX_EXACT_DRAW_PLACES:
         for part in _independent_parts(continuous, points.domain.dims):
             values, rows = drawer.field(part, distinct)
             fields.append((values, rows[points.places]))

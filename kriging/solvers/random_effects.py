@@ -88,7 +88,7 @@ def _candidates(description: Description) -> tuple[list[Description], list[Struc
 
 
 @dataclass(frozen=True, eq=False)
-class Division:
+class KernelSplit:
     """A kernel as random effects and a local rest."""
 
     effects: list[RandomEffect]
@@ -96,8 +96,8 @@ class Division:
     remainder: Floats  # what the effects leave out of each sample's variance; it counts as noise
 
     @classmethod
-    def of(cls, description: Description, samples: Samples) -> tuple["Division", Floats]:
-        """The division of a kernel, and the effects' functions (count, n) at the samples."""
+    def of(cls, description: Description, samples: Samples) -> tuple["KernelSplit", Floats]:
+        """The split of a kernel, and the effects' functions (count, n) at the samples."""
         candidates, local = _candidates(description)
         least = LEAST_LOCAL_VARIANCE * prior_variance(description)
         rest = max(prior_variance(tuple(local)) + float(samples.noise.mean()), least)

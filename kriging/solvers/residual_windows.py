@@ -22,7 +22,7 @@ from .index import Index
 from .joined_windows import JoinedWindowSolver, cycles_in
 from .local import LocalSolver
 from .neighborhoods import Neighborhood
-from .random_effects import Division
+from .random_effects import KernelSplit
 from .targets import Request, Scatter
 from .windows import WindowSolver
 
@@ -37,7 +37,7 @@ _ENTRIES_AT_ONCE = 1 << 23  # of the trend's terms at the targets; it bounds the
 
 @dataclass(frozen=True, eq=False)
 class _Parts:
-    division: Division
+    split: KernelSplit
     trend: GlobalTrend
     windows: WindowSolver  # of the residuals, and then of the trend's whitened terms
 
@@ -50,16 +50,16 @@ class ResidualWindowSolver(LocalSolver):
 
     @once
     def _parts(self) -> _Parts:
-        division, functions = Division.of(self.description, self.samples)
-        samples = replace(self.samples, noise=self.samples.noise + division.remainder)
-        index = Index.along(division.local, samples)
-        trend = GlobalTrend.with_random_effects(division.local, index, self.threads, functions)
+        split, functions = KernelSplit.of(self.description, self.samples)
+        samples = replace(self.samples, noise=self.samples.noise + split.remainder)
+        index = Index.along(split.local, samples)
+        trend = GlobalTrend.with_random_effects(split.local, index, self.threads, functions)
         terms = np.vstack([samples.drift, functions])
         values = np.vstack([samples.values - trend.coefficients @ terms, trend.whitener @ terms])
         residuals = replace(samples, values=values, drift=samples.drift[:0], monomials=())
         window = Neighborhood(NEIGHBOURS // samples.domain.variable_count, metric="kernel")
-        solver = JoinedWindowSolver if cycles_in(division.local) else WindowSolver
-        return _Parts(division, trend, solver(division.local, residuals, self.threads, window))
+        solver = JoinedWindowSolver if cycles_in(split.local) else WindowSolver
+        return _Parts(split, trend, solver(split.local, residuals, self.threads, window))
 
     def _fill_scattered(self, targets: Scatter, request: Request) -> bool:
         step = max(_ENTRIES_AT_ONCE // len(self._parts.windows.samples.values), 1)
@@ -78,7 +78,7 @@ class ResidualWindowSolver(LocalSolver):
 
         drift = [np.broadcast_to(term, targets.count) for term in request.drift]
         terms = np.reshape(drift, (-1, targets.count))
-        for effect in parts.division.effects:
+        for effect in parts.split.effects:
             functions, remainder = effect.at(targets, request.threads)
             terms = np.vstack([terms, functions])
             request.variance[0] += remainder
@@ -114,7 +114,7 @@ class ResidualWindowSolver(LocalSolver):
                 change = self._refitting.without(held)
                 errors[:, held] -= change.coefficients @ gaps[:, held]
                 trend_variance[held] = np.sum((change.whitener @ gaps[:, held]) ** 2, axis=0)
-        variance += trend_variance + self._parts.division.remainder
+        variance += trend_variance + self._parts.split.remainder
         return self.samples.values - errors, variance
 
     @once

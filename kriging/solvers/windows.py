@@ -240,7 +240,7 @@ class WindowSolver(LocalSolver):
         )
         run(job, threads)
         self._require_room(bool(job.full))
-        if job.restrained:
+        if job.clamped:
             add_note(
                 "Where a window barely determines the trend or a covariate's effect, as on one "
                 "track or without the target's category, these were held back."

@@ -156,7 +156,9 @@ class _Search:
 
         if count > 2 * TERMS_FOR_REFINING:
             best = self._climb(terms.thinned(TERMS_FOR_REFINING), best.theta, ROUGH_TOLERANCE)
-        fits_metric = any(slot.changes_metric for slot in self.parameters.slots)
+        fits_metric = any(
+            hyperparameter.changes_metric for hyperparameter in self.parameters.hyperparameters
+        )
         if self.samples.domain.timed or fits_metric:
             del terms  # frees the old ones before the next are allocated
             terms = self._conditioning(best.theta)

@@ -39,7 +39,7 @@ class Optimum:
     value: float
 
 
-class _Trial:
+class Evaluation:
     """The likelihood at theta. With `profile`, the overall scale is set to its best value."""
 
     def __init__(
@@ -66,9 +66,9 @@ class _Trial:
             self.value += log_prior
             self._prior_score = Score(gradient, curvature)
 
-    def slopes(self) -> Score:
+    def score(self) -> Score:
         """The gradient and the information in theta. It frees the factor, and so works once."""
-        score = self._likelihood.slopes(self._setting.directions, self._scale)
+        score = self._likelihood.score(self._setting.directions, self._scale)
         del self._likelihood
         jacobian = self._setting.jacobian
         gradient = jacobian @ score.gradient
@@ -125,7 +125,7 @@ def _nears_a_better_maximum(theta: Floats, value: float, known: Sequence[Optimum
 
 def value_at(objective: Objective, parameters: Parameters, theta: Floats, profile: bool) -> float:
     """The log-likelihood at `theta`, or -inf if it is singular. The arguments are `maximise`'s."""
-    return _Trial(objective, parameters, theta, profile, None).value
+    return Evaluation(objective, parameters, theta, profile, None).value
 
 
 def maximise(
@@ -161,10 +161,10 @@ def maximise(
     Optimum
         Its value is -inf if the covariance is singular at `start`.
     """
-    current = _Trial(objective, parameters, start, profile, prior)
+    current = Evaluation(objective, parameters, start, profile, prior)
     if not np.isfinite(current.value):
         return Optimum(start, -np.inf)
-    score = current.slopes()
+    score = current.score()
     curvature = score.information
     radius = FIRST_RADIUS
     for _ in range(MAX_STEPS):
@@ -178,7 +178,7 @@ def maximise(
             break
         if _nears_a_better_maximum(current.theta + step, current.value, known):
             break
-        trial = _Trial(objective, parameters, current.theta + step, profile, prior)
+        trial = Evaluation(objective, parameters, current.theta + step, profile, prior)
         gain = trial.value - current.value
         if not gain > POOR_GAIN * promise:
             radius = np.abs(step).max() / 3
@@ -188,7 +188,7 @@ def maximise(
             if gain < LAST_GAIN * tolerance:
                 return Optimum(trial.theta, trial.value)
             previous_gradient = score.gradient
-            score = trial.slopes()
+            score = trial.score()
             change = previous_gradient - score.gradient
             curvature = _with_secant(score.information, trial.theta - current.theta, change)
             current = trial

@@ -8,17 +8,17 @@ from ..solvers.samples import Samples
 _OFF_GRID = 1e-4 * np.pi  # an irrational start keeps the blocks' edges off any grid of samples
 
 
-def numbered(labels: Floats | Integers) -> Integers:
+def number_labels(labels: Floats | Integers) -> Integers:
     """Numbers the distinct labels from 0. In two dimensions, each column is one label."""
     if labels.ndim == 1:
         return np.unique(labels, return_inverse=True)[1]
     numbers = np.zeros(labels.shape[1], np.intp)
     for row in labels:
-        numbers = numbered(numbers * len(row) + numbered(row))
+        numbers = number_labels(numbers * len(row) + number_labels(row))
     return numbers
 
 
-def dealt(groups: Integers, count: int, seed: int) -> Integers:
+def deal_into_folds(groups: Integers, count: int, seed: int) -> Integers:
     """Deals whole groups at random into `count` folds."""
     return np.random.default_rng(seed).permutation(groups.max() + 1)[groups] % count
 
@@ -32,4 +32,4 @@ def blocks(samples: Samples, size: float, offset: float = 0.0) -> Integers:
     domain = samples.domain
     positions = domain.ground(samples.positions) if domain.mixes_units else samples.positions
     low = positions.min(axis=1, keepdims=True)
-    return numbered(np.floor((positions - low) / size + offset + _OFF_GRID))
+    return number_labels(np.floor((positions - low) / size + offset + _OFF_GRID))

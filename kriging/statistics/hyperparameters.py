@@ -14,7 +14,7 @@ from ..kernels.base import Combination, Term
 from ..kernels.directional import Directional, Stationary
 from ..kernels.inner_products import Featured
 
-Aspect = core.native.DerivativeKind
+DerivativeKind = core.native.DerivativeKind
 
 # The limits of the search. Each is a judgement, meant to be wider than any value that data support.
 SHORTEST_RANGE = 1e-6  # of the extent
@@ -40,7 +40,7 @@ class Hyperparameter:
         The number of the kernel's term that it belongs to.
     name : str
         The argument of that term that it sets, alone or with others.
-    aspect : Aspect
+    kind : DerivativeKind
         The derivative that the core takes for it.
     lower, upper : float
         The limits of θ.
@@ -58,7 +58,7 @@ class Hyperparameter:
 
     term: int
     name: str
-    aspect: int
+    kind: int
     lower: float = -np.inf
     upper: float = np.inf
     unit: float = 1.0
@@ -71,12 +71,12 @@ class Hyperparameter:
     @property
     def is_sill(self) -> bool:
         """Whether it is a sill, a slope, or one variable's sill in a `Coregion`."""
-        return self.aspect == Aspect.LOG_SILL
+        return self.kind == DerivativeKind.LOG_SILL
 
     @property
     def changes_metric(self) -> bool:
         """Whether it stretches some directions against others, or couples two variables."""
-        return self.aspect in (Aspect.METRIC, Aspect.LOG_AXIS)
+        return self.kind in (DerivativeKind.METRIC, DerivativeKind.LOG_AXIS)
 
 
 def scaling_terms(kernel: Kernel, first: int = 0) -> list[int] | None:
@@ -141,10 +141,12 @@ def _amplitude_unit(kernel: Kernel, index: int, domain: Domain, variance: float)
 def _for_coregion(index: int, unit: float, domain: Domain) -> list[Hyperparameter]:
     """A sill for each variable, and then a coupling for each pair of them."""
     sills = [
-        Hyperparameter(index, "sill", Aspect.LOG_SILL, unit=unit / scale**2, axis=variable)
+        Hyperparameter(index, "sill", DerivativeKind.LOG_SILL, unit=unit / scale**2, axis=variable)
         for variable, scale in enumerate(domain.scales)
     ]
-    coupling = Hyperparameter(index, "sill", Aspect.LOG_SHAPE, -_MOST_COUPLING, _MOST_COUPLING)
+    coupling = Hyperparameter(
+        index, "sill", DerivativeKind.LOG_SHAPE, -_MOST_COUPLING, _MOST_COUPLING
+    )
     return sills + [coupling] * (len(sills) * (len(sills) - 1) // 2)
 
 
@@ -152,7 +154,7 @@ def _for_shape(term: Term, index: int, name: str) -> Hyperparameter:
     bounds = term.shape_bounds[name]
     unit = bounds.start - bounds.origin
     lower, upper = np.log((np.array([bounds.lower, bounds.upper]) - bounds.origin) / unit)
-    kind = Aspect.LOG_SHAPE
+    kind = DerivativeKind.LOG_SHAPE
     return Hyperparameter(index, name, kind, lower, upper, unit, origin=bounds.origin)
 
 
@@ -160,7 +162,7 @@ def _for_speed(term: Directional, index: int, domain: Domain) -> Hyperparameter:
     rows = term.rows(domain)
     axis = rows[term.time_axis(term.seen(domain))] - min(rows)
     limits = -_MOST_LOG_SPEED, _MOST_LOG_SPEED
-    kind = Aspect.LOG_AXIS
+    kind = DerivativeKind.LOG_AXIS
     return Hyperparameter(index, "speed", kind, *limits, unit=domain.pace, rate=-1, axis=axis)
 
 
@@ -169,7 +171,7 @@ def _for_anisotropy(index: int, seen: Domain) -> list[Hyperparameter]:
     size = seen.ground_dims
     if size not in (2, 3):
         raise KrigingError(f"anisotropy='fit' needs 2 or 3 coordinates, not {size}.")
-    kind = Aspect.METRIC
+    kind = DerivativeKind.METRIC
     stretch = Hyperparameter(index, "anisotropy", kind, -_MOST_LOG_STRETCH, _MOST_LOG_STRETCH)
     shear = Hyperparameter(index, "anisotropy", kind, -_MOST_SHEAR, _MOST_SHEAR)
     return [stretch] * (size - 1) + [shear] * (size * (size - 1) // 2)
@@ -182,7 +184,7 @@ def _for_length(term: OnAxes, index: int, name: str, seen: Domain) -> Hyperparam
     return Hyperparameter(
         index,
         name,
-        Aspect.LOG_RANGE,
+        DerivativeKind.LOG_RANGE,
         np.log(shortest),
         np.log(LONGEST_RANGE),
         seen.extent,
@@ -199,7 +201,7 @@ def _for_each_axis(term: OnAxes, index: int, name: str, domain: Domain) -> list[
             "Gaussian(anisotropy='fit')."
         )
     limits = np.log(SHORTEST_RANGE), np.log(LONGEST_RANGE) + np.log(_IDLE_AXIS_FACTOR)
-    kind = Aspect.LOG_AXIS
+    kind = DerivativeKind.LOG_AXIS
     rows = term.rows(domain)
     scales = []
     for row, span in zip(rows, seen.spans, strict=True):
@@ -218,12 +220,12 @@ def _for_argument(
         unit = _amplitude_unit(kernel, index, domain, variance)
         if isinstance(term, Coregion):
             return _for_coregion(index, unit, domain)
-        return [Hyperparameter(index, name, Aspect.LOG_SILL, unit=unit)]
+        return [Hyperparameter(index, name, DerivativeKind.LOG_SILL, unit=unit)]
     if name in term.shape_bounds:
         return [_for_shape(term, index, name)]
     if isinstance(term, MLP) and name == "weight":  # the core's range is weight^−½
         unit = 1 / term.level(domain)
-        return [Hyperparameter(index, name, Aspect.LOG_RANGE, *_LOG_WEIGHTS, unit, -0.5)]
+        return [Hyperparameter(index, name, DerivativeKind.LOG_RANGE, *_LOG_WEIGHTS, unit, -0.5)]
     if isinstance(term, Directional) and name == "speed":
         return [_for_speed(term, index, domain)]
     if isinstance(term, Directional) and name == "anisotropy":

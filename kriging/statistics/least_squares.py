@@ -61,7 +61,10 @@ def fit_variogram(
         model = parameters.kernel_at(theta)
         return root_weights * (semivariance(model, domain, distances, directions) - gamma)
 
-    limits = [(slot.lower, slot.upper) for slot in parameters.slots]
+    limits = [
+        (hyperparameter.lower, hyperparameter.upper)
+        for hyperparameter in parameters.hyperparameters
+    ]
     bounds = np.clip(limits, -_LARGEST_LOG, _LARGEST_LOG).T
     longest = distances.max() / domain.extent
     starts = [parameters.start(share * longest, nugget, _TILT) for share, nugget in _STARTS]

@@ -62,7 +62,7 @@ class Likelihood(ABC):
         return self.terms.log_density(self.restricted, scale)
 
     @abstractmethod
-    def slopes(self, directions: Sequence[Direction], scale: float) -> Score:
+    def score(self, directions: Sequence[Direction], scale: float) -> Score:
         """The gradient and the information along some changes of the covariance, at `scale` · K."""
 
 
@@ -73,7 +73,7 @@ class ExactLikelihood(Likelihood):
         super().__init__(LikelihoodTerms.of_system(system), restricted)
         self._system = system
 
-    def slopes(self, directions: Sequence[Direction], scale: float) -> Score:
+    def score(self, directions: Sequence[Direction], scale: float) -> Score:
         """The gradient and the average information.
 
         With P the restricted precision and a = P y, the gradient along D is (a' D a − tr P D) / 2.
@@ -102,7 +102,7 @@ class VecchiaLikelihood(Likelihood):
         self._sums = conditioning.sums(description)
         super().__init__(LikelihoodTerms.of_vecchia(conditioning, self._sums), restricted)
 
-    def slopes(self, directions: Sequence[Direction], scale: float) -> Score:
+    def score(self, directions: Sequence[Direction], scale: float) -> Score:
         """The gradient and the expected information, for one set of values."""
         sums = self.conditioning.sums(self._description, directions)
         gram_changes = sums.grams[1:]

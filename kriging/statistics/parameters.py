@@ -25,7 +25,7 @@ from ..kernels import Coregion, Kernel, Nugget, Power
 from ..kernels.anisotropy import from_metric
 from ..kernels.axes import OnAxes
 from ..kernels.base import Term
-from .hyperparameters import Aspect, hyperparameters_of, identifiable, scaling_terms
+from .hyperparameters import DerivativeKind, hyperparameters_of, identifiable, scaling_terms
 from .likelihood import jitter_of
 
 SMALLEST_SILL = 1e-10  # of the largest; a judgement, as a structure that small changes nothing
@@ -92,7 +92,7 @@ class Parameters:
 
     Attributes
     ----------
-    slots : list of Hyperparameter
+    hyperparameters : list of Hyperparameter
         What each entry of θ is.
     scalable : bool
         Whether the free sills can multiply the whole kernel by any number.
@@ -104,21 +104,31 @@ class Parameters:
         self.kernel = identifiable(kernel)
         self.domain = domain
         self.terms = self.kernel.terms
-        self.slots = hyperparameters_of(self.kernel, domain, variance)
+        self.hyperparameters = hyperparameters_of(self.kernel, domain, variance)
         for term in self.terms:
             term.require_valid(domain)
         self._positions: dict[tuple[int, str], list[int]] = {}
-        for position, slot in enumerate(self.slots):
-            self._positions.setdefault((slot.term, slot.name), []).append(position)
+        for position, hyperparameter in enumerate(self.hyperparameters):
+            self._positions.setdefault((hyperparameter.term, hyperparameter.name), []).append(
+                position
+            )
         scaling = scaling_terms(self.kernel)
         self.scalable = bool(scaling)
-        self._sills = np.array([slot.is_sill for slot in self.slots])
-        self.amplitudes = self._sills & [not scaling or slot.term in scaling for slot in self.slots]
-        self._limits = np.array([(slot.lower, slot.upper) for slot in self.slots], float).T
-        self._units = np.array([slot.unit for slot in self.slots])
-        self._origins = np.array([slot.origin for slot in self.slots])
+        self._sills = np.array([hyperparameter.is_sill for hyperparameter in self.hyperparameters])
+        self.amplitudes = self._sills & [
+            not scaling or hyperparameter.term in scaling for hyperparameter in self.hyperparameters
+        ]
+        self._limits = np.array(
+            [
+                (hyperparameter.lower, hyperparameter.upper)
+                for hyperparameter in self.hyperparameters
+            ],
+            float,
+        ).T
+        self._units = np.array([hyperparameter.unit for hyperparameter in self.hyperparameters])
+        self._origins = np.array([hyperparameter.origin for hyperparameter in self.hyperparameters])
 
-    def own(self, index: int, name: str) -> list[int]:
+    def positions_of(self, index: int, name: str) -> list[int]:
         """The positions in θ that set the argument `name` of term `index`; none if it is given."""
         return self._positions.get((index, name), [])
 
@@ -136,20 +146,23 @@ class Parameters:
         and each entry of an anisotropy is `tilt`.
         """
         axes = {
-            slot.term: self.terms[slot.term].parameters["axes"]
-            for slot in self.slots
-            if slot.is_length and not slot.is_period
+            hyperparameter.term: self.terms[hyperparameter.term].parameters["axes"]
+            for hyperparameter in self.hyperparameters
+            if hyperparameter.is_length and not hyperparameter.is_period
         }
         nuggets = self._nugget_terms()
-        theta = np.zeros(len(self.slots))
-        for position, slot in enumerate(self.slots):
-            if slot.is_length:
+        theta = np.zeros(len(self.hyperparameters))
+        for position, hyperparameter in enumerate(self.hyperparameters):
+            if hyperparameter.is_length:
                 # Among the structures that see the same axes, each is shorter than the next.
-                later = sum(k > slot.term and axes[k] == axes.get(slot.term) for k in axes)
+                later = sum(
+                    k > hyperparameter.term and axes[k] == axes.get(hyperparameter.term)
+                    for k in axes
+                )
                 theta[position] = np.log(reach / _RANGE_RATIO**later)
-            elif slot.is_sill and slot.term in nuggets:
+            elif hyperparameter.is_sill and hyperparameter.term in nuggets:
                 theta[position] = np.log(nugget)
-            elif slot.name == "anisotropy":
+            elif hyperparameter.name == "anisotropy":
                 theta[position] = tilt
         return np.maximum(theta, self._limits[0])
 
@@ -175,10 +188,10 @@ class Parameters:
         if not free:
             return term
         if isinstance(term, Coregion):
-            return Coregion(self._sills_of(index, theta[self.own(index, "sill")]).tolist())
+            return Coregion(self._sills_of(index, theta[self.positions_of(index, "sill")]).tolist())
         arguments: dict[str, Any] = {}
         for name in free:
-            numbers = values[self.own(index, name)].tolist()
+            numbers = values[self.positions_of(index, name)].tolist()
             if name in term.shape_bounds:  # round-off must not carry it past a bound
                 arguments[name] = term.shape_bounds[name].clip(numbers[0])
             elif getattr(term, name) == "each":
@@ -189,7 +202,7 @@ class Parameters:
             exponent = (term.parameters | arguments)["exponent"]
             arguments["slope"] /= self._seen(term).extent ** exponent
         if "anisotropy" in free:
-            entries = theta[self.own(index, "anisotropy")]
+            entries = theta[self.positions_of(index, "anisotropy")]
             matrix, _ = triangle(entries, self._seen(term).ground_dims)
             arguments["anisotropy"] = from_metric(matrix)
             if "range" in free:  # θ holds the geometric mean of the axes' ranges
@@ -197,7 +210,7 @@ class Parameters:
         return replace(term, **arguments)
 
     def _sills_of(self, index: int, values: NDArray[Any]) -> NDArray[Any]:
-        variances = self.own(index, "sill")[: self.domain.variable_count]
+        variances = self.positions_of(index, "sill")[: self.domain.variable_count]
         return coregion_sills(values, self._units[variances])
 
     def kernel_at(self, theta: Floats) -> Kernel:
@@ -205,7 +218,7 @@ class Parameters:
         return self.kernel.with_terms(iter(self.terms_at(theta)))
 
     def _anisotropy_links(self, theta: Floats, index: int, term: OnAxes) -> Iterator[_Link]:
-        positions = self.own(index, "anisotropy")
+        positions = self.positions_of(index, "anisotropy")
         seen = term.seen(self.domain)
         matrix, changes = triangle(theta[positions], seen.ground_dims)
         left, stretches, right = np.linalg.svd(matrix)
@@ -215,17 +228,17 @@ class Parameters:
             half = np.zeros((seen.dims, seen.dims))
             half[: len(matrix), : len(matrix)] = matrix.T @ (change - growth * matrix)
             whole = term.embedded(half + half.T, self.domain) / stretches[-1] ** 2
-            yield _Link(position, Aspect.METRIC, whole, 1)
+            yield _Link(position, DerivativeKind.METRIC, whole, 1)
             if "range" in term.free:
-                yield _Link(position, Aspect.LOG_RANGE, None, -growth)
+                yield _Link(position, DerivativeKind.LOG_RANGE, None, -growth)
 
     def _coregion_links(self, theta: Floats, index: int) -> Iterator[_Link]:
-        positions = self.own(index, "sill")
+        positions = self.positions_of(index, "sill")
         scales = np.outer(self.domain.scales, self.domain.scales)
         steps = 1j * _COMPLEX_STEP * np.eye(len(positions))
         for position, step in zip(positions, steps, strict=True):
             change = self._sills_of(index, theta[positions] + step).imag / _COMPLEX_STEP
-            yield _Link(position, Aspect.METRIC, change * scales, 1)
+            yield _Link(position, DerivativeKind.METRIC, change * scales, 1)
 
     def _links(self, theta: Floats, index: int, current: Term) -> Iterator[_Link]:
         """How θ moves term `index`, which at `theta` is `current`."""
@@ -236,16 +249,18 @@ class Parameters:
             elif isinstance(term, OnAxes) and name == "anisotropy":
                 yield from self._anisotropy_links(theta, index, term)
             elif name in term.shape_bounds:
-                (position,) = self.own(index, name)
-                yield _Link(position, Aspect.LOG_SHAPE, current.shape_table(name), 1)
+                (position,) = self.positions_of(index, name)
+                yield _Link(position, DerivativeKind.LOG_SHAPE, current.shape_table(name), 1)
                 if isinstance(term, Power) and term.slope is not None:
                     # The structure's sill is slope · extent^exponent.
                     rate = getattr(current, name) * np.log(self._seen(term).extent)
-                    yield _Link(position, Aspect.LOG_SILL, None, rate)
+                    yield _Link(position, DerivativeKind.LOG_SILL, None, rate)
             else:
-                for position in self.own(index, name):
-                    slot = self.slots[position]
-                    yield _Link(position, slot.aspect, slot.axis, slot.rate)
+                for position in self.positions_of(index, name):
+                    hyperparameter = self.hyperparameters[position]
+                    yield _Link(
+                        position, hyperparameter.kind, hyperparameter.axis, hyperparameter.rate
+                    )
 
     def setting(self, theta: Floats) -> Setting:
         """The description at `theta`, the core's directions, and their Jacobian by θ."""
@@ -267,7 +282,7 @@ class Parameters:
             if not part.multiplies:
                 product += 1
             for position, kind, detail, rate in links[index]:
-                if kind == Aspect.LOG_SILL:
+                if kind == DerivativeKind.LOG_SILL:
                     if place > 0:  # only a term's first factor carries its sill
                         continue
                     entries.append((position, -1, rate * sizes[product] / sum(sizes)))
@@ -275,7 +290,7 @@ class Parameters:
                     columns[kind] = len(directions)
                     directions.append((number, kind, detail))
                 entries.append((position, columns[kind], rate))
-        directions.append((len(description), Aspect.LOG_SILL, None))
+        directions.append((len(description), DerivativeKind.LOG_SILL, None))
         jacobian = np.zeros((len(theta), len(directions)))
         for position, column, rate in entries:
             jacobian[position, column] += rate

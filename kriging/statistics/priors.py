@@ -48,10 +48,10 @@ def _log_reach(term: Term) -> float:
 def _beliefs(parameters: Parameters, value_sills: Floats) -> list[_Belief]:
     """Those on ranges, smoothness and shares of the sill. `value_sills` masks θ."""
     terms = parameters.terms
-    identity = np.eye(len(parameters.slots))
+    identity = np.eye(len(parameters.hyperparameters))
 
     def row(index: int, name: str) -> Floats:
-        return identity[parameters.own(index, name)].sum(axis=0)
+        return identity[parameters.positions_of(index, name)].sum(axis=0)
 
     products = parameters.kernel.products()
     sills = [sum(row(index, "sill") for index in factors) * value_sills for factors in products]
@@ -92,14 +92,19 @@ class Prior:
         self.parameters = parameters
         self.anchored = anchored
         # In cokriging, only the sills of the first variable, the value, count.
-        value_sills = np.array([slot.is_sill and not slot.axis for slot in parameters.slots])
+        value_sills = np.array(
+            [
+                hyperparameter.is_sill and not hyperparameter.axis
+                for hyperparameter in parameters.hyperparameters
+            ]
+        )
         self._anchored_sills = parameters.amplitudes & value_sills
         beliefs = _beliefs(parameters, value_sills)
         rows = [belief.row / belief.scale for belief in beliefs]
-        self._rows = np.reshape(rows, (-1, len(parameters.slots)))
+        self._rows = np.reshape(rows, (-1, len(parameters.hyperparameters)))
         self._centres = np.array([belief.centre / belief.scale for belief in beliefs])
         self._anisotropies = [
-            parameters.own(index, "anisotropy")
+            parameters.positions_of(index, "anisotropy")
             for index, term in enumerate(parameters.terms)
             if "anisotropy" in term.free
         ]

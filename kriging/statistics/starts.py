@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..kernels import Basis, Constant, HoleEffect, Linear, Nugget, Periodic
+from ..kernels import Basis, Constant, Linear, Nugget, Periodic
+from ..kernels.directional import Stationary
 from ..solvers.samples import Samples
-from .hyperparameters import Aspect
+from .hyperparameters import DerivativeKind
 from .parameters import Parameters
 from .periods import likely_periods
 
@@ -27,10 +28,13 @@ def has_one_maximum(parameters: Parameters) -> bool:
     The likelihood of such a kernel has no second maximum close to the first.
     """
     structures = [term for term in parameters.terms if not isinstance(term, Nugget)]
-    lengths = sum(slot.is_length or slot.aspect == Aspect.METRIC for slot in parameters.slots)
+    lengths = sum(
+        hyperparameter.is_length or hyperparameter.kind == DerivativeKind.METRIC
+        for hyperparameter in parameters.hyperparameters
+    )
     if len(structures) != 1 or lengths > 1:
         return False
-    return not (structures[0].has_many_maxima or isinstance(structures[0], Periodic))
+    return not structures[0].has_many_maxima
 
 
 def _with_large_levels(
@@ -42,7 +46,7 @@ def _with_large_levels(
         return thetas
     spread = features.anchors.var(axis=1).sum() * len(samples)
     leverage = np.sum(features.anchors**2) / max(spread, 1e-300)
-    terms = [parameters.terms[slot.term] for slot in parameters.slots]
+    terms = [parameters.terms[hyperparameter.term] for hyperparameter in parameters.hyperparameters]
     is_level = np.array([isinstance(term, Linear | Basis | Constant) for term in terms])
     step = np.where(is_level, np.log(np.clip(leverage, 1, _MAX_LEVERAGE)), 0)
     return thetas + [theta + step for theta in thetas[: len(_USUAL)]]
@@ -52,10 +56,10 @@ def _at_likely_periods(
     thetas: list[Floats], parameters: Parameters, samples: Samples
 ) -> list[Floats]:
     """Puts each free period at each of the periodogram's peaks."""
-    for entry, slot in enumerate(parameters.slots):
-        if slot.name != "period":
+    for entry, hyperparameter in enumerate(parameters.hyperparameters):
+        if not hyperparameter.is_period:
             continue
-        term = parameters.terms[slot.term]
+        term = parameters.terms[hyperparameter.term]
         assert isinstance(term, Periodic)
         axis = term.rows(samples.domain)[0]
         periods = likely_periods(samples.positions[axis], samples.residuals()[0])
@@ -63,7 +67,7 @@ def _at_likely_periods(
             continue
         others = [*thetas[:_MAX_STARTS_PER_PERIOD], parameters.start(*_LASTING_CYCLE)]
         thetas = [
-            np.r_[theta[:entry], np.log(period / slot.unit), theta[entry + 1 :]]
+            np.r_[theta[:entry], np.log(period / hyperparameter.unit), theta[entry + 1 :]]
             for period in periods
             for theta in others
         ]
@@ -80,7 +84,7 @@ def starts_for(parameters: Parameters, samples: Samples, *, has_nugget: bool) ->
         starts.append((0.1 * spacing, 0, 0.1))
     if spacing < _DENSE_SPACING:
         starts.append((spacing, 0.1, 0.1))
-    if any(isinstance(term, HoleEffect) for term in parameters.terms):
+    if any(isinstance(term, Stationary) and term.traits.oscillates for term in parameters.terms):
         starts += _FOR_WAVES
     thetas = [parameters.start(*start) for start in starts]
     thetas = _with_large_levels(thetas, parameters, samples)

@@ -38,7 +38,7 @@ cdef class WindowPrediction(Neighbourhoods):
     cdef Py_ssize_t least, terms, sets, axes
     cdef double prior, spread
     cdef bint unlimited
-    cdef readonly Py_ssize_t stabilised, restrained, full  # counts of windows or targets
+    cdef readonly Py_ssize_t stabilised, clamped, full  # counts of windows or targets
 
     def __cinit__(self, Search search not None, Tree targets not None,
                   Covariance covariance not None, Points points not None, *,
@@ -300,8 +300,8 @@ cdef class WindowPrediction(Neighbourhoods):
                 drift[count + k] = self.covariates[k, cell] - shifts[k * LANES + lane]
             trend.gram = <const double*>gram + lane
             trend.pulled = pulled + lane
-            if estimate_trend(&trend, self.prior) and not self.restrained:
-                atomic_add(&self.restrained, 1)
+            if estimate_trend(&trend, self.prior) and not self.clamped:
+                atomic_add(&self.clamped, 1)
             for k in range(self.sets):
                 self.mean[k, cell] = (shifts[(terms - count + k) * LANES + lane]
                                       + pulled[(terms + k) * LANES + lane]

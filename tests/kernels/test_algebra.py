@@ -96,7 +96,7 @@ def test_gradients_match_finite_differences(every_variant, kernel, restricted):
     ]
     vecchia = objective_of(Conditioning.build(Index(samples, None), 1, size=45), 1, restricted)
     for objective in exact, vecchia:
-        slopes = objective(setting.description).slopes(setting.directions, 1)
+        slopes = objective(setting.description).score(setting.directions, 1)
         assert_allclose(setting.jacobian @ slopes.gradient, expected, rtol=1e-5, atol=1e-5)
 
 

@@ -91,6 +91,16 @@ def test_several_shapes_are_estimated_to_a_maximum_within_their_bounds():
             assert likelihood <= model.log_likelihood + 1e-6
 
 
+def test_a_shape_may_have_the_name_of_another_kernels_parameter():
+    class Rippled(kg.RadialKernel):
+        period = kg.ShapeParameter(7, 50)
+
+        def correlation(self, u):
+            return np.exp(-u) * np.cos(2 * np.pi * u / self.period)
+
+    assert 7 <= kg.fit(SAMPLES, VALUES, kernel=Rippled() + kg.Nugget()).kernel.terms[0].period <= 50
+
+
 def test_sums_products_and_axes():
     kernel = 2 * Cauchy(1, 20, 0.7, anisotropy=(40, 0.3)) * UsersSpherical(1, 60).on(1)
     kernel += UsersStable(0.5, 9, 1.5) * kg.Periodic(1, 1, 25) + kg.Nugget(0.1)

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 import kriging as kg
 from kriging.kernels import parse_kernel
 from kriging.solvers.tiled import Tiling
-from kriging.statistics.fisher_scoring import _Trial
+from kriging.statistics.fisher_scoring import Evaluation
 from kriging.statistics.likelihood import objective_of
 from kriging.statistics.parameters import Parameters
 
@@ -137,10 +137,10 @@ def test_the_gradient_is_that_of_the_likelihood(every_variant):
     theta = parameters.start(0.2, 0.2, 0.1) + np.random.default_rng(0).normal(0, 0.3, 15)
 
     def at(theta):
-        return _Trial(objective_of(samples, 1), parameters, theta, False, None)
+        return Evaluation(objective_of(samples, 1), parameters, theta, False, None)
 
     steps = [(at(theta + step).value - at(theta - step).value) / 2e-5 for step in 1e-5 * np.eye(15)]
-    assert_allclose(at(theta).slopes().gradient, steps, rtol=1e-5, atol=1e-6)
+    assert_allclose(at(theta).score().gradient, steps, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize("count", [900, 12_000])

@@ -7,7 +7,6 @@ from strategies import laplace, layout, wobble
 
 import kriging as kg
 from kriging.cli import main
-from kriging.posterior import simulation
 from kriging.solvers import limits
 from kriging.solvers import prior_draws as draws
 
@@ -20,9 +19,9 @@ VALUES = oracle.draw(KERNEL, SAMPLES)
 def route(request, monkeypatch):
     """Takes small jobs the way of larger ones."""
     if request.param != "joint":
-        monkeypatch.setattr(simulation, "MAX_JOINT_TARGETS", 0)
+        monkeypatch.setattr(limits, "MAX_JOINT_DRAW_TARGETS", 0)
     if request.param == "in sequence":
-        monkeypatch.setattr(draws, "MOST_EXACT", 10)
+        monkeypatch.setattr(limits, "MAX_EXACT_DRAW_PLACES", 10)
         monkeypatch.setattr(draws, "COARSEST", 70)
 
 

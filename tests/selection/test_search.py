@@ -173,7 +173,7 @@ def test_the_prior_gradient_matches_differences(dims):
     kernel = kg.Matern(anisotropy="fit") + kg.Spherical(anisotropy="fit") + kg.Nugget()
     parameters = Parameters(kernel, Domain(dims, dims, 1.0, 1e-9), 1.0)
     prior = Prior(parameters, True)
-    theta = np.random.default_rng(0).normal(0, 0.5, len(parameters.slots))
+    theta = np.random.default_rng(0).normal(0, 0.5, len(parameters.hyperparameters))
     steps = 1e-6 * np.eye(len(theta))
     slopes = [(prior.at(theta + step)[0] - prior.at(theta - step)[0]) / 2e-6 for step in steps]
     assert_allclose(prior.at(theta)[1], slopes, atol=1e-6)

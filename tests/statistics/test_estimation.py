@@ -55,7 +55,7 @@ def test_gradients_match_finite_differences(text, dims, every_variant):
         return ExactLikelihood(System(parameters.setting(theta).description, samples, 1))
 
     setting = parameters.setting(theta)
-    gradient = setting.jacobian @ likelihood(theta).slopes(setting.directions, 1).gradient
+    gradient = setting.jacobian @ likelihood(theta).score(setting.directions, 1).gradient
     steps = 1e-5 * np.eye(len(theta))
     expected = [
         (likelihood(theta + h).value() - likelihood(theta - h).value()) / 2e-5 for h in steps
@@ -120,7 +120,7 @@ def test_estimates_do_not_depend_on_units_or_origin():
 def test_rows_entered_twice_do_not_erase_the_nugget():
     twice = kg.fit(np.vstack([SAMPLES, SAMPLES]), np.r_[VALUES, VALUES])
     assert twice.kernel == kg.fit(SAMPLES, VALUES).kernel
-    assert "250 exact duplicates" in repr(twice)
+    assert "250 duplicates of rows." in repr(twice)
 
 
 def test_a_smooth_kernel_with_no_nugget_still_interpolates(meuse):

@@ -42,8 +42,8 @@ def test_is_exact_with_all_neighbours(count, trend, text, every_variant):
     conditioning = Conditioning.build(Index(samples, None), 1, size=count)
     approximate = VecchiaLikelihood(conditioning, setting.description)
     assert approximate.value(1.3) == pytest.approx(exact.value(1.3), abs=1e-8)
-    expected = exact.slopes(setting.directions, 1.3).gradient
-    assert_allclose(approximate.slopes(setting.directions, 1.3).gradient, expected, atol=1e-7)
+    expected = exact.score(setting.directions, 1.3).gradient
+    assert_allclose(approximate.score(setting.directions, 1.3).gradient, expected, atol=1e-7)
 
 
 def test_gradient_and_information_with_few_neighbours():
@@ -58,7 +58,7 @@ def test_gradient_and_information_with_few_neighbours():
         return VecchiaLikelihood(conditioning, parameters.setting(theta).description)
 
     setting = parameters.setting(theta)
-    slopes = likelihood(theta).slopes(setting.directions, 1)
+    slopes = likelihood(theta).score(setting.directions, 1)
     steps = 1e-5 * np.eye(len(theta))
     expected = [
         (likelihood(theta + h).value() - likelihood(theta - h).value()) / 2e-5 for h in steps

@@ -60,7 +60,7 @@ class Averager:
     ) -> tuple[Floats, Floats]:
         """The variance is the prior's, less |L⁻¹ k|², plus the square of the trend's error."""
         continuous = split_point_effects(self.solver.description)[0]
-        size = len(self.solver.samples)
+        size = len(system.samples)
         variances = nodes.variances(continuous, threads)
         means = system.coupling[0] @ drift
         starts = np.arange(0, size, _SAMPLES_IN_A_TASK)

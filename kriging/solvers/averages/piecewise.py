@@ -26,7 +26,7 @@ from ...runs import batches_of, members_of, sums_by
 from ..base import Solver
 from ..global_trend import GlobalTrend
 from ..index import Index
-from ..random_effects import Division, RandomEffect
+from ..random_effects import KernelSplit, RandomEffect
 from ..samples import Samples
 from ..targets import Scatter
 from ..weighted_sets import WeightedSets
@@ -72,12 +72,12 @@ class PiecewiseKriging:
     def _separate_random_effects(self) -> None:
         if is_plain(self._local, self._samples.domain.dims):
             return
-        division, functions = Division.of(self._local, self._samples)
-        if division.effects:
-            self._local = division.local
-            self._samples = replace(self._samples, noise=self._samples.noise + division.remainder)
+        split, functions = KernelSplit.of(self._local, self._samples)
+        if split.effects:
+            self._local = split.local
+            self._samples = replace(self._samples, noise=self._samples.noise + split.remainder)
             self._index = Index.along(self._local, self._samples)
-            self._effects = division.effects
+            self._effects = split.effects
             self._functions = functions
 
     @once

@@ -83,10 +83,10 @@ class Transform(ABC):
         return values + (new_mean - mean)
 
     def may_need_clamping(self, moments: Floats) -> bool:
-        """A quick test that is false only if `hold_back` would leave `moments` as they are."""
+        """A quick test that is false only if `clamp` would leave `moments` as they are."""
         return False
 
-    def hold_back(self, moments: Floats) -> bool:
+    def clamp(self, moments: Floats) -> bool:
         """Clamps the field's means and variances, in place, where the data's would explode.
 
         `moments` has shape (2, points). Returns whether anything was clamped.
@@ -102,7 +102,7 @@ class Transform(ABC):
             self.back_transform(table, scores, threads)
             return False
         moments = table[:2].copy()
-        is_clamped = self.hold_back(moments)
+        is_clamped = self.clamp(moments)
         self.back_transform(moments, np.zeros(0), threads)
         if len(scores):
             self.back_transform(table, scores, threads)
@@ -130,7 +130,7 @@ class Transform(ABC):
         for start in range(0, moments.shape[1], _BATCH):
             batch = moments[:, start : start + _BATCH]
             table = np.vstack([batch, np.empty((len(nodes), batch.shape[1]))])
-            self.hold_back(table[:2])
+            self.clamp(table[:2])
             self.back_transform(table, nodes, threads)
             series = rule @ (table[2:] - table[0])
             # The series is cut short, and is scaled to the variance that is known exactly.

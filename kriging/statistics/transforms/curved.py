@@ -107,7 +107,7 @@ class Curved(Transform):
         mean, variance = np.fmax.reduce(moments, axis=1, initial=-np.inf)
         return bool(variance > max_variance or mean + share * max(variance, 0) > max_mean)
 
-    def hold_back(self, moments: Floats) -> bool:
+    def clamp(self, moments: Floats) -> bool:
         """Clamps the field's moments so that the data's mean stays near or below the ceiling."""
         max_variance, max_mean, share = self._clamp()
         means, variances = moments

@@ -10,7 +10,6 @@ from scipy.stats import norm
 from strategies import layout
 
 import kriging as kg
-from kriging.posterior import simulation
 from kriging.solvers import limits
 
 FIELD = kg.Matern(1.5, 8, 1.5)
@@ -65,7 +64,7 @@ def test_asking_for_quantiles_leaves_the_variance_as_it_is():
 
 @pytest.mark.parametrize("few", [0, 5000])
 def test_polygons_are_drawn(monkeypatch, truth, few):
-    monkeypatch.setattr(simulation, "MAX_JOINT_TARGETS", few)
+    monkeypatch.setattr(limits, "MAX_JOINT_DRAW_TARGETS", few)
     found = lognormal().simulate(gpd.GeoSeries([*SHAPES, None, SHAPES[0]]), 1500, seed=0)
     for column, (_, _, draws) in zip(found.T, truth, strict=False):
         shares = [np.mean(draws < quantile) for quantile in np.quantile(column, LEVELS)]
@@ -76,7 +75,7 @@ def test_polygons_are_drawn(monkeypatch, truth, few):
 
 @pytest.mark.parametrize("few", [0, 5000])
 def test_no_nugget_reaches_the_draws_of_a_polygon(monkeypatch, few):
-    monkeypatch.setattr(simulation, "MAX_JOINT_TARGETS", few)
+    monkeypatch.setattr(limits, "MAX_JOINT_DRAW_TARGETS", few)
     model = kg.fit(SAMPLES, LOGS, kernel=kg.Gaussian(0.05, 50) + kg.Nugget(5))
     found = model.simulate(SHAPES, 3000, seed=0)
     expected = model.predict(SHAPES)
