@@ -56,7 +56,7 @@ def write(result: xr.Dataset | xr.DataArray | pd.DataFrame, path: str | os.PathL
         result.attrs = {}
     else:
         suffixes = GRID_SUFFIXES
-        result = _as_dataset(result)
+        result = _with_storable_labels(_as_dataset(result))
     output = checked_output(path, suffixes, inputs)
     if output.suffix.lower() not in suffixes:
         raise KrigingError(
@@ -65,12 +65,37 @@ def write(result: xr.Dataset | xr.DataArray | pd.DataFrame, path: str | os.PathL
         )
 
     file_format = FORMAT_BY_SUFFIX[output.suffix.lower()]
+    if isinstance(result, pd.DataFrame) and not file_format.keeps_index:
+        result = _with_index_as_columns(result)
     writer = resolve_name(file_format.writer)
     if file_format.edits_in_place:
         writer(result, output, inputs)
     else:
         with replacing(output, inputs) as draft:
             writer(result, draft)
+
+
+def _with_index_as_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """An index that has a name, or that is no mere numbering of the rows, is data."""
+    names = [name for name in table.index.names if name is not None]
+    is_numbering = not names and table.index.dtype.kind in "iu"
+    taken = {str(column).lower() for column in table.columns}
+    if is_numbering or any(str(name).lower() in taken for name in names):
+        return table
+    return table.reset_index()
+
+
+def _with_storable_labels(grid: xr.Dataset) -> xr.Dataset:
+    """Raster formats label their maps with numbers, text, or times that have no zone."""
+    labels = {}
+    for name, index in grid.indexes.items():
+        if isinstance(index.dtype, pd.DatetimeTZDtype):
+            local = index.tz_localize(None)
+            labels[name] = local if local.is_unique else index.tz_convert(None)
+        elif index.dtype.kind == "O" and index.inferred_type not in ("string", "empty"):
+            if not isinstance(index, pd.MultiIndex | xr.CFTimeIndex):
+                labels[name] = [str(label) for label in index]
+    return grid.assign_coords(labels) if labels else grid
 
 
 def _as_dataset(grid: xr.Dataset | xr.DataArray) -> xr.Dataset:

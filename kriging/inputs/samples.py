@@ -88,6 +88,14 @@ class InputData:
     space: Space
     training: TrainingData
 
+    @property
+    def files(self) -> list[Stamp]:
+        """The files that the samples and their covariates came from."""
+        stamps = inputs_of(self.source.frame, *(raster.source for raster in self.rasters.values()))
+        for variable in self.secondary:
+            stamps += variable.inputs
+        return stamps
+
     @classmethod
     def of(
         cls,

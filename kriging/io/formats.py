@@ -38,6 +38,8 @@ class Format:
     edits_in_place
         Whether the writer adds to an existing file, and so must keep that safe itself. It is then
         called with the result, the output's own path and the stamps of the result's inputs.
+    keeps_index
+        Whether it stores a table's index. Otherwise, an index that holds data becomes a column.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Format:
     sidecars: tuple[str, ...]
     stem_sidecars: tuple[str, ...] = ()
     edits_in_place: bool = False
+    keeps_index: bool = False
 
 
 # GIS programs keep a raster's statistics, attribute table, overviews and mask in these.
@@ -140,6 +143,7 @@ FORMATS = (
         suffixes=(".parquet",),
         writer="kriging.io.writers.parquet:write_parquet",
         sidecars=(),
+        keeps_index=True,
     ),
 )
 

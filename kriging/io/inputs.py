@@ -9,11 +9,12 @@ import xarray as xr
 
 from ..tables.provenance import PrivateAttribute, Stamp, provenance_of
 from .array_sources import source_of, sources_of
+from .marks import marks_of, set_mark, variables_of
 from .paths import stamps_at
 
 Result = TypeVar("Result", pd.DataFrame, xr.Dataset, xr.DataArray)
 
-_KEY = "kriging_inputs"  # in a table's attrs, or in the encoding of a grid's variables
+_KEY = "kriging_inputs"  # in a table's attrs, or among a grid's marks
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,6 @@ class _Inputs(PrivateAttribute):
 
     def __ne__(self, other: object) -> bool:
         return not self == other  # as dicts, any two would be equal
-
-
-def variables_of(grid: xr.Dataset | xr.DataArray) -> list[xr.Variable]:
-    """A grid's variables and its coordinates."""
-    if isinstance(grid, xr.Dataset):
-        return list(grid.variables.values())
-    return [grid.variable, *grid.coords.variables.values()]
 
 
 def inputs_of(*sources: object) -> list[Stamp]:
@@ -62,26 +56,20 @@ def _inputs_of_table(table: pd.DataFrame | pd.Series) -> list[Stamp]:
 
 
 def _inputs_of_grid(grid: xr.Dataset | xr.DataArray) -> list[Stamp]:
-    stamps = []
+    stamps = [stamp for mark in marks_of(grid, _KEY) for stamp in _recorded(mark)]
     files = {source_of(grid)}
     for variable in variables_of(grid):
-        stamps += _recorded(variable.encoding.get(_KEY))
         files.update(sources_of(variable))
     return stamps + stamps_at(*files)
 
 
 def with_inputs(result: Result, stamps: Iterable[Stamp]) -> Result:
-    """Marks a new table or grid, in place, as made from these files.
-
-    Each of a grid's variables and coordinates gets the mark, so that it survives picking one
-    variable, slicing and arithmetic.
-    """
+    """Marks a new table or grid, in place, as made from these files."""
     mark = _Inputs(tuple(dict.fromkeys(stamps)))
     if not mark.stamps:
         return result
     if isinstance(result, pd.DataFrame):
         result.attrs[_KEY] = mark
     else:
-        for variable in variables_of(result):
-            variable.encoding[_KEY] = mark
+        set_mark(result, _KEY, mark)
     return result

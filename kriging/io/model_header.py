@@ -78,6 +78,7 @@ class MemberEntry(Struct, omit_defaults=True):
     label: Name
     dated: bool = False  # the label is a date, in ISO 8601
     reason: str | None = None
+    zone: str | None = None  # the name of the date's time zone, if it has one
 
 
 class SeriesEntry(Struct):

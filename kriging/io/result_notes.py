@@ -11,11 +11,13 @@ import pandas as pd
 import xarray as xr
 
 from ..arrays import Floats
-from .inputs import Result, variables_of
+from ..errors import KrigingError
+from .inputs import Result
+from .marks import marks_of, set_mark
 
 ATTRIBUTE = "notes"  # in `attrs`: all the notes as one text, which every file format can hold
-_KEY = "kriging_notes"  # in a table's attrs or a variable's encoding: the notes one by one
-_LOG_KEY = "kriging_note_log"  # in the encoding of a lazy grid's variables
+_KEY = "kriging_notes"  # in a table's attrs or among a grid's marks: the notes one by one
+_LOG_KEY = "kriging_note_log"  # among a lazy grid's marks, and the topic of its workers' events
 
 _LOGS: "WeakValueDictionary[str, NoteLog]" = WeakValueDictionary()
 _LISTENING: "WeakSet[Any]" = WeakSet()  # the clients that receive their workers' notes
@@ -77,18 +79,17 @@ def _receive(event: tuple[float, list[str]]) -> None:
 
 def with_notes(result: Result, notes: Iterable[str], log: NoteLog | None = None) -> Result:
     """Gives a new table or grid its notes, in place, and a lazy grid the log of its chunks."""
-    notes = list(dict.fromkeys(notes))
-    if notes:
-        result.attrs[ATTRIBUTE] = " ".join(notes)
+    distinct = list(dict.fromkeys(notes))
+    if distinct:
+        result.attrs[ATTRIBUTE] = " ".join(distinct)
     if isinstance(result, pd.DataFrame):
-        if notes:
-            result.attrs[_KEY] = notes
+        if distinct:
+            result.attrs[_KEY] = distinct
         return result
-    for variable in variables_of(result):
-        if notes:
-            variable.encoding[_KEY] = notes
-        if log is not None:
-            variable.encoding[_LOG_KEY] = log
+    if distinct:
+        set_mark(result, _KEY, distinct)
+    if log is not None:
+        set_mark(result, _LOG_KEY, log)
     return result
 
 
@@ -96,6 +97,15 @@ class _ArrayWithNotes(np.ndarray[Any, Any]):
     """An array that has notes. What is computed from it is a plain array, or a number."""
 
     notes: tuple[str, ...] = ()
+
+    def __array_finalize__(self, original: object) -> None:
+        self.notes = getattr(original, "notes", ())
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return array_with_notes, (np.asarray(self), self.notes)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         plain = np.asarray(array)
@@ -112,7 +122,9 @@ def array_with_notes(array: Floats, notes: Iterable[str]) -> Floats:
     return noted
 
 
-def notes_of(result: pd.DataFrame | xr.Dataset | xr.DataArray | Floats) -> tuple[str, ...]:
+def notes_of(
+    result: pd.DataFrame | pd.Series | xr.Dataset | xr.DataArray | Floats,
+) -> tuple[str, ...]:
     """All that was left out or altered on the way to a result.
 
     These are the notes of the model, and then those that this prediction gave rise to. They are
@@ -121,8 +133,8 @@ def notes_of(result: pd.DataFrame | xr.Dataset | xr.DataArray | Floats) -> tuple
 
     Parameters
     ----------
-    result
-        A table, a grid or an array that a model made.
+    result : DataFrame, Series, Dataset, DataArray or ndarray
+        A table, a grid or an array that a model made, or one of its columns or variables.
 
     Returns
     -------
@@ -138,13 +150,21 @@ def notes_of(result: pd.DataFrame | xr.Dataset | xr.DataArray | Floats) -> tuple
     """
     if isinstance(result, np.ndarray):
         return result.notes if isinstance(result, _ArrayWithNotes) else ()
-    if isinstance(result, pd.DataFrame):
-        records = [result.attrs]
+    notes: list[str] = []
+    logs: set[Any] = set()
+    if isinstance(result, pd.DataFrame | pd.Series):
+        notes += result.attrs.get(_KEY, ())
+    elif isinstance(result, xr.Dataset | xr.DataArray):
+        marks: list[Any] = marks_of(result, _KEY)
+        notes += [note for mark in marks for note in mark]
+        logs.update(marks_of(result, _LOG_KEY))
     else:
-        records = [variable.encoding for variable in variables_of(result)]
-    notes = [note for record in records for note in record.get(_KEY, ())]
+        raise KrigingError(
+            f"notes_of takes a table, a grid or an array, not a {type(result).__name__}. A model, "
+            "a validation and a variogram have their notes as .notes."
+        )
     if not notes and result.attrs.get(ATTRIBUTE):  # as when a grid is read back from its file
         notes.append(str(result.attrs[ATTRIBUTE]))
-    for log in {record[_LOG_KEY] for record in records if _LOG_KEY in record}:
+    for log in logs:
         notes += log.read()
     return tuple(dict.fromkeys(notes))

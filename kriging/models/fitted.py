@@ -10,7 +10,6 @@ from ..arrays import Floats
 from ..inputs.grids import GridPlanner
 from ..inputs.samples import InputData
 from ..inputs.targets import TargetReader
-from ..io.inputs import inputs_of
 from ..kernels import Kernel
 from ..notes import add_note
 from ..posterior.predictor import Predictor
@@ -92,11 +91,7 @@ class FittedModel:
     @property
     def input_files(self) -> list[Stamp]:
         """The files that the model was made from, which no result may replace."""
-        rasters = [raster.source for raster in self.predictor.rasters.values()]
-        stamps = inputs_of(self.input_data.source.frame, *rasters)
-        for variable in self.input_data.secondary:
-            stamps += variable.inputs
-        return stamps
+        return self.input_data.files
 
     @property
     def notes_with_caution(self) -> tuple[str, ...]:

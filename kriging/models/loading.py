@@ -212,7 +212,11 @@ class _Unpacker:
 def _series(entry: SeriesEntry, fits: list[FittedModel]) -> ModelSeries:
     reasons = {}
     for member in entry.members:
-        label = pd.Timestamp(member.label) if member.dated else member.label
+        label: Any = member.label
+        if member.dated:
+            label = pd.Timestamp(label)
+        if member.dated and member.zone is not None:
+            label = label.tz_convert(member.zone)
         reasons[label] = member.reason
     empty = {label: reason for label, reason in reasons.items() if reason is not None}
     fitted_labels = [label for label in reasons if label not in empty]

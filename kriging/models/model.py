@@ -222,7 +222,9 @@ class Model(Interpolator[Validation]):
             `Basis` or `RadialBasis` that the kernel adds are among them.
         """
         with single_threaded_blas():
-            return weights_of(self._predictor, self.kernel)
+            weights = weights_of(self._predictor, self.kernel)
+        with_inputs(weights.covariance, self._input_files)
+        return weights
 
     def covariance(
         self, targets: Places, *, x: Hashable = None, y: Hashable = None, crs: CRSLike | None = None

@@ -54,7 +54,9 @@ def series_entry(
     members = []
     for label in labels:
         if isinstance(label, pd.Timestamp | np.datetime64):
-            members.append(MemberEntry(pd.Timestamp(label).isoformat(), True, empty.get(label)))
+            date = pd.Timestamp(label)
+            zone = getattr(date.tzinfo, "key", None) or getattr(date.tzinfo, "zone", None)
+            members.append(MemberEntry(date.isoformat(), True, empty.get(label), zone))
         else:
             members.append(MemberEntry(label, False, empty.get(label)))
     return SeriesEntry(by, members, list(notes))

@@ -33,5 +33,6 @@ def validate(fitted: FittedModel, options: FoldOptions) -> Validation:
             options.keep_secondary,
         )
         check_conditioning(fitted.predictor)
-    with_inputs(validation.outliers, fitted.input_files)
+    for table in validation.table, validation.outliers:
+        with_inputs(table, fitted.input_files)
     return replace(validation, notes=(*validation.notes, *sorted(notes)))

@@ -57,7 +57,9 @@ class Weights:
             A row for each coefficient, with the columns `estimate` and `standard_error`.
         """
         errors = np.sqrt(np.maximum(np.diag(self.covariance), 0))
-        return pd.DataFrame({"estimate": self.mean, "standard_error": errors})
+        table = pd.DataFrame({"estimate": self.mean, "standard_error": errors})
+        table.attrs = self.covariance.attrs  # they name the files that it must not replace
+        return table
 
     def __repr__(self) -> str:
         return repr(self.table)

@@ -116,6 +116,25 @@ def coordinates_in(
     return values, bool(np.isfinite(values[unreadable]).any())
 
 
+def tidied_labels(cells: pd.Series) -> pd.Series:
+    """Labels as a file would give them: without spaces round them, and all text if any is.
+
+    A categorical column stays as it is.
+    """
+    if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells
+    distinct = cells.dropna().unique()
+    if not any(isinstance(label, str) for label in distinct):
+        return cells
+    spellings = {
+        label: label.strip() if isinstance(label, str) else str(label).removesuffix(".0")
+        for label in distinct
+    }
+    if all(label == spelling for label, spelling in spellings.items()):
+        return cells
+    return cells.map(spellings)
+
+
 def labels_in(
     frame: pd.DataFrame, name: Hashable, role: str, read_options: ReadOptions
 ) -> pd.Series:
@@ -135,8 +154,8 @@ def labels_in(
 
     missing = list(filter(is_missing, cells.dropna().unique()))
     if missing:
-        return cells.mask(cells.isin(missing))
-    return cells
+        cells = cells.mask(cells.isin(missing))
+    return tidied_labels(cells)
 
 
 def _are_plain_codes(cells: pd.Series) -> bool:
@@ -234,7 +253,7 @@ def spelt_like(entries: NDArray[Any], known: NDArray[Any]) -> NDArray[Any]:
     """Classes as the `known` ones are spelt, where one table has 1 and the other "1"."""
     if known.dtype != object:
         return entries
-    classes = {str(label).removesuffix(".0"): label for label in pd.unique(known)}
+    classes = {str(label).strip().removesuffix(".0"): label for label in pd.unique(known)}
     codes, distinct = pd.factorize(entries)
-    spelt = [classes.get(str(label).removesuffix(".0"), label) for label in distinct]
+    spelt = [classes.get(str(label).strip().removesuffix(".0"), label) for label in distinct]
     return pd.Series([*spelt, None], dtype=object).to_numpy()[codes]

@@ -134,14 +134,21 @@ def require_one_zone(frame: pd.DataFrame, rows: Booleans) -> None:
             )
 
 
-def require_one_unit(frame: pd.DataFrame, rows: Booleans) -> None:
-    """Refuses rows to which a column gives several units of measurement."""
+def several_units(frame: pd.DataFrame, rows: Booleans) -> str | None:
+    """Says so, if a column gives some rows several units of measurement."""
     for name, units in _distinct_entries(frame, _UNIT_NAME, rows).items():
         if len(units) > 1 and all(re.fullmatch(_UNIT, unit) for unit in units):
-            raise KrigingError(
-                f"The column {name!r} gives the samples several units, {listing(units)}. Convert "
-                "them to one, map each kind by itself with by=, or rename that column."
-            )
+            return f"The column {name!r} gives the samples several units, {listing(units)}."
+    return None
+
+
+def require_one_unit(frame: pd.DataFrame, rows: Booleans) -> None:
+    """Refuses rows to which a column gives several units of measurement."""
+    if finding := several_units(frame, rows):
+        raise KrigingError(
+            f"{finding} Convert them to one, map each kind by itself with by=, or rename that "
+            "column."
+        )
 
 
 def _strays(positions: Floats) -> Booleans:

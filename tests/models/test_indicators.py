@@ -70,6 +70,16 @@ def test_an_areas_share_is_the_mean_of_the_map(jura, kind):
         assert_allclose(cell[names].to_dataarray().squeeze(), fine, atol=0.003)
 
 
+@pytest.mark.parametrize("respell", [int, lambda code: f" {code} "])
+def test_two_spellings_of_a_label_are_one_class(meuse, respell):
+    codes = meuse.soil.astype(str)
+    mixed = pd.concat([codes[:80], codes[80:].map(respell)])
+    expected = kg.fit_indicators(meuse.assign(soil=codes), "soil", kernel="Exponential(0.2, 300)")
+    model = kg.fit_indicators(meuse.assign(soil=mixed), "soil", kernel="Exponential(0.2, 300)")
+    assert model.classes == ("1", "2", "3")
+    assert model.grid(400).equals(expected.grid(400))
+
+
 def test_indicators_refuse_results_that_they_cannot_give(meuse):
     model = kg.fit_indicators(meuse, "soil", kernel="Exponential(0.2, 300)")
     with pytest.raises(kg.KrigingError, match="Leave out quantiles"):

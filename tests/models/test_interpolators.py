@@ -158,6 +158,16 @@ def test_draws_and_covariances_have_notes_too(samples, land_use):
     (note,) = kg.notes_of(model.predict(FAR))
     for result in model.simulate(FAR), model.covariance(FAR), model.simulate(400):
         assert kg.notes_of(result) == (note,)
+        assert kg.notes_of(pickle.loads(pickle.dumps(result.copy()))) == (note,)
+    assert kg.notes_of(model.predict(FAR).prediction) == (note,)
+
+
+@pytest.mark.parametrize("chunks", [None, 6])
+def test_xarray_takes_a_grids_own_encoding(fit, data, tmp_path, chunks):
+    surface = fit(data / "meuse.gpkg", kernel=KERNEL).grid(400, chunks=chunks)
+    encoding = {name: surface[name].encoding | {"zlib": True} for name in surface}
+    surface.to_netcdf(tmp_path / "a.nc", encoding=encoding)
+    xr.testing.assert_allclose(xr.load_dataset(tmp_path / "a.nc"), surface)
 
 
 def test_a_model_does_not_follow_changes_to_its_inputs(samples):

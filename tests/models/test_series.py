@@ -3,6 +3,7 @@ import pickle
 import tracemalloc
 
 import dask
+import geopandas as gpd
 import numpy as np
 import oracle
 import pandas as pd
@@ -253,3 +254,60 @@ def test_a_dry_day_is_a_flat_map(transform):
     )
     assert abs(maps.isel(date=0).to_dataarray()).max() < 1e-12 < maps.variance[1].min()
     assert "all the same" in maps.notes[0].item()
+
+
+def test_no_area_exceeds_zero_on_a_dry_day():
+    dry = TABLE.assign(rain=TABLE.rain.where(TABLE.date != DAYS[0], 0))
+    model = kg.fit_each(dry, "rain", by="date", kernel="Exponential()")["2020-01-30"]
+    assert model.predict([[50, 50]], block=2, exceeds=0).p_above_0.item() == 0
+    polygon = gpd.GeoSeries([shapely.box(0, 0, 90, 90)])
+    assert model.predict(polygon, exceeds=[-1, 0]).iloc[0, 2:4].tolist() == [1, 0]
+
+
+def test_dates_in_different_units_are_refused_and_substances_noted():
+    table = TABLE.assign(Units=np.where(TABLE.date == DAYS[0], "mg/l", "ug/l"))
+    serial = (table.date - pd.Timestamp("1899-12-30")).dt.days
+    for dates in table.date, serial:
+        with pytest.raises(kg.KrigingError, match="different dates could not be compared"):
+            kg.fit_each(table.assign(date=dates), "rain", by="date", kernel=KERNEL)
+    table["substance"] = np.where(TABLE.date == DAYS[0], "lead ", "zinc")
+    series = kg.fit_each(table, "rain", by="substance", kernel=KERNEL)
+    assert list(series) == ["lead", "zinc"]
+    assert "several units" in series.notes[0]
+
+
+@pytest.mark.parametrize("suffix", [".nc", ".zarr"])
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        (TABLE.date.dt.tz_localize("Europe/Madrid"), list(DAYS)),
+        (pd.cut(TABLE.date.dt.day, [0, 15, 31]), ["(0, 15]", "(15, 31]"]),
+    ],
+)
+def test_any_labels_are_written(tmp_path, suffix, labels, expected):
+    cube = kg.krige(TABLE.assign(day=labels), "rain", by="day", kernel=KERNEL, resolution=25)
+    kg.write(cube, tmp_path / f"a{suffix}")
+    stored = xr.load_dataset(tmp_path / f"a{suffix}")
+    assert list(stored.indexes["day"]) == expected
+    assert_allclose(stored.prediction, cube.prediction)
+
+
+def test_a_saved_series_keeps_its_time_zone(tmp_path):
+    table = TABLE.assign(date=TABLE.date.dt.tz_localize("Europe/Madrid"))
+    series = kg.fit_each(table, "rain", by="date", kernel=KERNEL)
+    series.save(tmp_path / "a.kriging")
+    assert [str(day.tz) for day in kg.load(tmp_path / "a.kriging")] == ["Europe/Madrid"] * 4
+
+
+def test_no_table_of_a_model_replaces_the_samples_or_loses_its_labels(tmp_path):
+    path = tmp_path / "rain.csv"
+    TABLE.to_csv(path, index=False)
+    series = kg.fit_each(path, "rain", by="date", kernel=KERNEL)
+    validation = series.cross_validate()
+    model = series[DAYS[0]]
+    tables = [validation.scores, validation.members[DAYS[0]].table, model.weights().table]
+    for table in *tables, model.variogram().table, kg.variogram(path, "rain").table:
+        with pytest.raises(kg.KrigingError, match="input"):
+            kg.write(table, path)
+    kg.write(validation.scores, tmp_path / "scores.csv")
+    assert pd.read_csv(tmp_path / "scores.csv", parse_dates=["date"]).date.tolist() == list(DAYS)

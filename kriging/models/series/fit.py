@@ -10,9 +10,10 @@ from ...errors import ConstantValuesError, KrigingError, counted, listing
 from ...inputs.arguments import Table
 from ...io.reading import read_table
 from ...kernels import Nugget
-from ...tables.columns import column
+from ...tables.columns import column, tidied_labels
 from ...tables.dates import as_dates
 from ...tables.locations import Layout
+from ...tables.plausibility import several_units
 from ...tables.provenance import row_labels
 from ...tables.read_options import ReadOptions
 from ...tables.shared_options import settled_options
@@ -37,7 +38,7 @@ def _labels_of(table: pd.DataFrame, by: Hashable) -> pd.Series:
     Text that spells dates becomes dates. Among those, a word that stands only once, as in a last
     row called "Total", is no label.
     """
-    labels = column(table, by, "by")
+    labels = tidied_labels(column(table, by, "by"))
     if labels.dtype.kind != "O":
         return labels
     labels = labels.mask(labels.astype(str).str.strip() == "")
@@ -63,14 +64,27 @@ def _split(
         raise KrigingError("With by, value must be one column's name.")
     labels = _labels_of(table, by)
     members = {label: (rows, value) for label, rows in table.groupby(labels.to_numpy())}
+    notes = _notes_on_units(table, labels, by)
     unlabelled = row_labels(table)[labels.isna()]
-    if len(unlabelled) == 0:
-        return members, []
-    if not members:
-        raise KrigingError(f"The column {by!r} is empty. Give another as by=.")
-    return members, [
-        f"Left out {counted(len(unlabelled), 'row')} with no {by!r}: {listing(unlabelled)}."
-    ]
+    if len(unlabelled):
+        if not members:
+            raise KrigingError(f"The column {by!r} is empty. Give another as by=.")
+        rows = counted(len(unlabelled), "row")
+        notes.append(f"Left out {rows} with no {by!r}: {listing(unlabelled)}.")
+    return members, notes
+
+
+def _notes_on_units(table: pd.DataFrame, labels: pd.Series, by: Hashable) -> list[str]:
+    """Substances may each have a unit. The dates of one variable may not, as they are compared."""
+    finding = several_units(table, labels.notna().to_numpy())
+    if finding is None:
+        return []
+    if labels.dtype.kind != "O" and as_dates(labels, f"the column {by!r}") is not None:
+        raise KrigingError(
+            f"{finding} The maps of different dates could not be compared. Convert the values to "
+            "one unit, or rename that column."
+        )
+    return [f"{finding} Each member's results are in the unit of its own rows."]
 
 
 def _settled_for_all(

@@ -108,6 +108,10 @@ class ModelSeries(dict[Hashable, Model], Interpolator[SeriesValidation]):
         self._table_notes = tuple(notes)
 
     def __missing__(self, label: Hashable) -> Model:
+        if isinstance(label, str):  # a date, as its column spells it
+            for member in self.labels:
+                if isinstance(member, pd.Timestamp) and label_text(member) == label:
+                    return self[member]
         if label in self.empty:
             raise KeyError(str(EmptyMember.of(label, self.empty[label])))
         raise KeyError(label)
@@ -211,5 +215,6 @@ class ModelSeries(dict[Hashable, Model], Interpolator[SeriesValidation]):
         tables = {label: validation.table for label, validation in members.items()}
         scores = pd.DataFrame([validation.scores for validation in members.values()], list(members))
         scores = scores.reindex(list(self.labels)).rename_axis(self.dimension)
+        with_inputs(scores, self._input_files)
         table = stacked(tables, self.dimension)
         return SeriesValidation(members, table, scores, tuple(sorted(notes)))

@@ -13,6 +13,7 @@ from ...duplicates import label_places
 from ...errors import KrigingError, finite_number, positive_number, random_seed
 from ...geography.crs import length_unit
 from ...inputs.samples import InputData
+from ...io.inputs import with_inputs
 from ...statistics.lags import Bins, Pairing
 from .directions import angle_columns, unit_vectors
 from .result import Variogram, require_few_bins
@@ -95,6 +96,7 @@ def variogram_of(
     columns = {name: np.repeat(degrees, bins.count) for name, degrees in angles.items()}
     columns |= {"pairs": pairs.astype(np.int64), "distance": distances, "gamma": gamma}
     table = pd.DataFrame({name: column[pairs > 0] for name, column in columns.items()})
+    with_inputs(table, input_data.files)
     return Variogram(table, input_data.observed.name, tuple(notes), bins, pairing, domain, space)
 
 

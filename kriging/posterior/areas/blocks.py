@@ -106,7 +106,7 @@ def _fill_small_blocks(
     if predictor.transform.is_identity:
         known_mean = np.broadcast_to(predictor.trend.known_mean(on_earth), len(sites))
         table[0] += known_mean.reshape(shape) @ weights
-        outputs.fill(table, predictor.transform, 0.0, threads)
+        outputs.fill(table, predictor.transform, predictor.samples.spreads[0], threads)
         out[:, chosen[small]] = table[:, small]
     elif len(small):
         no_field = np.empty((0, len(sites)))

@@ -195,7 +195,7 @@ def _untransformed_outputs(areas: Areas, kriged: KrigedAreas, outputs: Outputs) 
     if predictor.solver.is_windowed:
         kriged = replace(kriged, departures=kriged.departures + table[0] - means)
     table[1] = kriged.squared_errors + error_variances
-    outputs.fill(table, predictor.transform, 0.0, areas.threads)
+    outputs.fill(table, predictor.transform, predictor.samples.spreads[0], areas.threads)
     return table
 
 
