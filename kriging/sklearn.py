@@ -1,5 +1,7 @@
 """Kriging as a scikit-learn regressor."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -73,7 +75,7 @@ class KrigingRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.threads = threads
         self.fit_options = fit_options
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> "KrigingRegressor":
+    def fit(self, X: ArrayLike, y: ArrayLike) -> KrigingRegressor:
         """Fits the model.
 
         Parameters

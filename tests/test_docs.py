@@ -117,7 +117,7 @@ CONSTANTS = {
         ("# characters", "expressions.LONGEST_TEXT"),
         ("# bins", "models.variogram.result.MAX_BINS"),
         ("Past # pairs", "models.variogram.binning.DEFAULT_MAX_PAIRS"),
-        ("# columns", "io.delimited.MOST_COLUMNS"),
+        ("# columns", "io.readers.delimited.MOST_COLUMNS"),
         ("contour levels | #; #", "io.writers.bands.MOST_BANDS", "exports.contours.MOST_LEVELS"),
         ("Coordinates below #", "arrays.LARGEST_COORDINATE"),
         ("from 1e-60 to #", "arrays.LARGEST_VALUE"),

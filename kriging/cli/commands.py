@@ -13,9 +13,8 @@ from ..io.formats import GRID_SUFFIXES, PICTURE_SUFFIXES, TABLE_SUFFIXES
 from ..models.options import OPTIONS
 from ..models.series.model import SeriesValidation, stacked
 from ..tables.geometries import has_geometry
-from ..tables.provenance import row_labels
 from .job import Job
-from .options import BINS, BINS_SUFFIXES, DRAWS, FOLDS, GOAL, MAP, RESULTS, names_of
+from .options import BINS, DRAWS, FOLDS, GOAL, MAP, RESULTS, names_of
 from .outputs import draw, is_picture, write_maps, write_report, write_tables
 
 MAX_CELLS_IN_MEMORY = 1 << 22  # a larger map is streamed to its file
@@ -119,7 +118,7 @@ def run_fit(job: Job) -> None:
 
 def run_variogram(job: Job) -> None:
     """Prints the empirical variogram, with a saved model's kernel or one that is fitted to it."""
-    job.reserve_outputs(BINS_SUFFIXES, required=False)
+    job.reserve_outputs(TABLE_SUFFIXES + PICTURE_SUFFIXES, required=False)
     job.reserve(job.given("map").values(), PICTURE_SUFFIXES)
     bins = job.given(*names_of(BINS))
     kernel = None
@@ -150,8 +149,7 @@ def _with_rows(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     """A validation's table with each sample's place, and its row in the file."""
     if not has_geometry(table):
         table = table.set_geometry(model.samples.geometry.array)
-    source = model.fitted.input_data.source
-    return table.set_axis(row_labels(source.frame)[source.kept]).reset_index(names="row")
+    return table.set_axis(model.fitted.sample_rows).reset_index(names="row")
 
 
 def _validation_table(model: Any, validation: Any) -> pd.DataFrame:

@@ -84,8 +84,9 @@ class Job:
 
     def refuse(self, names: Iterable[str], reason: str) -> None:
         """Raises an error if the user gave any of these options."""
-        for name in self.given(*names):
-            raise KrigingError(f"{flag_of(name)} does not go with {reason}.")
+        given = list(self.given(*names))
+        if given:
+            raise KrigingError(f"{flag_of(given[0])} does not go with {reason}.")
 
     def _named_files(self, option: str) -> dict[str, Any]:
         files: dict[str, Any] = {}

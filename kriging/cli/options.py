@@ -8,7 +8,6 @@ from .. import __version__
 from ..io.formats import GRID_SUFFIXES, PICTURE_SUFFIXES, TABLE_SUFFIXES, in_words
 from ..models.options import OPTIONS
 
-BINS_SUFFIXES = ".csv", ".parquet", *PICTURE_SUFFIXES
 _GRIDS = in_words(GRID_SUFFIXES)
 _TABLES = in_words(TABLE_SUFFIXES)
 _PICTURES = in_words(PICTURE_SUFFIXES)
@@ -252,7 +251,7 @@ _VARIOGRAM = Command(
             *BINS,
         ),
         "output": _outputs(
-            f"the table or its plot: {in_words(BINS_SUFFIXES)}",
+            f"the table, such as a .csv; or its plot: {_PICTURES}",
             Argument("--map", metavar="FILE", help="a picture of the variogram map"),
         ),
     },

@@ -31,6 +31,7 @@ TOLERANCE = 2e-6
 _NEAR_RANGES = 64
 _CHECKS = np.array([-0.5, 0.0, 0.49])  # in each piece, away from the nodes
 _ROUND_OFF = 1e-9  # of a correlation; a judgement
+_ZERO = 1e-15  # a compact correlation is this small beyond its range, whatever its round-off
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ def _measured_traits(function: Correlation, profile: Floats, label: str) -> Trai
     power = np.log2(farther / nearer) if min(nearer, farther) > 0 else 2.0
     return replace(
         traits_of(Family.TABULATED),
-        is_compact=bool(np.abs(profile[distances >= 1]).max() < 1e-15),
+        is_compact=bool(np.abs(profile[distances >= 1]).max() < _ZERO),
         oscillates=bool(np.diff(profile).max() > _ROUND_OFF),
         has_cusp=traits_of(Family.TABULATED, power / 2).has_cusp,
         is_smooth=traits_of(Family.STABLE, power).is_smooth,

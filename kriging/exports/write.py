@@ -92,9 +92,10 @@ def _with_storable_labels(grid: xr.Dataset) -> xr.Dataset:
         if isinstance(index.dtype, pd.DatetimeTZDtype):
             local = index.tz_localize(None)
             labels[name] = local if local.is_unique else index.tz_convert(None)
-        elif index.dtype.kind == "O" and index.inferred_type not in ("string", "empty"):
-            if not isinstance(index, pd.MultiIndex | xr.CFTimeIndex):
-                labels[name] = [str(label) for label in index]
+        elif isinstance(index, pd.MultiIndex | xr.CFTimeIndex):
+            continue
+        elif index.dtype.kind == "O" and index.inferred_type != "string":
+            labels[name] = [str(label) for label in index]
     return grid.assign_coords(labels) if labels else grid
 
 

@@ -152,7 +152,9 @@ def _raster_at_samples(
     what = f"The raster of {name!r}"
     if raster.untagged and not raster.categorical:
         # A sample that lies on a code is refused, just as if the code were in a column.
-        as_stored = replace(raster, categorical=True, read_options=ReadOptions(trusting=True))
+        as_stored = replace(
+            raster, categorical=True, read_options=ReadOptions(keep_all_numbers=True)
+        )
         cells = as_stored.at(locations.coordinates, locations.crs, threads)
         values = np.where(np.isin(cells, raster.untagged), cells, values)
     if len(values) and np.isnan(values).all():
@@ -323,7 +325,7 @@ def read_samples(
     input_data = InputData.of(
         source, locations.layout, observed, others, rasters, locations.crs, distances, threads
     )
-    if locations.from_table and not read_options.trusting:
+    if locations.from_table and not read_options.keep_all_numbers:
         training = input_data.training
         ground = training.raw.domain.ground(training.positions[:, : len(observed.values)])
         require_no_strays(ground, observed.coordinates, source.frame, observed.kept)

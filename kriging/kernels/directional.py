@@ -67,8 +67,8 @@ class Directional(OnAxes):
 class Stationary(Directional):
     """A sill times a correlation function of the distance in ranges.
 
-    A subclass sets `family`. One with a shape parameter also sets `shape_bounds`, and gives its
-    structure that shape.
+    A subclass sets `family`. One with a shape parameter also has a field for it, and names that in
+    `shape_bounds`. The core's formula then reads it as `structure.shape`.
     """
 
     sill: float | None = None
@@ -103,4 +103,6 @@ class Stationary(Directional):
         """The structure on all the axes of `domain`, before it is stretched."""
         assert self.sill is not None
         assert self.range is not None
-        return Structure(self.family, range(domain.dims), self.sill, self.range)
+        shapes = [getattr(self, name) for name in self.shape_bounds]
+        shape = shapes[0] if shapes else 0.0
+        return Structure(self.family, range(domain.dims), self.sill, self.range, shape)

@@ -145,6 +145,7 @@ class RadialKernel(Stationary):
         tabulation = _tabulation_of(self._unit_kernel())
         return replace(
             super().isotropic_structure(domain),
+            shape=0.0,  # the table holds the shapes
             table=tabulation.table,
             table_unit=TABLE_UNIT,
             table_traits=tabulation.traits,

@@ -169,7 +169,7 @@ class Matern(Stationary):
     def isotropic_structure(self, domain: Domain) -> Structure:
         """A closed form where `nu` has one, and otherwise a table."""
         assert self.nu is not None
-        structure = replace(super().isotropic_structure(domain), shape=self.nu)
+        structure = super().isotropic_structure(domain)
         if self.nu in _MATERN_CLOSED_FORMS:
             return replace(structure, family=_MATERN_CLOSED_FORMS[self.nu])
         return replace(structure, table=matern_table(self.nu))
@@ -227,11 +227,6 @@ class Stable(Stationary):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_parameter(self, "exponent", most=2)
-
-    def isotropic_structure(self, domain: Domain) -> Structure:
-        """The structure whose shape is the exponent."""
-        assert self.exponent is not None
-        return replace(super().isotropic_structure(domain), shape=self.exponent)
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,5 +1,7 @@
 """`fit`: from a table of measurements to a `Model`."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 from collections.abc import Hashable, Sequence
 
 from numpy.typing import ArrayLike

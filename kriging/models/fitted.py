@@ -13,9 +13,9 @@ from ..inputs.targets import TargetReader
 from ..kernels import Kernel
 from ..notes import add_note
 from ..posterior.predictor import Predictor
-from ..solvers.shelf import Shelf
+from ..solvers.factor_cache import FactorCache
 from ..statistics.trends import TrendArgument
-from ..tables.provenance import Stamp
+from ..tables.provenance import Stamp, row_labels
 from ..tables.source import with_points
 from .options import FitOptions
 from .variogram import Variogram, variogram_of
@@ -107,6 +107,12 @@ class FittedModel:
         table = pd.DataFrame({name: observed.values}, index)
         return with_points(table, observed.coordinates, self.predictor.space.crs)
 
+    @property
+    def sample_rows(self) -> pd.Index:
+        """What messages call the rows that were used: their numbers in the file, or their index."""
+        source = self.input_data.source
+        return row_labels(source.frame)[source.kept]
+
     def variogram(self, **bins: Any) -> Variogram:
         """The variogram of the main variable's residuals, in transformed units."""
         samples = self.predictor.samples
@@ -120,9 +126,9 @@ class FittedModel:
         """The same model with these notes, each once, in place of its own."""
         return replace(self, notes=tuple(dict.fromkeys(notes)))
 
-    def on_shelf(self, shelf: Shelf) -> "FittedModel":
-        """The same model, whose factor is kept only until others on the shelf need the room."""
-        return replace(self, predictor=replace(self.predictor, shelf=(shelf, self.kernel)))
+    def with_cache(self, cache: FactorCache) -> "FittedModel":
+        """The same model, whose factor is kept only until others in the cache need the room."""
+        return replace(self, predictor=replace(self.predictor, cache=(cache, self.kernel)))
 
 
 def check_conditioning(predictor: Predictor) -> None:

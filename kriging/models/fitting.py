@@ -279,7 +279,7 @@ def _settled_options(
         crs = CRS(crs).to_string()
     read_options = plan.read_options
     missing: list[Any] | None = [*read_options.codes, *read_options.words]
-    if not (missing or read_options.trusting):
+    if not (missing or read_options.keep_all_numbers):
         missing = None
     settled: dict[str, Any] = {
         "kernel": kernel,

@@ -1,5 +1,7 @@
 """Indicator kriging: the probabilities of classes, or of exceeding thresholds."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,7 +21,7 @@ from ..io.reading import read_table
 from ..posterior.indicators import IndicatorSet, as_probabilities
 from ..posterior.outputs import Outputs, exceedance_name
 from ..posterior.sites import Sites
-from ..solvers.shelf import Shelf
+from ..solvers.factor_cache import FactorCache
 from ..tables.columns import labels_in, measurements
 from ..tables.read_options import ReadOptions
 from ..tables.source import table_on
@@ -85,9 +87,9 @@ class Indicators(Interpolator[IndicatorValidation]):
     def __init__(
         self, name: str, fits: Mapping[str, FittedModel], classes: tuple[Hashable, ...]
     ) -> None:
-        shelf = Shelf()
+        cache = FactorCache()
         self._name = name
-        self._members = {label: fitted.on_shelf(shelf) for label, fitted in fits.items()}
+        self._members = {label: fitted.with_cache(cache) for label, fitted in fits.items()}
         self._classes = classes
 
     @property

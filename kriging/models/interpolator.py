@@ -1,5 +1,7 @@
 """What a model, a set of indicators and a series all do."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Generic, Protocol, TypeVar

@@ -1,5 +1,7 @@
 """`krige`: from points to a map in one call."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 from collections.abc import Hashable
 from typing import Any
 

@@ -1,5 +1,7 @@
 """From a file back to its models. Each is fitted again, with nothing left to choose."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 import os
 from collections.abc import Hashable
 from dataclasses import replace
@@ -80,8 +82,11 @@ def _method_rule(entry: ModelEntry, plan: FitPlan) -> MethodRule:
 
 
 def _plan_of(entry: ModelEntry, threads: int | None) -> FitPlan:
-    for name in entry.options.keys() - OPTIONS.keys():
-        raise NewerFileError(f"uses the option {name!r}, which is new. Upgrade the package.")
+    unknown = entry.options.keys() - OPTIONS.keys()
+    if unknown:
+        raise NewerFileError(
+            f"uses the option {min(unknown)!r}, which is new. Upgrade the package."
+        )
     plan = FitPlan.of(replace(FitOptions(**entry.options), threads=threads))
     if plan.kernel is None or plan.kernel.free_parameters:
         raise ValueError("its kernel is incomplete")

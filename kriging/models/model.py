@@ -1,5 +1,7 @@
 """A fitted model of one variable, and what users ask of it."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -58,6 +60,9 @@ class Model(Interpolator[Validation]):
 
     It never changes, so it can be shared between threads, and it can be pickled. Printing it shows
     the arguments of `fit` that give it again.
+
+    `predict` and `grid` give the prediction and its variance, and `cross_validate` checks them.
+    `simulate` draws fields, and `suggest` picks further sites. `plot`, `report` and `save` keep it.
 
     Attributes
     ----------
@@ -365,8 +370,8 @@ class Model(Interpolator[Validation]):
         return self._finished(table, notes, candidates, area)
 
     def plot(
-        self, surface: xr.Dataset | None = None, *, axes: "list[Axes] | None" = None
-    ) -> list["Axes"]:
+        self, surface: xr.Dataset | None = None, *, axes: list[Axes] | None = None
+    ) -> list[Axes]:
         """Draws the prediction and its standard deviation, with the samples.
 
         Parameters

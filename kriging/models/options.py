@@ -53,7 +53,7 @@ class Option:
     command_line: Mapping[str, Any]
     always_printed: bool = False
     implied: tuple[object, ...] = ()
-    for_variogram: bool = True
+    for_variogram: bool = False
 
 
 def _option(
@@ -63,7 +63,7 @@ def _option(
     *,
     always_printed: bool = False,
     implied: tuple[object, ...] = (),
-    for_variogram: bool = True,
+    for_variogram: bool = False,
     **command_line: str | list[str] | Callable[[str], object],
 ) -> Any:
     option = Option(group, {"help": help, **command_line}, always_printed, implied, for_variogram)
@@ -82,12 +82,12 @@ class FitOptions:
         "model",
         "such as 'Spherical(range=900) + Nugget()'; what it leaves out is estimated",
         always_printed=True,
-        for_variogram=False,
     )
     trend: TrendArgument = _option(
         "auto",
         "model",
         "constant, linear, quadratic or a known mean",
+        for_variogram=True,
         always_printed=True,
         type=number_or_text,
     )
@@ -95,17 +95,22 @@ class FitOptions:
         "auto",
         "model",
         "none, log, boxcox or normal_score; in cokriging, give it again for each further variable",
+        for_variogram=True,
         always_printed=True,
         action="append",
     )
     covariates: Covariates | None = _option(
-        None, "model", "a column, or NAME=RASTER", nargs="+", metavar="COVARIATE"
+        None,
+        "model",
+        "a column, or NAME=RASTER",
+        for_variogram=True,
+        nargs="+",
+        metavar="COVARIATE",
     )
     secondary: SecondaryVariables | None = _option(
         None,
         "model",
         "for cokriging: a column, or COLUMN=FILE",
-        for_variogram=False,
         nargs="+",
         metavar="COLUMN",
     )
@@ -113,63 +118,83 @@ class FitOptions:
         0.0,
         "model",
         "the variance of the measurement error: a number, a column or 'fit'",
-        for_variogram=False,
         type=number_or_text,
     )
     neighbors: str | int | Neighborhood = _option(
         "auto",
         "model",
         "auto, all, a number, or such as 'Neighborhood(max=16, radius=250)'",
-        for_variogram=False,
     )
-    likelihood: str = _option("reml", "model", "reml or ml", for_variogram=False)
+    likelihood: str = _option("reml", "model", "reml or ml")
     distances: str = _option(
         "auto",
         "model",
         "grid, ground or raw: whether to measure in the projection's plane or on the globe",
+        for_variogram=True,
         implied=("grid",),
     )
     x: Hashable = _option(
-        None, "samples", "eastings or longitudes, if their name is an unusual one", metavar="COLUMN"
+        None,
+        "samples",
+        "eastings or longitudes, if their name is an unusual one",
+        for_variogram=True,
+        metavar="COLUMN",
     )
-    y: Hashable = _option(None, "samples", "northings or latitudes", metavar="COLUMN")
+    y: Hashable = _option(
+        None, "samples", "northings or latitudes", for_variogram=True, metavar="COLUMN"
+    )
     z: Hashable = _option(
-        None, "samples", "heights, for 3-D; 'geometry' takes the points' own", metavar="COLUMN"
+        None,
+        "samples",
+        "heights, for 3-D; 'geometry' takes the points' own",
+        for_variogram=True,
+        metavar="COLUMN",
     )
-    time: Hashable = _option(None, "samples", "dates or numbers, for space-time", metavar="COLUMN")
+    time: Hashable = _option(
+        None, "samples", "dates or numbers, for space-time", for_variogram=True, metavar="COLUMN"
+    )
     crs: CRSLike | None = _option(
-        None, "samples", "the samples' CRS, such as EPSG:28992, or 'planar'"
+        None, "samples", "the samples' CRS, such as EPSG:28992, or 'planar'", for_variogram=True
     )
     missing: float | str | Sequence[float | str] | None = _option(
         None,
         "samples",
         "codes for a missing value, such as -9999; with none, no number is a code",
+        for_variogram=True,
         type=number_or_text,
         nargs="*",
         metavar="CODE",
     )
     censored: str | None = _option(
-        None, "samples", "what stands for <0.05", choices=["half", "limit", "zero", "omit"]
+        None, "samples", "what stands for <0.05: half, limit, zero or omit", for_variogram=True
     )
-    layer: str | None = _option(None, "samples", "the layer or sheet, where there are several")
+    layer: str | None = _option(
+        None, "samples", "the layer or sheet, where there are several", for_variogram=True
+    )
     decimal: str | None = _option(
         None,
         "samples",
         "'.' or ',', if 1,234 has two readings",
+        for_variogram=True,
         choices=[".", ","],
         metavar="MARK",
     )
     encoding: str | None = _option(
-        None, "samples", "that of text which is not UTF-8, UTF-16 or Windows-1252"
+        None,
+        "samples",
+        "that of text which is not UTF-8, UTF-16 or Windows-1252",
+        for_variogram=True,
     )
     threads: int | None = _option(
-        None, "machine", "by default, all the cores", type=int, metavar="N"
+        None, "machine", "by default, all the cores", for_variogram=True, type=int, metavar="N"
     )
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> FitOptions:
         """From the keyword arguments of a function that passes them on to `fit`."""
-        for name in arguments.keys() - OPTIONS.keys():
+        unknown = arguments.keys() - OPTIONS.keys()
+        if unknown:
+            name = min(unknown)
             raise TypeError(f"fit has no option {name!r}.{suggestion(name, OPTIONS)}")
         return cls(**arguments)
 

@@ -19,7 +19,7 @@ from ..posterior.areas.draws import draw_means
 from ..posterior.covariance import Joint
 from ..posterior.outputs import Outputs
 from ..posterior.sampling_design import Goal, suggest
-from ..posterior.simulation import Drawing
+from ..posterior.simulation import ConditionalSimulation
 from ..tables.source import sites_table
 from .fitted import FittedModel, check_conditioning
 
@@ -29,15 +29,17 @@ def draw_at_targets(
 ) -> Floats:
     """Draws of shape (count, targets) at points, or of the means over polygons."""
     predictor = fitted.predictor
-    drawing = Drawing(predictor, fitted.kernel, fitted.sample_coordinates, count, rng)
+    simulation = ConditionalSimulation(
+        predictor, fitted.kernel, fitted.sample_coordinates, count, rng
+    )
     table = read_table(targets)
     if are_polygons(table):
         polygons = fitted.target_reader.areas(predictor, table)
         draws = np.full((count, len(polygons.frame)), np.nan)
-        draws[:, polygons.is_complete] = draw_means(polygons.areas, drawing)
+        draws[:, polygons.is_complete] = draw_means(polygons.areas, simulation)
     else:
         points = fitted.target_reader.points(predictor, table)
-        draws = drawing.at(points.sites, points.is_complete)
+        draws = simulation.at(points.sites, points.is_complete)
     check_conditioning(predictor)
     return draws
 
@@ -53,8 +55,10 @@ def draw_on_grid(
     grid, layers = fitted.grid_planner.cells(extent)
     cover = fitted.grid_planner.cover(grid, extent)
     predictor = fitted.predictor.with_rasters(rasters)
-    drawing = Drawing(predictor, fitted.kernel, fitted.sample_coordinates, count, rng)
-    draws = drawing.on(grid, layers, cover, extent.like)
+    simulation = ConditionalSimulation(
+        predictor, fitted.kernel, fitted.sample_coordinates, count, rng
+    )
+    draws = simulation.on(grid, layers, cover, extent.like)
     check_conditioning(predictor)
     return grid, layers, draws
 

@@ -17,7 +17,7 @@ from .areas.blocks import over_areas
 from .areas.targets import Areas
 from .indicators import IndicatorSet
 from .outputs import Outputs
-from .predictor import WINDOW, Effort, Predictor
+from .predictor import WINDOW, ChunkSettings, Predictor
 from .sites import sites_in
 
 
@@ -68,8 +68,8 @@ class Mapper:
         """The results on a part of the map, of shape (outputs, rows, columns)."""
         if self.block is not None:
             return self._over_blocks(grid, self.block, threads)
-        effort = Effort(threads, self.cell_count)
-        return self.predictor.on_grid(grid, self.cover, self.outputs, effort)
+        settings = ChunkSettings(threads, self.cell_count)
+        return self.predictor.on_grid(grid, self.cover, self.outputs, settings)
 
     def arrays(self, grid: Grid, layers: Layers, chunks: object, log: NoteLog) -> list[Any]:
         """An array for each output: NumPy's, or with `chunks` Dask's, whose notes go to `log`."""

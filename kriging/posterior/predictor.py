@@ -23,9 +23,9 @@ from ..notes import add_note
 from ..solvers.averages import Averager
 from ..solvers.base import Solver
 from ..solvers.choice import Method, solver_for
+from ..solvers.factor_cache import FactorCache
 from ..solvers.neighborhoods import Neighbors
 from ..solvers.samples import Samples
-from ..solvers.shelf import Shelf
 from ..statistics.transforms import CEILING, Transform
 from ..statistics.trends import Columns, Trend
 from .grid_kriging import GridKriging
@@ -37,7 +37,7 @@ WINDOW = 1 << 20  # targets whose coordinates and drift are held at one time; 8 
 
 
 @dataclass(frozen=True)
-class Effort:
+class ChunkSettings:
     """How one call that maps a grid, or a chunk of one, goes about it."""
 
     threads: int | None
@@ -60,7 +60,7 @@ class Predictor:
         The most threads to use, or None for all the cores.
     rasters
         The rasters of those covariates that have one.
-    shelf
+    cache
         Where a member of a family keeps its factor, and the key that tells its kernel from others.
     solver
         The solver of the method, or else the `shared_solver` that the constructor was given. It
@@ -76,14 +76,14 @@ class Predictor:
     threads: int | None
     rasters: Mapping[Hashable, Raster]
     method: Method
-    shelf: tuple[Shelf, Hashable] | None = None
+    cache: tuple[FactorCache, Hashable] | None = None
     shared_solver: InitVar[Solver | None] = None
     if TYPE_CHECKING:  # no field at run time, as Dask would hash a field with all its caches
         solver: Solver = field(init=False)
 
     def __post_init__(self, shared_solver: Solver | None) -> None:
         solver = shared_solver or solver_for(
-            self.method, self.description, self.samples, self.neighbors, self.threads, self.shelf
+            self.method, self.description, self.samples, self.neighbors, self.threads, self.cache
         )
         object.__setattr__(self, "solver", solver)
 
@@ -156,14 +156,16 @@ class Predictor:
         self._kriging(self.threads, count).fill(coordinates, columns, results[:2])
         return self.finished(results, outputs, self.threads)
 
-    def on_grid(self, grid: Grid, cover: Cover, outputs: Outputs, effort: Effort) -> Floats:
+    def on_grid(
+        self, grid: Grid, cover: Cover, outputs: Outputs, settings: ChunkSettings
+    ) -> Floats:
         """A layer for each output, in the data's units, with NaN outside the cover."""
         results = np.empty((len(outputs), *grid.shape))
-        points = self._kriging(effort.threads, effort.targets)
+        points = self._kriging(settings.threads, settings.targets)
         GridKriging(points, self._covariates).fill(
             grid, lambda window: cover.inside(grid[window]), results[:2]
         )
-        return self.finished(results, outputs, effort.threads)
+        return self.finished(results, outputs, settings.threads)
 
     def finished(self, results: Floats, outputs: Outputs, threads: int | None) -> Floats:
         """Makes the outputs in place, from the field's mean and variance in the first layers."""

@@ -66,7 +66,7 @@ def _kriged_means(predictor: Predictor, sites: Sites, cells: Cells | None) -> Fl
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing:
+class ConditionalSimulation:
     """A request for some draws from one model's posterior.
 
     Attributes

@@ -7,11 +7,11 @@ from ..covariance.description import Description, is_plain, with_power_constant
 from . import limits
 from .base import Solver
 from .exact import ExactSolver, require_room_for_exact
+from .factor_cache import CachedSolver, FactorCache
 from .neighborhoods import Neighborhood, Neighbors
 from .patches import PatchSolver, QuickPatchSolver
 from .residual_windows import ResidualWindowSolver
 from .samples import Samples
-from .shelf import Shelf, ShelvedSolver
 from .windows import WindowSolver, require_small_window
 
 # Saved models record these names, so none may change its meaning.
@@ -55,19 +55,19 @@ def solver_for(
     samples: Samples,
     neighbors: Neighbors,
     threads: int | None,
-    shelf: tuple[Shelf, Hashable] | None = None,
+    cache: tuple[FactorCache, Hashable] | None = None,
 ) -> Solver:
     """The solver of a method, whatever the number of samples.
 
-    With a `shelf`, and a key that tells kernels apart, a solver that holds a large factor keeps
+    With a `cache`, and a key that tells kernels apart, a solver that holds a large factor keeps
     it there.
     """
     description = with_power_constant(description, samples.domain)
     match method:
         case "exact":
-            if shelf is None:
+            if cache is None:
                 return ExactSolver(description, samples, threads)
-            return ShelvedSolver(description, samples, threads, *shelf)
+            return CachedSolver(description, samples, threads, *cache)
         case "moving_window":
             assert isinstance(neighbors, Neighborhood)
             return WindowSolver(description, samples, threads, neighbors)

@@ -141,7 +141,7 @@ def _rows_with_place(
     absent = np.logical_or.reduce(np.isnan(axes))
     for axis, name in zip(axes, names, strict=True):
         absent |= screen_coordinate(axis, repr(name), rows, read_options)
-    if len(axes) == 2 and not read_options.trusting:
+    if len(axes) == 2 and not read_options.keep_all_numbers:
         absent |= lost_fixes(axes, absent)
     return ~absent
 

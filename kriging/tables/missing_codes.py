@@ -120,7 +120,7 @@ def screen_codes(
             f"{what} is infinite in rows {listing(rows[np.isinf(values)])}. "
             "Correct those entries, or make them NaN to leave the rows out."
         )
-    if read_options.trusting:
+    if read_options.keep_all_numbers:
         return values, []
     values = np.where(_is_among(values, read_options.codes), np.nan, values)
     notes = []
@@ -153,7 +153,7 @@ def screen_coordinate(
     axis: Floats, what: str, rows: pd.Index, read_options: ReadOptions
 ) -> Booleans:
     """The rows in which a coordinate is a code. A usual code is refused, unless it was named."""
-    if read_options.trusting:
+    if read_options.keep_all_numbers:
         return np.zeros(len(axis), bool)
     is_code, codes = codes_in_coordinate(axis)
     for code in codes:

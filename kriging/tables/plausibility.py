@@ -29,6 +29,10 @@ _NEGATIVE_SIDE_IN_NAME = (
 )
 _MINUTES_NAME = r"(?:lat|lon|lng)[a-z]*[\W_]*min(?:utes?|s)?"
 _ZONE_NAME = r"utm.?zone|zone|utm"
+_USUAL_QUANTILE = 0.9  # of the distances from the middle; strays are fewer than the rest
+# More strays than these allow are a second site, and no slips of the pen. Both are judgements.
+_STRAYS_IN_ANY_TABLE = 2
+_SAMPLES_PER_STRAY = 100
 _UNIT_NAME = r"(result.?|value.?)?units?|uom"
 _UNIT = r".*[a-zµμ]/[0-9]*[a-z].*|pp[mbt]|%|[cmk]?m|ft|feet|°?[cf]"
 
@@ -164,10 +168,9 @@ def _strays(positions: Floats) -> Booleans:
     if np.ptp(positions, axis=1).sum() <= _STRAY_DISTANCE * least_usual:
         return none
     middle = np.median(subset, axis=1, keepdims=True)
-    usual = np.quantile(np.linalg.norm(subset - middle, axis=0), 0.9, method="lower")
+    usual = np.quantile(np.linalg.norm(subset - middle, axis=0), _USUAL_QUANTILE, method="lower")
     far = np.linalg.norm(positions - middle, axis=0) > _STRAY_DISTANCE * usual
-    # More than two and one in a hundred are a second site, and no slips of the pen.
-    if usual == 0 or far.sum() > 2 + count // 100:
+    if usual == 0 or far.sum() > _STRAYS_IN_ANY_TABLE + count // _SAMPLES_PER_STRAY:
         return none
     return far
 

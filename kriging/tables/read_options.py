@@ -22,7 +22,7 @@ class ReadOptions:
         The numbers that mean a missing value.
     words
         The words, in lower case, that mean a missing value.
-    trusting
+    keep_all_numbers
         Whether every number is taken as it stands, as `missing=[]` asks.
     censored
         What stands for an entry such as <0.05. Without a choice, such an entry is refused.
@@ -38,7 +38,7 @@ class ReadOptions:
 
     codes: tuple[float, ...] = ()
     words: tuple[str, ...] = ()
-    trusting: bool = False
+    keep_all_numbers: bool = False
     censored: str | None = None
     decimal: str | None = None
     layer: str | None = None
@@ -71,8 +71,8 @@ class ReadOptions:
             )
         if decimal not in (None, ".", ","):
             raise KrigingError(f"decimal must be '.' or ',', not {decimal!r}.")
-        trusting = missing is not None and not entries
-        return cls(tuple(codes), tuple(words), trusting, censored, decimal, layer, encoding)
+        keep_all_numbers = missing is not None and not entries
+        return cls(tuple(codes), tuple(words), keep_all_numbers, censored, decimal, layer, encoding)
 
     @classmethod
     def among(cls, options: Mapping[str, Any]) -> "ReadOptions":

@@ -105,7 +105,7 @@ def _crs_of_whole_columns(
     x, x_is_angular = coordinates_in(table, layout.x, "x", read_options, strict=False)
     y, y_is_angular = coordinates_in(table, layout.y, "y", read_options, strict=False)
     is_sound = np.isfinite(x) & np.isfinite(y)
-    if not read_options.trusting:
+    if not read_options.keep_all_numbers:
         is_sound &= ~(codes_in_coordinate(x)[0] | codes_in_coordinate(y)[0])
     places = np.stack([x, y]).compress(is_sound, axis=1)
     x_name = names_for(table, layout.x)[0]

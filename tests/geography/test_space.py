@@ -117,7 +117,20 @@ def test_a_version_1_model_keeps_the_axes_that_it_was_fitted_on(tmp_path):
         zipfile.ZipFile(tmp_path / "old.kriging", "w") as old,
     ):
         header = json.loads(new.read("model.json")) | {"version": 1}
-        del header["models"][0]["distances"]
+        (entry,) = header["models"]
+        options = entry.pop("options")
+        del entry["method"]
+        for name in [
+            "kernel",
+            "trend",
+            "transform",
+            "noise",
+            "neighbors",
+            "likelihood",
+            "missing",
+            "censored",
+        ]:
+            entry[name] = options[name]
         for name in new.namelist():
             old.writestr(name, json.dumps(header) if name == "model.json" else new.read(name))
     plane = samples.get_coordinates().to_numpy()

@@ -71,7 +71,7 @@ def test_a_raster_keeps_its_values_places_and_crs(result, tmp_path, suffix):
     assert_allclose(raster.whole(), result.prediction, rtol=1e-7)  # GDAL reads text as float32
     assert_allclose(raster.grid.x, result.x)
     assert_allclose(raster.grid.y, result.y)
-    assert raster.grid.crs.to_epsg() == 28992
+    assert suffix in WITHOUT_CRS or raster.grid.crs.to_epsg() == 28992
 
 
 @pytest.mark.parametrize("suffix", TABLE_SUFFIXES)

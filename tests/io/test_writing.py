@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import kriging as kg
-from kriging.io import blocks
+from kriging.io.writers import blocks
 
 
 def test_a_geotiff_has_named_bands_in_the_right_place(zinc, data, tmp_path, monkeypatch):

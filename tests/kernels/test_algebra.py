@@ -80,7 +80,7 @@ def test_gradients_match_finite_differences(every_variant, kernel, restricted):
     points[1] = points[0]
     training = kg.fit(
         points, np.sin(points).sum(axis=1), kernel="Nugget(1)"
-    )._input_data.training.featured(kernel)
+    ).fitted.input_data.training.featured(kernel)
     samples = training.prepare(training.trend("linear"), kg.statistics.transforms.Identity())
     parameters = Parameters(kernel, samples.domain, 2.0)
     theta = parameters.start(0.2, 0.3, 0.2) - 0.1

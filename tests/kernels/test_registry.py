@@ -26,6 +26,9 @@ CLASSES = list(built_in_kernels().values())
 STATIONARY = [kind for kind in CLASSES if issubclass(kind, Stationary)]
 POINTS = layout("uniform", 16, 0)
 PLANE = Domain.around(POINTS.T, 2, 1e-9)
+# A kernel's `max_dims` comes from its theory. A smooth one's spectrum may then turn negative by too
+# little for the numerical check to see. List such a kernel here, with its reference.
+INVALID_BELOW_DETECTION = {}
 
 
 def name_of(kind):
@@ -97,6 +100,7 @@ def test_it_matches_its_formula(kind, every_variant):
 @pytest.mark.parametrize("kind", STATIONARY, ids=name_of)
 def test_its_text_rebuilds_it(kind):
     kernel = example_of(kind, anisotropy=(30, 0.5))
+    assert "__dataclass_params__" in vars(kind), "Add @dataclass(frozen=True, repr=False)."
     assert not kernel.holds_code
     assert parse_kernel(repr(kernel)) == kernel
 
@@ -154,7 +158,8 @@ def test_it_is_refused_in_the_dimensions_where_its_spectrum_turns_negative(kind)
         assert is_positive_definite(structure, 8)
         return
     assert is_positive_definite(structure, max_dims)
-    assert not is_positive_definite(structure, max_dims + 1)
+    if kind.__name__ not in INVALID_BELOW_DETECTION:
+        assert not is_positive_definite(structure, max_dims + 1), "See INVALID_BELOW_DETECTION."
     assert kernel(np.zeros((1, max_dims))) == pytest.approx(1)
     with pytest.raises(kg.KrigingError, match=f"only in up to {max_dims}"):
         kernel(np.zeros((1, max_dims + 1)))

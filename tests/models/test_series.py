@@ -189,7 +189,7 @@ def test_lazy_maps_from_the_same_stations_share_one_factor(monkeypatch):
     factored = []
     factor = System.__init__
     monkeypatch.setattr(System, "__init__", lambda *args: factored.append(1) or factor(*args))
-    monkeypatch.setattr("kriging.solvers.shelf.BUDGET", 0)
+    monkeypatch.setattr("kriging.solvers.factor_cache.BUDGET", 0)
     kg.krige(TABLE, "rain", by="date", resolution=10, kernel=KERNEL, chunks=5).compute()
     assert len(factored) == 1
 

@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import dataclass
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -26,18 +27,20 @@ class Case:
     """How a method is asked for, and how near to the dense oracle it must come.
 
     `error` bounds the errors of the means, in the oracle's standard deviations, and the relative
-    errors of the variances.
+    errors of the variances. `choose_method` must pick it for these `neighbors` and this `kernel`,
+    for 400 samples where 100 are the most for exact kriging.
     """
 
     error: float
     neighbors: object = "auto"
+    kernel: kg.Kernel | None = None
 
 
 CASES = {
-    "exact": Case(1e-7),
+    "exact": Case(1e-7, "all"),
     "moving_window": Case(0.3, kg.Neighborhood(150)),
     "patches": Case(0.1),
-    "residual_windows": Case(0.1),
+    "residual_windows": Case(0.1, kernel=kg.RBF(1, 9).on(0) * kg.Exponential(1, 9).on(1)),
 }
 
 KERNEL = kg.Exponential(1, 15) + kg.Nugget(0.1)
@@ -73,6 +76,15 @@ def method(request):
 @pytest.fixture
 def solver(method):
     return solver_of(method)
+
+
+def test_a_fit_can_choose_it_and_the_manual_names_it(method, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 100)
+    case = CASES[method]
+    model = kg.fit(POINTS, values_of(0), kernel=case.kernel or KERNEL, neighbors=case.neighbors)
+    assert model.fitted.predictor.method == method
+    manual = Path(__file__).parents[2] / "docs" / "saved-models.md"
+    assert f'`"{method}"`' in manual.read_text(encoding="utf-8")
 
 
 def predict(solver, targets, points):

@@ -12,7 +12,7 @@ KERNEL = kg.Exponential(1, 0.3) + kg.Nugget(0.1)
 @pytest.mark.parametrize("n", [1, 5, 24, 73, 120, 121, 217, 289, 905])
 def test_solves_inverse_and_determinant_around_tile_edges(n, every_variant):
     rng = np.random.default_rng(n)
-    system = kg.fit(rng.random((n, 2)), rng.random(n), kernel=KERNEL, trend=0)._predictor
+    system = kg.fit(rng.random((n, 2)), rng.random(n), kernel=KERNEL, trend=0).fitted.predictor
     system = system.solver.system
     matrix = oracle.covariance(KERNEL, system.samples.positions.T)
     rows = rng.random((31, n))
@@ -46,7 +46,7 @@ def test_an_ill_conditioned_map_is_right_for_the_model_that_is_reported(length, 
     targets = rng.random((10, 2))
     values = np.sin(3 * samples.sum(axis=1)) + roughness * rng.standard_normal(50)
     model = kg.fit(samples, values, kernel=kg.Gaussian(1, length), trend=0)
-    jitter = model._predictor.solver.system.jitter
+    jitter = model.fitted.predictor.solver.system.jitter
     expected = in_high_precision(samples, values, targets, length, jitter)
     assert_allclose(model.predict(targets).prediction, expected, rtol=1e-5, atol=1e-5)
     assert ("stabilising term" in repr(model)) == (jitter > 0)

@@ -63,7 +63,7 @@ def outcome_of(model, ask, eager=True):
         actual = as_array(ask(model))
     with mock.patch.object(tiled.Tiling, "predict", return_value=False):
         dense = as_array(ask(model))
-    solver = model._predictor.solver
+    solver = model.fitted.predictor.solver
     assert_allclose(actual[0], dense[0], rtol=1e-14, atol=1e-7 * solver.samples.values.std())
     assert_allclose(actual[1], dense[1], rtol=1e-14, atol=1e-7 * solver.tiling.sill)
     return outcome

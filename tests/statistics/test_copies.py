@@ -18,7 +18,9 @@ VALUES = oracle.draw(FIELD, PLACES)
 
 
 def copies_in(places, values, **options):
-    return int(kg.fit(places, values, kernel=FIELD, **options)._input_data.training.copies.sum())
+    return int(
+        kg.fit(places, values, kernel=FIELD, **options).fitted.input_data.training.copies.sum()
+    )
 
 
 def parameters(model):

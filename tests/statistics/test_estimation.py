@@ -47,7 +47,7 @@ def test_the_constant_added_to_power_does_not_reach_the_likelihood():
 def test_gradients_match_finite_differences(text, dims, every_variant):
     points = layout("uniform", 230, 0, dims)
     points[1] = points[0]
-    samples = kg.fit(points, VALUES[:230], kernel=TRUTH, trend="linear")._predictor.samples
+    samples = kg.fit(points, VALUES[:230], kernel=TRUTH, trend="linear").fitted.predictor.samples
     parameters = Parameters(parse_kernel(text), samples.domain, 2.0)
     theta = parameters.start(0.2, 0.3, 0.2) - 0.1
 

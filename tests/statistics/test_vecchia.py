@@ -21,7 +21,9 @@ TRUTH = kg.Exponential(2, 15) + kg.Nugget(0.3)
 def samples_of(count, kind="uniform", **options):
     points = layout(kind, count, 0)
     points[1] = points[0]
-    return kg.fit(points, oracle.draw(TRUTH, points), kernel=TRUTH, **options)._predictor.samples
+    return kg.fit(
+        points, oracle.draw(TRUTH, points), kernel=TRUTH, **options
+    ).fitted.predictor.samples
 
 
 @pytest.mark.parametrize(("count", "trend"), [(23, 0.3), (70, "constant"), (210, "linear")])

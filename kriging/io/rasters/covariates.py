@@ -107,7 +107,7 @@ class Raster:
     @property
     def untagged(self) -> list[float]:
         """The values found so far that mean no data, though neither a tag nor the user says so."""
-        if self.read_options.trusting:
+        if self.read_options.keep_all_numbers:
             return []
         stored = self._applicable(self.band.codes or ())
         values = self.band.packing.scaled(stored)
@@ -131,7 +131,7 @@ class Raster:
     def _values(self, read: Reader, window: Window) -> Floats:
         stored = read(window)
         stored = np.where(np.isinf(stored), np.nan, stored)
-        if not self.read_options.trusting:
+        if not self.read_options.keep_all_numbers:
             for code in self._applicable(untagged_codes(self.band, read, stored)):
                 stored[stored == code] = np.nan
         values = self.band.packing.scaled(stored)

@@ -1,5 +1,7 @@
 """`fit_each`: from a table to a model for each of its columns, or for each of its dates."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any

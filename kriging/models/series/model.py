@@ -16,7 +16,7 @@ from ...io.inputs import with_inputs
 from ...io.model_header import SeriesEntry
 from ...notes import collecting_notes
 from ...posterior.cross_validation import Validation
-from ...solvers.shelf import Shelf
+from ...solvers.factor_cache import FactorCache
 from ..fitted import FittedModel
 from ..interpolator import Interpolator
 from ..model import Model
@@ -86,8 +86,6 @@ class ModelSeries(dict[Hashable, Model], Interpolator[SeriesValidation]):
     ----------
     by : str or None
         The column whose entries tell the members apart, or None if each member is a column.
-    labels : tuple
-        The labels of all the members in order, with or without a model.
     empty : dict
         For each member that could not be fitted, and so is not in the dict, the reason.
     """
@@ -100,10 +98,10 @@ class ModelSeries(dict[Hashable, Model], Interpolator[SeriesValidation]):
         empty: Mapping[Hashable, str],
         notes: Iterable[str] = (),
     ) -> None:
-        shelf = Shelf()
-        super().__init__({label: Model(fitted.on_shelf(shelf)) for label, fitted in fits.items()})
+        cache = FactorCache()
+        super().__init__({label: Model(fitted.with_cache(cache)) for label, fitted in fits.items()})
         self.by = by
-        self.labels = tuple(labels)
+        self._order = tuple(labels)
         self.empty = dict(empty)
         self._table_notes = tuple(notes)
 
@@ -115,6 +113,12 @@ class ModelSeries(dict[Hashable, Model], Interpolator[SeriesValidation]):
         if label in self.empty:
             raise KeyError(str(EmptyMember.of(label, self.empty[label])))
         raise KeyError(label)
+
+    @property
+    def labels(self) -> tuple[Hashable, ...]:
+        """The labels of all the members in order, with or without a model."""
+        known = dict.fromkeys([*self._order, *self])  # as a dict, it may have been edited
+        return tuple(label for label in known if label in self or label in self.empty)
 
     @property
     def dimension(self) -> str:
@@ -148,12 +152,11 @@ class ModelSeries(dict[Hashable, Model], Interpolator[SeriesValidation]):
 
     @property
     def _fits(self) -> Mapping[Hashable, FittedModel]:
-        return {label: model.fitted for label, model in self.items()}
+        return {label: self[label].fitted for label in self.labels if label in self}
 
     @property
     def _group(self) -> SeriesEntry:
-        labels = [label for label in self.labels if label in self or label in self.empty]
-        return series_entry(self.by, labels, self.empty, self._table_notes)
+        return series_entry(self.by, self.labels, self.empty, self._table_notes)
 
     @property
     def _grid_planner(self) -> GridPlanner:

@@ -1,5 +1,7 @@
 """The empirical variogram of a table of measurements."""
 
+from __future__ import annotations  # so that help() shows the types by their short names
+
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike

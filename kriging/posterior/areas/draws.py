@@ -6,22 +6,22 @@ import numpy as np
 
 from ...arrays import Floats
 from ...core.threads import single_threaded_blas
-from ..simulation import Drawing
+from ..simulation import ConditionalSimulation
 from ..sites import Sites
 from .back_transform import HermiteExpansion, nuggets_at
 from .means import KrigedAreas, krige_on_enough_nodes, mean_over, refined_means
 from .targets import Areas
 
 
-def draw_means(areas: Areas, drawing: Drawing) -> Floats:
+def draw_means(areas: Areas, simulation: ConditionalSimulation) -> Floats:
     """Joint draws of the areas' means in the data's units, of shape (draws, areas)."""
-    draws = np.full((drawing.count, len(areas)), np.nan)
+    draws = np.full((simulation.count, len(areas)), np.nan)
     with single_threaded_blas():
         batches = list(krige_on_enough_nodes(areas, np.arange(len(areas))))
         if not batches:
             return draws
         sites = [kriged.quadrature.sites for kriged in batches]
-        field = replace(drawing, averaged=True).field_at(Sites.joined(sites))
+        field = replace(simulation, averaged=True).field_at(Sites.joined(sites))
         ends = np.cumsum([len(part) for part in sites])
         for kriged, part in zip(batches, np.split(field, ends[:-1], axis=1), strict=True):
             draws[:, kriged.quadrature.areas] = _means_of_draws(areas, kriged, part)

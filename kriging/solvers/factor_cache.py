@@ -18,7 +18,7 @@ from .tiled import Tiling
 BUDGET = 16_000_000
 BYTES_FOR_A_PAIR = 12  # of samples: a triangle each for the factor and the inverse, and workspace
 
-_SHELVES: "WeakValueDictionary[str, Shelf]" = WeakValueDictionary()
+_CACHES: "WeakValueDictionary[str, FactorCache]" = WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class _Entry:
         return BYTES_FOR_A_PAIR * len(self.tiling.system.samples) ** 2
 
 
-class Shelf:
+class FactorCache:
     """A cache of the systems that were used last.
 
     A member whose system was dropped factors it again, unless another member has the same matrix.
@@ -41,15 +41,15 @@ class Shelf:
     def __init__(self, name: str | None = None) -> None:
         self.name = name or uuid4().hex
         self._entries: dict[str, _Entry] = {}  # from the longest unused to the latest
-        _SHELVES[self.name] = self
+        _CACHES[self.name] = self
 
-    def __reduce__(self) -> tuple[Callable[[str], "Shelf"], tuple[str]]:
-        """Members that reach another process one by one meet on one shelf there too."""
-        return _shelf_named, (self.name,)
+    def __reduce__(self) -> tuple[Callable[[str], "FactorCache"], tuple[str]]:
+        """Members that reach another process one by one meet in one cache there too."""
+        return _cache_named, (self.name,)
 
-    def tiling_for(self, solver: "ShelvedSolver") -> Tiling:
+    def tiling_for(self, solver: "CachedSolver") -> Tiling:
         """The solver's system, with what its maps have prepared so far."""
-        key = solver.matrix_key  # takes the solver's lock, which must not be done under the shelf's
+        key = solver.matrix_key  # takes the solver's lock, which must not be done under the cache's
         with lock_of(self):
             entry = self._entries.pop(solver.name, None)
             if entry is None:
@@ -71,29 +71,29 @@ class Shelf:
                     return tiling
         return None
 
-    def _factored(self, solver: "ShelvedSolver") -> Tiling:
+    def _factored(self, solver: "CachedSolver") -> Tiling:
         self._make_room()
         return Tiling(factored(solver.description, solver.samples, solver.threads))
 
 
-def _shelf_named(name: str) -> Shelf:
-    return _SHELVES.get(name) or Shelf(name)
+def _cache_named(name: str) -> FactorCache:
+    return _CACHES.get(name) or FactorCache(name)
 
 
-class ShelvedSolver(ExactSolver):
-    """An exact solver that leaves its system on a shelf. `kernel_key` tells kernels apart."""
+class CachedSolver(ExactSolver):
+    """An exact solver that leaves its system in a cache. `kernel_key` tells kernels apart."""
 
     def __init__(
         self,
         description: Description,
         samples: Samples,
         threads: int | None,
-        shelf: Shelf,
+        cache: FactorCache,
         kernel_key: Hashable,
     ) -> None:
         super().__init__(description, samples, threads)
         self.name = uuid4().hex
-        self._shelf = shelf
+        self._cache = cache
         self._kernel_key = kernel_key
 
     @once
@@ -108,5 +108,5 @@ class ShelvedSolver(ExactSolver):
 
     @property
     def tiling(self) -> Tiling:
-        """The system from the shelf, which factors it again if it was dropped."""
-        return self._shelf.tiling_for(self)
+        """The system from the cache, which factors it again if it was dropped."""
+        return self._cache.tiling_for(self)
