@@ -241,6 +241,15 @@ def _settled_noise(noise: Any) -> Any:
     return array
 
 
+def _settled_crs(crs: Any) -> str | int | None:
+    """An object becomes text: its code if it has one, which takes a search unless it was given."""
+    if isinstance(crs, str | int | None):
+        return crs
+    if isinstance(crs, CRS) and crs.srs.startswith("EPSG:"):
+        return crs.srs
+    return CRS(crs).to_string()
+
+
 def _settled_secondary(given: Any) -> list[Any] | None:
     """The secondary variables' names, each with its file but without any table of its own."""
     entries: list[Any] = []
@@ -274,9 +283,6 @@ def _settled_options(
     covariates = [
         {name: rasters[name]} if name in rasters else name for name in input_data.observed.columns
     ]
-    crs = plan.options.crs
-    if not isinstance(crs, str | int | None):
-        crs = CRS(crs).to_string()
     read_options = plan.read_options
     missing: list[Any] | None = [*read_options.codes, *read_options.words]
     if not (missing or read_options.keep_all_numbers):
@@ -291,7 +297,7 @@ def _settled_options(
         "neighbors": plan.neighbors,
         "likelihood": plan.likelihood,
         "distances": input_data.space.distances,
-        "crs": crs,
+        "crs": _settled_crs(plan.options.crs),
         "missing": missing,
     }
     return replace(plan.options, **settled)

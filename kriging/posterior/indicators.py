@@ -9,12 +9,16 @@ from ..runs import batches_of
 from .areas.targets import Areas, Quadrature
 from .predictor import Predictor
 
-FIRST_NODES = 36  # in an area; each further round has NODE_GROWTH times as many
+FIRST_NODES = 4  # in an area; each further round has NODE_GROWTH times as many
 NODE_GROWTH = 4
-MAX_NODES = FIRST_NODES * NODE_GROWTH**6
+MAX_NODES = FIRST_NODES * NODE_GROWTH**8
 # A share is settled once a round moves it by less than this, which is a small part of the error
 # of any kriged probability.
 SETTLED_SHARE = 0.002
+# Two coarse rounds could agree by missing the same patch. So an area must also have this many
+# nodes, or else so many for each sample that would fall in it. Both are judgements.
+ENOUGH_NODES = 256
+ENOUGH_NODES_PER_SAMPLE = 16
 _NODES_AT_ONCE = 1 << 18
 _LEAST_PROBABILITY = 1e-12  # so that classes which are all kriged to 0 come out equally likely
 
@@ -52,6 +56,7 @@ class IndicatorSet:
         """
         shares = np.full((len(self), len(areas)), np.nan)
         coverage = np.full(len(areas), np.nan)
+        wanted_nodes = np.full(len(areas), float(ENOUGH_NODES))
         unsettled = np.arange(len(areas))
         count = FIRST_NODES
         while len(unsettled) and count <= MAX_NODES:
@@ -63,13 +68,23 @@ class IndicatorSet:
                 if quadrature is not None:
                     shares[:, quadrature.areas] = self._shares_on(quadrature, areas.threads)
                     coverage[quadrature.areas] = quadrature.coverage
-            if count > FIRST_NODES:
-                change = np.abs(shares[:, unsettled] - before).max(axis=0)
-                is_new = np.isnan(before[0]) & ~np.isnan(shares[0, unsettled])
-                unsettled = unsettled[(change > SETTLED_SHARE) | is_new]
+                    wanted_nodes[quadrature.areas] = self._wanted_nodes(quadrature)
+            is_moving = np.abs(shares[:, unsettled] - before).max(axis=0) > SETTLED_SHARE
+            is_new = np.isnan(before[0]) & ~np.isnan(shares[0, unsettled])
+            unsettled = unsettled[is_moving | is_new | (count < wanted_nodes[unsettled])]
             count *= NODE_GROWTH
         areas.note_coverage(coverage)
         return shares
+
+    def _wanted_nodes(self, quadrature: Quadrature) -> Floats:
+        """The fewest nodes for each area, from its size beside that of all the samples."""
+        nodes = quadrature.nodes
+        samples = self.predictors[0].samples
+        offsets = nodes.positions - nodes.sums(nodes.positions)[:, nodes.owners]
+        spread = nodes.sums(np.sum(offsets**2, axis=0))
+        spread_of_samples = max(samples.positions.var(axis=1).sum(), np.finfo(float).tiny)
+        samples_within = len(samples) * np.minimum(spread, spread_of_samples) / spread_of_samples
+        return np.minimum(ENOUGH_NODES_PER_SAMPLE * samples_within, ENOUGH_NODES)
 
     def _shares_on(self, quadrature: Quadrature, threads: int | None) -> Floats:
         """The quadrature is the first predictor's, whose field comes with it."""

@@ -136,7 +136,7 @@ def are_polygons(targets: object) -> bool:
         return False
     if isinstance(targets, gpd.GeoDataFrame) and targets.active_geometry_name not in targets:
         return False
-    shapes = targets.geometry
-    is_filled = ~(shapes.isna() | shapes.is_empty)
-    kinds = shapes.geom_type[is_filled]
-    return bool(is_filled.any() and kinds.isin(["Polygon", "MultiPolygon"]).all())
+    shapes = np.asarray(targets.geometry.array)
+    kinds = shapely.get_type_id(shapes[~(shapely.is_missing(shapes) | shapely.is_empty(shapes))])
+    areal = shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON
+    return len(kinds) > 0 and bool(np.isin(kinds, areal).all())
