@@ -48,7 +48,7 @@ wheel: build
 sanitize: build
 	rm -rf build/sanitize && mkdir -p build/sanitize
 	git ls-files | tar -c -T - | tar -x -C build/sanitize
-	cd build/sanitize && $(CURDIR)/$(BIN)/python -m pip install --quiet setuptools Cython \
+	cd build/sanitize && $(CURDIR)/$(BIN)/python -m pip install --quiet "setuptools>=77" "Cython>=3.1" \
 	&& KRIGING_SANITIZE=1 $(CURDIR)/$(BIN)/python setup.py --quiet build_ext --inplace \
 	&& ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
