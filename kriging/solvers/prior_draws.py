@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sized
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 from math import ceil
 from typing import Protocol
@@ -36,7 +36,7 @@ from .conditionals import Conditioner
 from .index import Index
 from .product_index import ProductIndex
 from .samples import Samples
-from .separation import Separation, separate
+from .separation import Separation, Side, separate, sides_by_axes
 from .vecchia import earlier_neighbours
 
 # The sizes of a draw in sequence are judgements, whose variances the tests check in every cell.
@@ -48,6 +48,8 @@ _ROUGH_NEIGHBOURS = 15  # and if it has a cusp too, which screens off all but th
 _BLOCK = int(core.native.Draws.DRAWS_IN_A_BLOCK)
 _POINTS_IN_A_COPY = 8192  # so that transposing a block of draws stays in the cache
 _NUMBERS_AT_ONCE = 1 << 24  # in the fields from which a product's draws are combined
+# A sum of so many products of two normals has a kurtosis of 3 + 6 / 16, and a normal has 3.
+_PRODUCTS_IN_A_DRAW = 16
 _BYTES_FOR_A_POINT = 600  # for its neighbours, their weights and the trees, whatever the draws
 
 
@@ -140,6 +142,9 @@ class _Drawer:
         separation = separate(description, points, self.known)
         if separation is not None:
             return self._separately(separation), rows
+        sides = sides_by_axes(description, points)
+        if sides:
+            return self._as_products(sides), rows
         if is_plain(description, points.domain.dims):
             index = Index.along(description, points)
         else:
@@ -164,6 +169,31 @@ class _Drawer:
         if len(separation.left_over):
             matrix = separation.left_over_covariance(self.threads)
             values[:, separation.left_over] += self._with_covariance(matrix)
+        return values
+
+    def _as_products(self, sides: list[Side]) -> Floats:
+        """A product's draws, as sums of products of independent fields, one for each side.
+
+        Each such product has the kernel's covariance exactly, and their sum is nearly normal. Near
+        points do not screen off far ones under the whole product, but they do under each side.
+        """
+        count = len(sides[0].labels)
+        values = np.zeros((len(self.streams), count, _BLOCK))
+        numbers = _BLOCK * _PRODUCTS_IN_A_DRAW * sum(len(side.places) for side in sides)
+        require_memory(8 * numbers, f"Drawing a product at {count:,} points", "Use fewer.")
+        step = _NUMBERS_AT_ONCE // numbers + 1
+        for start in range(0, len(values), step):
+            streams = self.streams[start : start + step]
+            drawn = []
+            for side in sides:
+                spawned = [new for old in streams for new in old.spawn(_PRODUCTS_IN_A_DRAW)]
+                drawer = _Drawer(spawned, self.known, self.threads)
+                fields, rows = drawer.field(side.description, side.places)
+                drawn.append((fields, rows[side.labels]))
+            for number in range(len(streams) * _PRODUCTS_IN_A_DRAW):
+                factors = [fields[number, rows] for fields, rows in drawn]
+                values[start + number // _PRODUCTS_IN_A_DRAW] += reduce(np.multiply, factors)
+        values /= np.sqrt(_PRODUCTS_IN_A_DRAW)
         return values
 
     def _in_sequence(self, description: Description, index: Index) -> Floats:

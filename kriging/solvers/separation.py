@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Booleans, Floats, Integers
-from ..covariance.description import Description, Family, covariance_matrix, magnitude
+from ..covariance.description import Description, Family, Structure, covariance_matrix, magnitude
 from ..duplicates import label_places
 from .low_rank import low_rank
 from .samples import Samples
@@ -27,7 +27,7 @@ DENSE_SHARE = 1 / 30
 
 
 @dataclass(frozen=True, eq=False)
-class _Side:
+class Side:
     """Some factors of a product, and the places that they tell apart."""
 
     description: Description
@@ -35,7 +35,7 @@ class _Side:
     labels: Integers  # each point's place
 
     @classmethod
-    def of(cls, factors: Description, points: Samples) -> "_Side":
+    def of(cls, factors: Description, points: Samples) -> "Side":
         """The side that these factors make at these points."""
         description = (replace(factors[0], multiplies=False), *factors[1:])
         seen = np.zeros(points.domain.dims, bool)
@@ -66,8 +66,8 @@ class _Side:
 class Separation:
     """A product as the `functions` of one `factor`, and the `others`."""
 
-    factor: _Side
-    others: _Side
+    factor: Side
+    others: Side
     functions: Floats  # (rank, the factor's places)
     left_over: Integers  # the points at which the functions give only a part of the factor
 
@@ -102,7 +102,7 @@ class Separation:
         return matrix
 
 
-def _separated(factor: _Side, others: _Side, covered: Booleans) -> Separation | None:
+def _separated(factor: Side, others: Side, covered: Booleans) -> Separation | None:
     """With functions that give the whole factor at the `covered` points, if few enough do."""
     room = NUMBERS_PER_POINT * len(covered) + NUMBERS_IN_ANY_CASE
     # The functions are held once for all draws, so they may take several times the room.
@@ -117,21 +117,40 @@ def _separated(factor: _Side, others: _Side, covered: Booleans) -> Separation | 
     return Separation(factor, others, expansion.functions, np.flatnonzero(left_over))
 
 
+def _varying_factors(factors: Description) -> list[int]:
+    """The numbers of one product's factors that are not constant; none if it is no one product."""
+    if not all(part.multiplies for part in factors[1:]):
+        return []
+    return [k for k, part in enumerate(factors) if part.family != Family.CONSTANT]
+
+
+def sides_by_axes(factors: Description, points: Samples) -> list[Side]:
+    """One product's factors, grouped by the axes that they see. Constants go with the first."""
+    varying = _varying_factors(factors)
+    groups: dict[tuple[int, ...], list[Structure]] = {}
+    for k, part in enumerate(factors if varying else ()):
+        leader = part if k in varying else factors[varying[0]]
+        groups.setdefault(tuple(leader.axes), []).append(replace(part, multiplies=True))
+    if len(groups) < 2:
+        return []
+    return [Side.of(tuple(group), points) for group in groups.values()]
+
+
 def separate(factors: Description, points: Samples, known: int) -> Separation | None:
     """The cheapest way to split one product, or None if each way takes too many functions.
 
     The points whose rows are below `known` are samples, and need not lie on the targets' grid.
     """
-    varying = [k for k, part in enumerate(factors) if part.family != Family.CONSTANT]
-    if len(varying) < 2 or not all(part.multiplies for part in factors[1:]):
+    varying = _varying_factors(factors)
+    if len(varying) < 2:
         return None
     covered = points.rows >= known
     if np.count_nonzero(~covered) > MOST_LEFT_OVER or not covered.any():
         covered[:] = True
     ways = [
         _separated(
-            _Side.of(factors[k : k + 1], points),
-            _Side.of(factors[:k] + factors[k + 1 :], points),
+            Side.of(factors[k : k + 1], points),
+            Side.of(factors[:k] + factors[k + 1 :], points),
             covered,
         )
         for k in varying

@@ -169,6 +169,19 @@ def test_many_draws_are_right_where_near_points_do_not_screen_off_far_ones(text)
     assert 0.65 < ratios.min() < ratios.max() < 1.5
 
 
+@pytest.mark.parametrize("ground", [kg.Gaussian(1, 4), kg.Matern(1, 15, 2.5)])
+def test_scattered_draws_are_right_under_a_product_that_has_no_few_functions(ground):
+    rng = np.random.default_rng(0)
+    samples = rng.uniform(0, 100, (600, 3))
+    kernel = ground.on(0, 1) * kg.Exponential(1, 60).on(2)
+    model = kg.fit(samples, np.sin(samples[:, 0] / 9), kernel=kernel, noise=1e-4)
+    beside_samples = samples[:300] + rng.normal(0, 0.3, (300, 3))
+    targets = np.vstack([beside_samples, rng.uniform(0, 100, (12_000, 3))])
+    ratios = model.simulate(targets, 160, 0).var(axis=0) / model.predict(targets).variance
+    assert ratios.mean() == pytest.approx(1, abs=0.06)
+    assert 0.5 < ratios.min() < ratios.max() < 1.8
+
+
 def test_draws_are_held_back_where_predictions_are(meuse):
     model = kg.fit(meuse, "zinc", transform="log", kernel="Spherical(0.5, 900)", trend="quadratic")
     corner = [[178600, 333600]]
