@@ -149,7 +149,7 @@ def _with_rows(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     """A validation's table with each sample's place, and its row in the file."""
     if not has_geometry(table):
         table = table.set_geometry(model.samples.geometry.array)
-    return table.set_axis(model.fitted.sample_rows).reset_index(names="row")
+    return table.set_axis(model.fitted.input_data.source.kept_labels).reset_index(names="row")
 
 
 def _validation_table(model: Any, validation: Any) -> pd.DataFrame:

@@ -234,7 +234,9 @@ def split_nuggets(description: Description) -> tuple[Description, Description]:
 
 
 def _is_point_effect(part: Structure) -> bool:
-    return part.family == Family.NUGGET or (part.family == Family.SHARED and 0 in part.axes)
+    if part.family == Family.SHARED and 0 not in part.axes:
+        return False  # it is shared along the ground, as on one date
+    return part.traits.is_point_effect
 
 
 def split_point_effects(description: Description) -> tuple[Description, Description]:

@@ -12,7 +12,6 @@ from ..statistics.estimation import split_off_noise
 from ..statistics.training_data import TrainingData
 from ..statistics.transforms import TransformSpec
 from ..statistics.trends import Trend
-from ..tables.provenance import row_labels
 from .fitted import Candidate
 
 _NO_STRUCTURE = (
@@ -30,7 +29,7 @@ def _outlier_notes(input_data: InputData, transform: TransformSpec) -> list[str]
     outliers = find_outliers(observed.values, positions)
     if outliers is None:
         return []
-    labels = row_labels(input_data.source.frame)[observed.kept][outliers.rows].tolist()
+    labels = input_data.source.kept_labels[outliers.rows].tolist()
     finding = (
         f"{observed.name!r} has outliers: {listing(observed.values[outliers.rows].tolist())} in "
         f"rows {listing(labels)}, beyond the other values by {outliers.gap:,.0f} times their range."

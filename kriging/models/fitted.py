@@ -11,11 +11,10 @@ from ..inputs.grids import GridPlanner
 from ..inputs.samples import InputData
 from ..inputs.targets import TargetReader
 from ..kernels import Kernel
-from ..notes import add_note
 from ..posterior.predictor import Predictor
 from ..solvers.factor_cache import FactorCache
 from ..statistics.trends import TrendArgument
-from ..tables.provenance import Stamp, row_labels
+from ..tables.provenance import Stamp
 from ..tables.source import with_points
 from .options import FitOptions
 from .variogram import Variogram, variogram_of
@@ -107,12 +106,6 @@ class FittedModel:
         table = pd.DataFrame({name: observed.values}, index)
         return with_points(table, observed.coordinates, self.predictor.space.crs)
 
-    @property
-    def sample_rows(self) -> pd.Index:
-        """What messages call the rows that were used: their numbers in the file, or their index."""
-        source = self.input_data.source
-        return row_labels(source.frame)[source.kept]
-
     def variogram(self, **bins: Any) -> Variogram:
         """The variogram of the main variable's residuals, in transformed units."""
         samples = self.predictor.samples
@@ -129,10 +122,3 @@ class FittedModel:
     def with_cache(self, cache: FactorCache) -> "FittedModel":
         """The same model, whose factor is kept only until others in the cache need the room."""
         return replace(self, predictor=replace(self.predictor, cache=(cache, self.kernel)))
-
-
-def check_conditioning(predictor: Predictor) -> None:
-    """Warns of an ill-conditioned system, and notes that in the result that is being made."""
-    predictor.warn_if_unreliable()
-    if caution := predictor.solver.caution:
-        add_note(caution)

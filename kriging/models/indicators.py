@@ -25,7 +25,7 @@ from ..solvers.factor_cache import FactorCache
 from ..tables.columns import labels_in, measurements
 from ..tables.read_options import ReadOptions
 from ..tables.source import table_on
-from .fitted import FittedModel, check_conditioning
+from .fitted import FittedModel
 from .fitting import FitPlan, fit_samples
 from .interpolator import Interpolator
 from .model import Model
@@ -140,7 +140,7 @@ class Indicators(Interpolator[IndicatorValidation]):
         kriged = []
         for fitted in self._members.values():
             kriged.append(fitted.predictor.field_at(sites.coordinates, sites.columns, False)[0])
-            check_conditioning(fitted.predictor)
+            fitted.predictor.report_conditioning()
         return as_probabilities(np.stack(kriged), bool(self.classes))
 
     def _with_most_likely(self, table: pd.DataFrame) -> pd.DataFrame:

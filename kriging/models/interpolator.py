@@ -119,11 +119,15 @@ class Interpolator(ABC, Generic[AnyValidation]):
         stamps = (stamp for fitted in self._fits.values() for stamp in fitted.input_files)
         return list(dict.fromkeys(stamps))
 
+    def _notes_with(self, of_result: Iterable[str]) -> list[str]:
+        """The notes of the fit, and then those of one result in an order that never varies."""
+        return [*self._fit_notes, *sorted(of_result)]
+
     def _finished(
         self, result: Result, notes: Iterable[str], *sources: object, log: NoteLog | None = None
     ) -> Result:
         """Gives a new result the notes of the fit and its own, and the stamps of its files."""
-        with_notes(result, [*self._fit_notes, *sorted(notes)], log)
+        with_notes(result, self._notes_with(notes), log)
         return with_inputs(result, [*self._input_files, *inputs_of(*sources)])
 
     @property

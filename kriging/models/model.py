@@ -35,7 +35,7 @@ from ..solvers.neighborhoods import Neighbors
 from ..solvers.prior_draws import generator
 from ..statistics.likelihood import log_likelihood
 from ..statistics.trends import TrendArgument
-from .fitted import Candidate, FittedModel, check_conditioning
+from .fitted import Candidate, FittedModel
 from .interpolator import Interpolator
 from .results import GridRequest, TableRequest, arrays_of, rasters_of, table_of
 from .sampling import draw_at_targets, draw_on_grid, suggested_sites
@@ -254,8 +254,8 @@ class Model(Interpolator[Validation]):
             matrix = covariance_among(
                 self._predictor, self.kernel, points.sites, points.is_complete
             )
-            check_conditioning(self._predictor)
-        return array_with_notes(matrix, [*self._fit_notes, *sorted(notes)])
+            self._predictor.report_conditioning()
+        return array_with_notes(matrix, self._notes_with(notes))
 
     def simulate(
         self,
@@ -312,7 +312,7 @@ class Model(Interpolator[Validation]):
                 )
             with collecting_notes() as notes:
                 draws = draw_at_targets(self.fitted, place, count, rng)
-            return array_with_notes(draws, [*self._fit_notes, *sorted(notes)])
+            return array_with_notes(draws, self._notes_with(notes))
 
         extent = MapExtent(
             resolution=place,

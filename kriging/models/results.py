@@ -28,7 +28,7 @@ from ..posterior.indicators import IndicatorSet
 from ..posterior.outputs import Outputs
 from ..posterior.sites import Sites
 from ..tables.source import table_on
-from .fitted import FittedModel, check_conditioning
+from .fitted import FittedModel
 
 _BYTES_FOR_A_RESULT = 24  # as it is computed, spread over the rows and put into the table
 
@@ -124,7 +124,7 @@ def table_of(fitted: FittedModel, request: TableRequest) -> pd.DataFrame:
         lambda sites: fitted.predictor.at_points(sites.coordinates, sites.columns, outputs),
         lambda areas: over_areas(areas, outputs),
     )
-    check_conditioning(fitted.predictor)
+    fitted.predictor.report_conditioning()
     return table
 
 
@@ -141,5 +141,5 @@ def arrays_of(
         indicators,
     )
     arrays = mapper.arrays(request.grid, request.layers, request.chunks, request.log)
-    check_conditioning(fitted.predictor)
+    fitted.predictor.report_conditioning()
     return arrays

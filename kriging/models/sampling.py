@@ -21,7 +21,7 @@ from ..posterior.outputs import Outputs
 from ..posterior.sampling_design import Goal, suggest
 from ..posterior.simulation import ConditionalSimulation
 from ..tables.source import sites_table
-from .fitted import FittedModel, check_conditioning
+from .fitted import FittedModel
 
 
 def draw_at_targets(
@@ -40,7 +40,6 @@ def draw_at_targets(
     else:
         points = fitted.target_reader.points(predictor, table)
         draws = simulation.at(points.sites, points.is_complete)
-    check_conditioning(predictor)
     return draws
 
 
@@ -59,7 +58,6 @@ def draw_on_grid(
         predictor, fitted.kernel, fitted.sample_coordinates, count, rng
     )
     draws = simulation.on(grid, layers, cover, extent.like)
-    check_conditioning(predictor)
     return grid, layers, draws
 
 
@@ -84,7 +82,7 @@ def suggested_sites(
 
     picked = sites[picks]
     mean, variance = predictor.at_points(picked.coordinates, picked.columns, Outputs())
-    check_conditioning(predictor)
+    predictor.report_conditioning()
     picked_rows = None if rows is None else rows.iloc[picks]
     table = sites_table(picked_rows, picks, picked.coordinates, predictor.space.crs)
     ranks = np.arange(1, count + 1)

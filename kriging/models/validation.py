@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from ..io.inputs import with_inputs
 from ..notes import collecting_notes
 from ..posterior.cross_validation import Validation, cross_validate
-from .fitted import FittedModel, check_conditioning
+from .fitted import FittedModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ def validate(fitted: FittedModel, options: FoldOptions) -> Validation:
             options.seed,
             options.keep_secondary,
         )
-        check_conditioning(fitted.predictor)
+        fitted.predictor.report_conditioning()
     for table in validation.table, validation.outliers:
         with_inputs(table, fitted.input_files)
     return replace(validation, notes=(*validation.notes, *sorted(notes)))

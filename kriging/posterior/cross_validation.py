@@ -17,7 +17,6 @@ from ..solvers.samples import Samples
 from ..statistics.folds import blocks, deal_into_folds, number_labels
 from ..statistics.scores import Forecast
 from ..statistics.training_data import TrainingData
-from ..tables.provenance import row_labels
 from ..tables.source import Source
 from .predictor import Predictor
 
@@ -161,7 +160,7 @@ def cross_validate(
     table = source.table(columns | {"fold": pd.factorize(labels[sample_of_row])[0]})
     is_one_at_a_time = fold_count == np.count_nonzero(originals == np.arange(len(samples)))
     worst = _outliers(columns["z"], solver_rows, solver, is_one_at_a_time)
-    outlier_rows = tuple(row_labels(source.frame)[source.kept][worst].tolist())
+    outlier_rows = tuple(source.kept_labels[worst].tolist())
     return Validation(table, scores, table.iloc[worst], method, tuple(notes), outlier_rows)
 
 

@@ -177,7 +177,9 @@ class Predictor:
             )
         return results
 
-    def warn_if_unreliable(self) -> None:
-        """Gives the solver's caution, if it has one, as a warning to the caller's caller."""
-        if self.solver.caution:
-            warnings.warn(self.solver.caution, KrigingWarning, stacklevel=3)
+    def report_conditioning(self) -> None:
+        """Gives the solver's caution, if it has one, as a warning and as a note of the result."""
+        caution = self.solver.caution
+        if caution:
+            warnings.warn(caution, KrigingWarning, stacklevel=3)
+            add_note(caution)

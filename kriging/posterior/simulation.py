@@ -136,7 +136,7 @@ class ConditionalSimulation:
         else:
             draws = self._from_conditioned_prior(sites, cells)
         self._note_vast_draws(draws)
-        predictor.warn_if_unreliable()
+        predictor.report_conditioning()
         return draws
 
     @property

@@ -43,6 +43,11 @@ class Source:
         """A model that is passed on must not carry the columns that it never used."""
         return Source, (table_on(self.frame, {}), self.kept)
 
+    @property
+    def kept_labels(self) -> pd.Index:
+        """What messages call the samples' rows: their numbers in the file, or their index."""
+        return row_labels(self.frame)[self.kept]
+
     def has(self, name: Hashable) -> bool:
         """Whether the table has a column of exactly that name."""
         return name in self.frame.columns
@@ -78,7 +83,7 @@ class Source:
             )
         numbers, _ = pd.factorize(labels, sort=True)
         if (numbers < 0).any():
-            rows = row_labels(self.frame)[self.kept][numbers < 0]
+            rows = self.kept_labels[numbers < 0]
             raise KrigingError(f"folds has no label in rows {listing(rows)}. Give each a group.")
         return numbers
 

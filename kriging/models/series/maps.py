@@ -12,7 +12,7 @@ from ...core.memory import require_memory
 from ...geography.cover import Cover
 from ...notes import add_note, collecting_notes
 from ...posterior.grids import shape_in_words
-from ..fitted import FittedModel, check_conditioning
+from ..fitted import FittedModel
 from ..results import GridRequest, arrays_of
 from .members import Outcomes, for_each
 
@@ -70,7 +70,7 @@ class Stack:
             together = predictors[0].with_rasters(request.rasters).of_values(values)
             with collecting_notes() as notes:
                 *means, variance = together.field_on(request.grid, inside)
-                check_conditioning(together)
+                together.report_conditioning()
             for label, mean in zip(group, means, strict=True):
                 maps[label][0] = mean
                 maps[label][1] = variance
