@@ -17,6 +17,9 @@ from .distribution import outputs_in_data_units
 from .targets import Areas, Quadrature
 
 FIRST_NODES = 36  # a judgement: enough to tell how many more an area needs
+# An area in a table is tried with so many before it is left empty. They find a part of it that is
+# a 24th as wide as the whole, where the first nodes can miss a sixth.
+SEARCH_NODES = 576
 # The variance of the error that the nodes' spacing makes, over the area's own variance. The
 # variance then comes out up to this share too large.
 SPACING_ERROR = 0.04
@@ -125,6 +128,10 @@ def krige_on_enough_nodes(areas: Areas, chosen: Integers) -> Iterator[KrigedArea
             coarse = quadrature.areas[is_coarse]
             counts[coarse] = np.minimum(counts[coarse] * _refinement(excess[is_coarse]), max_nodes)
             needs_more[coarse] = True
+        if areas.labels is not None:  # a grid may have very many cells with no result at all
+            missed = chosen[np.isnan(coverage[chosen]) & (counts[chosen] < SEARCH_NODES)]
+            counts[missed] = SEARCH_NODES
+            needs_more[missed] = True
         chosen = np.flatnonzero(needs_more)
     areas.note_coverage(coverage)
 

@@ -41,6 +41,14 @@ def test_one_note_names_the_polygons_and_the_smallest_share(monkeypatch, model, 
     assert not notes_on_areas(model.predict(BOXES[:1]))
 
 
+def test_a_narrow_part_that_has_a_prediction_is_found(model):
+    strip = gpd.GeoSeries([shapely.box(99, 40, 119, 60)])
+    result = model.predict(strip)
+    fine = float(model.grid(0.1, bounds=(99, 40, 100, 60)).prediction.mean())
+    assert result.prediction.item() == pytest.approx(fine, abs=0.2 * result.variance.item() ** 0.5)
+    assert len(notes_on_areas(result)) == 1
+
+
 @pytest.mark.parametrize("chunks", [None, 2])
 def test_the_chunks_of_a_grid_share_one_note(model, chunks):
     blocks = model.grid(25, bounds=(0, 0, 100, 100), block=40, chunks=chunks).compute()
