@@ -1,22 +1,20 @@
 """Scores candidates on held-out blocks of the size of the gaps that the map will have to fill."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats
 from ..covariance.description import nugget_of
 from ..solvers.choice import choose_solver
-from ..solvers.index import Index
 from ..solvers.neighborhoods import Neighbors
 from ..solvers.samples import Samples
 from ..statistics import limits
-from ..statistics.folds import blocks, deal_into_folds
 from ..statistics.scores import Forecast
 from . import policy
 from .candidates import Candidate
+from .splits import splits_of
 
-_SMALLEST_SIDE = 1e-6  # in extents; it keeps the blocks' numbers finite
 _UNDETERMINED = 1e50  # a larger variance means that the other samples do not determine the trend
 
 
@@ -40,41 +38,6 @@ class HoldoutScore:
     errors: Floats
 
 
-def gap_size(samples: Samples, threads: int | None) -> float:
-    """The mean distance from places among the samples to the nearest, weighted by that distance."""
-    if samples.domain.mixes_units:
-        samples = replace(samples, positions=samples.domain.ground(samples.positions))
-    rng = np.random.default_rng(0)
-    # Each probe lies between two samples, and so within their convex hull.
-    ends = samples.positions[:, rng.integers(len(samples), size=(2, policy.GAP_PROBES))]
-    probes = ends[:, 0] + rng.random(policy.GAP_PROBES) * (ends[:, 1] - ends[:, 0])
-    nearest = Index(samples, None).nearest(probes, 1, threads)[:, 0]
-    gaps = np.linalg.norm(samples.positions[:, nearest] - probes, axis=0)
-    return float(gaps @ gaps / max(gaps.sum(), 1e-300))
-
-
-@dataclass(frozen=True, eq=False)
-class _Split:
-    """Each sample's fold, or -1 if it is never held out; and the rows that are scored."""
-
-    folds: Integers
-    scored: Integers
-
-
-def _split_into_blocks(samples: Samples, side: float) -> _Split:
-    folds = blocks(samples, side)
-    is_exact = len(samples) <= limits.MAX_SAMPLES_FOR_EXACT_HOLDOUT
-    if not is_exact:
-        folds = deal_into_folds(folds, policy.FOLDS, seed=0)
-        folds[folds >= policy.SCORED_FOLDS] = -1
-    folds[samples.variables > 0] = -1
-    held_out = np.flatnonzero(folds >= 0)
-    if is_exact:
-        return _Split(folds, held_out)
-    most = policy.SCORED_FOLDS * policy.MAX_TARGETS_PER_FOLD
-    return _Split(folds, np.sort(np.random.default_rng(0).permutation(held_out)[:most]))
-
-
 class BlockHoldout:
     """Square blocks of two sizes, the same for every candidate.
 
@@ -91,16 +54,7 @@ class BlockHoldout:
         self._rows = np.sort(shuffled[: policy.MAX_HOLDOUT_SAMPLES])
         raw = raw.subset(self._rows)
         self._observed = raw.values[0]
-
-        extent = raw.domain.extent
-        side = policy.BLOCK_SIDE_IN_GAPS * gap_size(raw, threads)
-        side = float(np.clip(side, _SMALLEST_SIDE * extent, policy.MAX_BLOCK_SIDE * extent))
-        spacing = extent * len(raw) ** (-1 / raw.domain.spatial_dims)
-        self.has_wide_gaps = side > policy.WIDE_GAP_IN_SPACINGS * spacing
-        self._splits = [
-            _split_into_blocks(raw, side / policy.BLOCK_SIDE_RATIO),
-            _split_into_blocks(raw, side),
-        ]
+        self._splits, self.has_wide_gaps = splits_of(raw, threads)
 
     def _forecasts(self, candidate: Candidate, known_mean: Floats | float) -> list[Forecast]:
         """One for each size of block in which anything could be predicted."""
