@@ -4,6 +4,7 @@ The names and the numbers are the evidence. Where they disagree, the user is ask
 here have one row for each axis.
 """
 
+import warnings
 from collections.abc import Hashable
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from pyproj import CRS
 
 from ..arrays import Booleans, Floats
-from ..errors import KrigingError
+from ..errors import KrigingError, KrigingWarning
 from ..geography.crs import is_planar, parse_crs
 from .columns import coordinates_in
 from .coordinate_names import angle_pairs_among, are_longitude_and_latitude, names_a_length
@@ -197,10 +198,12 @@ def crs_of_bare_points(
                 "to use those columns, or crs= to use the points as they are."
             )
     if _look_like_degrees(placed):
-        raise KrigingError(
-            f"The points, such as {tuple(placed[:, 0].tolist())}, have no CRS, and look like "
-            "degrees. Give crs='EPSG:4326' if they are, or else their CRS or crs='planar'."
+        note = (
+            "The points have no CRS, and were taken as planar. If they are degrees, give "
+            "crs='EPSG:4326'."
         )
+        warnings.warn(note, KrigingWarning, stacklevel=2)
+        return None, [note]
     return None, []
 
 

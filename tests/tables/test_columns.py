@@ -108,8 +108,8 @@ def test_degrees_in_a_shapefile_without_a_crs(tmp_path):
     y = B / 100 + 42
     points = gpd.GeoDataFrame({"v": V}, geometry=gpd.points_from_xy(x, y))
     points.to_file(path)
-    with pytest.raises(kg.KrigingError, match="look like degrees"):
-        fit(path)
+    with pytest.warns(kg.KrigingWarning, match="If they are degrees"):
+        assert fit(path).crs is None
     assert_placed(fit(path, crs="EPSG:4326"), path, x, tmp_path)
     assert_placed(fit(path, crs="planar"), path, x, tmp_path)
     points.assign(LONGITUDE=x.round(4), LATITUDE=y.round(4)).to_file(path)

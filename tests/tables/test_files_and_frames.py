@@ -123,13 +123,14 @@ LAYERS = {
     "codes as text": (as_points(with_column("1", "2", "5"), 28992), WITH_CLASSES, "12 samples"),
     "blank labels": (as_points(with_column("a", "b", "NA"), 28992), WITH_CLASSES, "8 samples"),
     "a stray": (as_points(changed(y=845_000), 28992), {}, "Rows lie far"),
-    "bare degrees": (as_points(DEGREES, None), {}, "look like degrees"),
+    "bare degrees": (as_points(DEGREES, None), {}, "taken as planar"),
     "bare degrees as planar": (as_points(DEGREES, None), {"crs": "planar"}, "12 samples"),
     "bare metres": (as_points(PLAIN, None), {}, "12 samples"),
 }
 
 
 @pytest.mark.filterwarnings("ignore:'crs' was not provided")
+@pytest.mark.filterwarnings("ignore:The points have no CRS")
 @pytest.mark.parametrize("name", ["a.gpkg", "a.shp"])
 @pytest.mark.parametrize(("points", "options", "expected"), LAYERS.values(), ids=LAYERS)
 def test_a_gis_file_and_its_geodataframe(tmp_path, name, points, options, expected):
