@@ -14,7 +14,7 @@ from .folds import number_labels
 # These are judgements, which keep the weights of an even layout nearly equal.
 LARGEST_SIDE = 1 / 6  # of a cell, in extents
 SIDE_RATIO = np.sqrt(2)  # between one side that is tried and the next
-MIN_COVERED_SHARE = 0.7  # of the area that the largest cells cover
+MIN_COVERED_SHARE = 0.8  # of the area that the largest cells cover
 MARGIN = 0.25  # in sides; so far does the area reach beyond the samples' box
 LATTICES = 8
 # One round leaves a lone sample beside a cluster with as little as the cluster's members. The
