@@ -28,6 +28,7 @@ class Domain:
     timed: bool = False  # the last of the spatial coordinates is the time, and not in the extent
     pace: float = 1.0  # the length per unit of time under which the samples are evenly spread
     scales: tuple[float, ...] = ()  # in cokriging, what each variable's values were multiplied by
+    group_rows: int = 0  # the last of the points' rows, which only the groups' errors read
 
     @classmethod
     def spanning(
@@ -83,7 +84,8 @@ class Domain:
         """The number of rows of the core's points, without the row of tags that ends them."""
         if self.is_cokriging:
             return self.dims + 2
-        return self.dims if self.features is None else self.dims + 1 + len(self.features)
+        further = self.group_rows + (0 if self.features is None else len(self.features))
+        return self.dims + 1 + further if further else self.dims
 
     def features_at(self, coordinates: Floats) -> Floats | None:
         """The features of targets. In cokriging, that is their variable's number, which is 0."""

@@ -17,6 +17,7 @@ from ..io.inputs import inputs_of
 from ..io.rasters import Raster, as_levels, split_covariates
 from ..io.reading import read_table
 from ..statistics.training_data import TrainingData
+from ..tables.groups import Groups, read_groups
 from ..tables.locations import Layout, Locations, locate, locate_like
 from ..tables.missing_codes import screen_codes
 from ..tables.observations import Observations, observe
@@ -128,7 +129,17 @@ class InputData:
         training = TrainingData.of(
             domain, coordinates, positions, values, noise, columns, space.trend_axes, origins
         )
-        return cls(source, layout, observed, secondary, rasters, space, training)
+        input_data = cls(source, layout, observed, secondary, rasters, space, training)
+        return input_data if observed.groups is None else input_data.with_groups(observed.groups)
+
+    def with_groups(self, groups: Groups) -> "InputData":
+        """The same samples in these groups."""
+        if self.secondary:
+            raise KrigingError(
+                "Cokriging cannot estimate the errors of groups. Leave out groups= or secondary=."
+            )
+        observed = replace(self.observed, groups=groups)
+        return replace(self, observed=observed, training=self.training.with_groups(groups.numbers))
 
 
 def _origins(observed: Observations, secondary: tuple[Secondary, ...]) -> Integers:
@@ -293,6 +304,7 @@ def read_samples(
     threads: int | None,
     distances: Distances,
     secondary: Any = None,
+    groups: Any = None,
 ) -> InputData:
     """Reads, checks and places the samples that a user gives.
 
@@ -308,6 +320,8 @@ def read_samples(
         How to read the table and any rasters.
     distances
         How to measure distances in a projected CRS.
+    groups
+        The labels of the rows' groups: a column's name, or a label for each row.
     """
     table = read_table(data, read_options, value)
     locations = locate(table, layout, crs, "the samples", read_options)
@@ -317,6 +331,10 @@ def read_samples(
         for name, raster in rasters.items()
     }
     observed = observe(locations, value, noise, names, sampled, read_options)
+    if groups is not None:
+        observed = replace(
+            observed, groups=read_groups(locations, groups, observed.kept, read_options)
+        )
     others, notes = _secondary_variables(secondary, locations, observed.name, read_options)
     for name, raster in rasters.items():
         notes += raster.notes(name)

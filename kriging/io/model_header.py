@@ -58,11 +58,12 @@ class _SamplesEntry(Struct):
     candidates: list[CandidateEntry]
 
 
-class ModelEntry(_SamplesEntry):
+class ModelEntry(_SamplesEntry, omit_defaults=True):
     """One fitted model: the `options` of `fit` that give it again, and the `method` it uses."""
 
     options: dict[str, Any]
     method: str
+    groups: list[Name] | None = None  # the labels of the samples' groups
 
 
 class IndicatorsEntry(Struct):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations  # so that help() shows the types by their short names
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from numpy.typing import ArrayLike
 
@@ -25,6 +25,8 @@ def fit(
     covariates: Covariates | None = None,
     secondary: SecondaryVariables | None = None,
     noise: float | str | ArrayLike | None = 0.0,
+    groups: Hashable | ArrayLike = "auto",
+    group_variances: float | Mapping[str, float] | str = "fit",
     neighbors: str | int | Neighborhood = "auto",
     likelihood: str = "reml",
     distances: str = "auto",
@@ -73,6 +75,15 @@ def fit(
     noise : float, str or array of shape (n,)
         The variance of the measurement error: a number, a column's name, an array, or "fit" to
         estimate it. Unlike a nugget, it is filtered out of the predictions and their variance.
+    groups : str, array of shape (n,) or None
+        A column of labels, or a label for each row: the line, track, pass or instrument. Each group
+        has an offset and a slow drift of its own, which are filtered out of the map and listed in
+        `Model.groups`. "geometry" finds lines from the samples' places, and None has no groups.
+        "auto" is "geometry" for the automatic model, and None once a kernel is given.
+    group_variances : "fit", float or dict
+        The variances of the groups' errors, in transformed units, such as ``{"offset": 25,
+        "drift": 4}``. The other kinds are "bend" and "tilt", and a kind that is left out is absent.
+        A number is the variance of the offsets. Giving them needs a kernel to be given.
     neighbors : str, int or Neighborhood
         "all" is exact kriging. "auto" is exact for up to 10,000 samples, and past that kriges the
         residuals from one global trend in blended patches. A number of nearest samples, or a

@@ -10,6 +10,7 @@ from pyproj import CRS
 
 from ..core.threads import count_threads, single_threaded_blas
 from ..covariance.description import Description
+from ..covariance.groups import GroupVariances
 from ..errors import ConstantValuesError, KrigingError, counted
 from ..geography.space import Distances, Space, distances_of
 from ..inputs.arguments import Places, Values
@@ -23,7 +24,9 @@ from ..selection.search import secondary_transform, settle_transform
 from ..solvers.choice import Method, choose_method, require_feasible
 from ..solvers.neighborhoods import Neighborhood, Neighbors, neighbors_of
 from ..solvers.samples import Samples
-from ..statistics.estimation import estimate, split_off_noise
+from ..statistics.estimation import split_off_noise
+from ..statistics.group_estimation import estimate_with_groups
+from ..statistics.group_terms import estimable_kinds
 from ..statistics.limits import estimates_by_vecchia
 from ..statistics.training_data import TrainingData
 from ..statistics.transforms import Identity, Transform, TransformSpec, transform_spec_of
@@ -33,6 +36,7 @@ from ..tables.observations import Observations
 from ..tables.read_options import ReadOptions
 from .automatic import candidates_of, choose_model
 from .fitted import Candidate, FittedModel
+from .grouping import group_variances_of, notes_on_groups, settled_groups, word_of
 from .options import FitOptions
 
 MethodRule = Callable[[Description, Samples, Neighbors], Method]
@@ -53,6 +57,7 @@ class FitPlan:
     likelihood: str
     distances: Distances
     read_options: ReadOptions
+    group_variances: GroupVariances | None  # None to estimate them
 
     @classmethod
     def of(cls, options: FitOptions) -> "FitPlan":
@@ -72,7 +77,10 @@ class FitPlan:
             distances = "grid"
         read_options = ReadOptions.among(vars(options))
         options = replace(options, covariates=with_rasters_frozen(options.covariates))
-        return cls(options, kernel, transforms, neighbors, likelihood, distances, read_options)
+        variances = _checked_group_variances(options, kernel)
+        return cls(
+            options, kernel, transforms, neighbors, likelihood, distances, read_options, variances
+        )
 
     @property
     def fits_noise(self) -> bool:
@@ -107,6 +115,17 @@ def _checked_likelihood(given: object, kernel: Kernel | None) -> str:
     return likelihood
 
 
+def _checked_group_variances(options: FitOptions, kernel: Kernel | None) -> GroupVariances | None:
+    variances = group_variances_of(options.group_variances)
+    if variances and kernel is None:
+        raise KrigingError(
+            "group_variances needs a kernel to be given, such as kernel='Matern() + Nugget()'."
+        )
+    if variances and word_of(options.groups) in ("auto", "none"):
+        raise KrigingError("group_variances needs groups. Name their column as groups=.")
+    return variances
+
+
 def _check_kernel(kernel: Kernel, trend: Trend) -> None:
     if trend.has_known_mean and kernel.is_intrinsic:
         raise KrigingError(
@@ -135,11 +154,13 @@ def _check_transform(transform: TransformSpec, observed: Observations) -> None:
         raise
 
 
-def _with_repeats_averaged(samples: Samples, kernel: Kernel) -> tuple[Samples, list[str]]:
+def _with_repeats_averaged(
+    samples: Samples, kernel: Kernel, within_groups: bool
+) -> tuple[Samples, list[str]]:
     """Without a nugget or noise, samples at one place would make the system singular."""
     if any(term.amplitude != 0 for term in kernel.terms if isinstance(term, Nugget)):
         return samples, []
-    distinct = samples.with_repeats_averaged()
+    distinct = samples.with_repeats_averaged(within_groups)
     if len(distinct) == len(samples):
         return distinct, []
     repeats = counted(len(samples) - len(distinct), "repeat")
@@ -203,6 +224,7 @@ def _estimate_automatically(
     )
     best = choice.ranking[0]
     samples = training.prepare(best.trend, best.transform)
+    samples = replace(samples, group_variances=choice.group_variances)
     notes += _estimation_notes(samples, training, automatic=True)
     candidates = candidates_of(choice, plan.fits_noise)
     return _Estimate(best.kernel, best.trend, best.transform, samples, notes, candidates)
@@ -217,16 +239,28 @@ def _estimate_given_kernel(
     transform = settle_transform(
         training.variable(0), replace(trend, variables=1), plan.transforms[0], threads
     )
-    samples = training.featured(kernel).prepare(trend, transform)
+    prepared = training.featured(kernel).prepare(trend, transform)
+    variances = plan.group_variances
+    if variances is None and not estimable_kinds(prepared):
+        variances = {}
+    samples = prepared
     notes: list[str] = []
     if not plan.fits_noise:
-        samples, notes = _with_repeats_averaged(samples, kernel)
+        samples, notes = _with_repeats_averaged(prepared, kernel, variances != {})
     trend.require_independent(samples.drift)
     require_feasible(plan.neighbors, len(samples))
-    if kernel.free_parameters or plan.fits_noise:
+    if kernel.free_parameters or plan.fits_noise or variances is None:
         notes += _estimation_notes(samples, training, automatic=False)
         distinct = _without_copies(samples, training)
-        kernel = estimate(kernel, distinct, plan.fits_noise, plan.likelihood == "reml", threads)
+        restricted = plan.likelihood == "reml"
+        kernel, variances = estimate_with_groups(
+            kernel, variances, distinct, plan.fits_noise, restricted, threads
+        )
+    if samples.groups is not None:
+        if not (variances or plan.fits_noise):
+            samples, averaging_notes = _with_repeats_averaged(prepared, kernel, within_groups=False)
+            notes = [*averaging_notes, *(note for note in notes if not note.startswith("Averaged"))]
+        samples = replace(samples, group_variances=variances)
     return _Estimate(kernel, trend, transform, samples, notes)
 
 
@@ -294,12 +328,16 @@ def _settled_options(
         "covariates": covariates or None,
         "secondary": _settled_secondary(plan.options.secondary),
         "noise": _settled_noise(noise),
+        "groups": settled_groups(plan.options.groups, input_data),
+        "group_variances": "fit",
         "neighbors": plan.neighbors,
         "likelihood": plan.likelihood,
         "distances": input_data.space.distances,
         "crs": _settled_crs(plan.options.crs),
         "missing": missing,
     }
+    if predictor.samples.groups is not None:
+        settled["group_variances"] = dict(predictor.samples.group_variances or {}) or 0
     return replace(plan.options, **settled)
 
 
@@ -342,7 +380,8 @@ def fit_input_data(
         method=method_rule(description, samples, plan.neighbors),
     )
     options = _settled_options(plan, input_data, predictor, kernel, noise, secondary_transforms)
-    notes = tuple(dict.fromkeys([*input_data.observed.notes, *model.notes]))
+    on_groups = notes_on_groups(plan.options.groups, input_data, samples)
+    notes = tuple(dict.fromkeys([*input_data.observed.notes, *model.notes, *on_groups]))
     return FittedModel(kernel, options, input_data, predictor, model.candidates, notes)
 
 
@@ -358,6 +397,7 @@ def fit_samples(data: Places, value: Values, plan: FitPlan) -> FittedModel:
             noise=0 if plan.fits_noise or options.noise is None else options.noise,
             covariates=options.covariates,
             secondary=options.secondary,
+            groups=options.groups if word_of(options.groups) is None else None,
             distances=plan.distances,
             read_options=plan.read_options,
             threads=options.threads,

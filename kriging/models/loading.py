@@ -29,6 +29,7 @@ from ..io.model_header import (
     CandidateEntry,
     CovariateEntry,
     ModelEntry,
+    Name,
     NewerFileError,
     RasterEntry,
     SeriesEntry,
@@ -39,6 +40,7 @@ from ..kernels import parse_kernel
 from ..solvers.choice import Method
 from ..solvers.neighborhoods import Neighborhood, Neighbors
 from ..solvers.samples import Samples
+from ..tables.groups import Groups
 from ..tables.locations import Layout
 from ..tables.observations import Observations
 from ..tables.provenance import KEY, Provenance
@@ -87,7 +89,12 @@ def _plan_of(entry: ModelEntry, threads: int | None) -> FitPlan:
         raise NewerFileError(
             f"uses the option {min(unknown)!r}, which is new. Upgrade the package."
         )
-    plan = FitPlan.of(replace(FitOptions(**entry.options), threads=threads))
+    options = replace(FitOptions(**entry.options), threads=threads)
+    if entry.groups is not None and options.groups is None:
+        options = replace(options, groups=())  # stands for the labels, which are among the arrays
+    plan = FitPlan.of(options)
+    if entry.groups is not None and plan.group_variances is None:
+        raise ValueError("its groups have no variances")
     if plan.kernel is None or plan.kernel.free_parameters:
         raise ValueError("its kernel is incomplete")
     return plan
@@ -114,6 +121,13 @@ class _Unpacker:
         noise = plan.options.noise
         if noise is None:
             noise = input_data.observed.noise
+        groups = input_data.observed.groups
+        if groups is not None and isinstance(plan.options.groups, tuple):
+            labels = np.full(len(input_data.observed.kept), None, object)
+            labels[input_data.observed.kept] = np.array([*groups.labels, None], object)[
+                groups.numbers
+            ]
+            plan = replace(plan, options=replace(plan.options, groups=labels))
         # The noise is among the samples already, even if it came from a column called "fit".
         without_noise = replace(plan, options=replace(plan.options, noise=0.0))
         fitted = fit_input_data(input_data, without_noise, _method_rule(entry, plan))
@@ -162,6 +176,8 @@ class _Unpacker:
         observed = Observations(
             entry.value, coordinates, values, noise, columns, plan.read_options, tuple(notes), kept
         )
+        if entry.groups is not None:
+            observed = replace(observed, groups=self._groups(entry.groups, key, count))
         secondary = tuple(
             self._secondary(name, f"{key}.secondary{number}", dims)
             for number, name in enumerate(entry.secondary)
@@ -171,6 +187,12 @@ class _Unpacker:
         return InputData.of(
             source, layout, observed, secondary, rasters, crs, plan.distances, self._threads
         )
+
+    def _groups(self, labels: list[Name], key: str, count: int) -> Groups:
+        numbers = self._file.array(f"{key}.groups", np.intp, (count,))
+        if not np.array_equal(np.unique(numbers[numbers != -1]), np.arange(len(labels))):
+            raise ValueError("its groups do not match their labels")
+        return Groups(numbers, pd.Index(labels))
 
     def _covariate(self, entry: CovariateEntry, key: str, count: int) -> NDArray[Any]:
         if entry.classes is None:

@@ -36,6 +36,7 @@ from ..solvers.prior_draws import generator
 from ..statistics.likelihood import log_likelihood
 from ..statistics.trends import TrendArgument
 from .fitted import Candidate, FittedModel
+from .grouping import table_of_groups
 from .interpolator import Interpolator
 from .results import GridRequest, TableRequest, arrays_of, rasters_of, table_of
 from .sampling import draw_at_targets, draw_on_grid, suggested_sites
@@ -119,6 +120,35 @@ class Model(Interpolator[Validation]):
     def noise(self) -> float | str | ArrayLike | None:
         """The variance of the measurement error: a number, a column's name or an array."""
         return self.fitted.options.noise
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """The estimated error of each group, such as a survey line, in transformed units.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each label, and none if the model has no groups. `samples` counts the group's
+            rows. `offset` is how far its readings lie above the field, and has a `standard_error`.
+            `drift` is how much that error rises from one end of the group to the other: towards
+            the east or the north, whichever it follows more closely, or else in time.
+
+        Examples
+        --------
+        >>> import kriging as kg
+        >>> kernel = kg.Exponential(sill=1, range=50) + kg.Nugget(0.01)
+        >>> model = kg.fit(
+        ...     [0, 1, 2, 3], [0, 2, 0, 2], kernel=kernel, groups=list("abab"), group_variances=4
+        ... )
+        >>> model.groups.round(1)
+               samples  offset  standard_error  drift
+        group
+        a            2    -1.0             1.4    0.0
+        b            2     1.0             1.4    0.0
+        """
+        with single_threaded_blas():
+            table = table_of_groups(self.fitted.input_data, self._predictor)
+        return with_inputs(table, self._input_files)
 
     @property
     def covariates(self) -> tuple[Hashable, ...]:

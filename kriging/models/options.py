@@ -120,6 +120,20 @@ class FitOptions:
         "the variance of the measurement error: a number, a column or 'fit'",
         type=number_or_text,
     )
+    groups: Hashable | ArrayLike = _option(
+        "auto",
+        "model",
+        "a column of lines or instruments, whose errors are filtered out; or geometry, or none",
+        implied=(None,),
+        metavar="COLUMN",
+    )
+    group_variances: float | Mapping[str, float] | str = _option(
+        "fit",
+        "model",
+        "those of the groups' errors, such as offset=25 drift=4; by default they are estimated",
+        nargs="+",
+        metavar="KIND=VARIANCE",
+    )
     neighbors: str | int | Neighborhood = _option(
         "auto",
         "model",

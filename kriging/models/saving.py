@@ -27,6 +27,7 @@ from ..io.model_header import (
     IndicatorsEntry,
     MemberEntry,
     ModelEntry,
+    Name,
     RasterEntry,
     SeriesEntry,
 )
@@ -34,6 +35,7 @@ from ..io.rasters import Raster
 from ..io.reading import WORKBOOKS
 from ..kernels import Kernel, parse_kernel
 from ..solvers.neighborhoods import Neighborhood
+from ..tables.groups import Groups
 from ..tables.provenance import row_labels
 from .fitted import Candidate, FittedModel
 
@@ -66,6 +68,8 @@ def _saved_options(fitted: FittedModel) -> dict[str, Any]:
     """The options in JSON's types. Numbers for each sample are among the arrays, and null here."""
     options = fitted.options.of_model()
     del options["covariates"]  # they have entries of their own
+    if options["groups"] is None:  # earlier releases can then read the file
+        del options["groups"], options["group_variances"]
     for name, value in options.items():
         if isinstance(value, Kernel | Neighborhood):
             options[name] = repr(value)
@@ -116,7 +120,17 @@ class _Packer:
             secondary=[variable.name for variable in input_data.secondary],
             notes=list(fitted.notes),
             candidates=[_saved_candidate(candidate) for candidate in fitted.candidates],
+            groups=self._groups(input_data.observed.groups, key),
         )
+
+    def _groups(self, groups: Groups | None, key: str) -> list[Name] | None:
+        """Stores each sample's group, and returns the labels. A date becomes text."""
+        if groups is None:
+            return None
+        self.arrays[f"{key}.groups"] = groups.numbers
+        return [
+            label if isinstance(label, Name) else str(label) for label in groups.labels.tolist()
+        ]
 
     def _store_samples(self, fitted: FittedModel, key: str) -> None:
         observed = fitted.input_data.observed

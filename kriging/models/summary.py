@@ -13,6 +13,7 @@ from ..covariance.description import (
 from ..geography.crs import crs_label, length_unit
 from ..posterior.coefficients import weights_of
 from .fitted import FittedModel
+from .grouping import groups_in_words
 from .options import DEFAULTS, OPTIONS
 
 _PRACTICAL_CORRELATION = 0.05  # the field's convention for the range of a kernel without an end
@@ -95,6 +96,8 @@ def details_of(fitted: FittedModel) -> list[str]:
     lines = []
     if all(structure.traits.has_sill for structure in predictor.description):
         lines.append(_sill_and_range(fitted))
+    if predictor.samples.group_variances:
+        lines.append(groups_in_words(predictor.samples))
     if domain.timed:
         unit = "days" if layout.dated else "its own unit"
         lines.append(f"The time, {layout.time!r}, is axis {domain.ground_dims}, in {unit}")

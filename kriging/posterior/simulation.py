@@ -19,6 +19,7 @@ from ..kernels.base import Term
 from ..kernels.coregion import components
 from ..notes import add_note
 from ..solvers import limits
+from ..solvers.groups import draw_group_errors
 from ..solvers.prior_draws import correlated, draw_prior
 from ..statistics.transforms import CEILING
 from .covariance import Joint
@@ -171,6 +172,7 @@ class ConditionalSimulation:
             for effect in _point_effects(self.kernel):
                 at_samples += self._prior(effect, samples.positions, self.known)
         noise = np.sqrt(samples.noise) * self.rng.standard_normal(at_samples.shape)
+        noise += draw_group_errors(samples, self.count, self.rng)
         errors = samples.values - at_samples - noise
         for start in range(0, self.count, _DRAWS_AT_ONCE):
             rows = slice(start, start + _DRAWS_AT_ONCE)

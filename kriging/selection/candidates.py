@@ -1,19 +1,21 @@
 """Fits the candidates for the automatic model, all on one set of samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Floats
 from ..kernels import Kernel, Nugget
 from ..kernels.space_time import with_speeds
+from ..solvers.groups import with_group_rows
 from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.vecchia import Conditioning
 from ..statistics import limits
 from ..statistics.estimation import require_information
 from ..statistics.fisher_scoring import maximise
+from ..statistics.group_terms import GroupTerm, split_off_group_terms, with_group_terms
 from ..statistics.likelihood import Objective, objective_of
 from ..statistics.parameters import Parameters
 from ..statistics.priors import Prior
@@ -37,12 +39,15 @@ class CandidateSpec:
     transform : Transform
     balanced : bool
         Whether Vecchia's likelihood weighs all scales alike, in place of all samples.
+    group_errors : tuple of str
+        The kinds of the groups' errors whose variances are to be estimated.
     """
 
     kernel: Kernel
     trend: Trend
     transform: Transform
     balanced: bool = False
+    group_errors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +58,9 @@ class Candidate:
     ----------
     spec : CandidateSpec
     samples : Samples
-        The samples under the candidate's trend and transform.
+        The samples under the candidate's trend and transform, with any variances of the groups.
     parameters : Parameters
-        The meaning of `theta`.
+        The meaning of `theta`. Their kernel ends with the terms of any errors of the groups.
     theta : array
         The estimates of the kernel's free parameters.
     log_posterior : float
@@ -70,8 +75,8 @@ class Candidate:
 
     @property
     def kernel(self) -> Kernel:
-        """The kernel with all its parameters."""
-        return self.parameters.kernel_at(self.theta)
+        """The field's kernel, with all its parameters."""
+        return split_off_group_terms(self.parameters.kernel_at(self.theta))[0]
 
     @property
     def failed(self) -> bool:
@@ -84,10 +89,15 @@ class Candidate:
         if parameters.terms == fitted.terms:
             return self.theta
         theta = _theta_at(policy.VARIATION_START, parameters)
-        is_nested = len(parameters.terms) > 2
+        is_nested = sum(not isinstance(term, GroupTerm) for term in parameters.terms) > 2
         for index, term in enumerate(parameters.terms):
-            source = len(fitted.terms) - 1 if isinstance(term, Nugget) else 0
+            source = len(self.spec.kernel.terms) - 1 if isinstance(term, Nugget) else 0
             names = ("anisotropy", "speed") if is_nested else term.free
+            if isinstance(term, GroupTerm):
+                if term not in fitted.terms:
+                    continue
+                source = fitted.terms.index(term)
+                names = term.free
             for name in names:
                 new_entries = parameters.positions_of(index, name)
                 fitted_entries = fitted.positions_of(source, name)
@@ -159,10 +169,17 @@ class CandidateFitter:
         self._find_neighbors(self.training.raw.domain.even_metric)
 
     def objective(self, samples: Samples, *, balanced: bool) -> Objective:
-        """The likelihood of `samples`, which are the training data under some trend and values."""
+        """The likelihood of `samples`, which are the training data under some trend and values.
+
+        If they have `group_variances`, it takes a covariance that holds the groups' terms.
+        """
+        if samples.group_variances:
+            samples = with_group_rows(samples)
         if self._conditioning is None:
             return objective_of(samples, self.threads)
         terms = self._conditioning.over(samples)
+        if samples.domain.group_rows:
+            terms = replace(terms, points=terms.samples.points())
         if balanced:
             return objective_of(terms.balanced(policy.MAX_VECCHIA_TERMS), self.threads)
         return objective_of(terms.thinned(policy.MAX_VECCHIA_TERMS), self.threads)
@@ -203,12 +220,17 @@ class CandidateFitter:
         samples = self.training.prepare(spec.trend, spec.transform)
         kernel = with_speeds(spec.kernel, samples.domain)
         variance = float(np.mean(samples.residuals() ** 2))
-        return samples, Parameters(kernel, samples.domain, variance)
+        domain = samples.domain
+        if spec.group_errors:
+            kernel = with_group_terms(kernel, spec.group_errors)
+            domain = with_group_rows(samples).domain
+        return samples, Parameters(kernel, domain, variance)
 
     def _climb(
         self, spec: CandidateSpec, samples: Samples, parameters: Parameters, thetas: list[Floats]
     ) -> Candidate:
-        objective = self.objective(samples, balanced=spec.balanced)
+        readings = with_group_rows(samples) if spec.group_errors else samples
+        objective = self.objective(readings, balanced=spec.balanced)
         prior = Prior(parameters, not spec.transform.is_linear)
         profile = not (samples.noise.any() or prior.anchored)
         terms = min(len(samples), policy.MAX_VECCHIA_TERMS)
@@ -217,4 +239,7 @@ class CandidateFitter:
             maximise(objective, parameters, theta, profile, tolerance, prior) for theta in thetas
         ]
         best = max(optima, key=lambda optimum: optimum.value)
+        if spec.group_errors:
+            _, variances = split_off_group_terms(parameters.kernel_at(best.theta))
+            samples = replace(samples, group_variances=variances)
         return Candidate(spec, samples, parameters, best.theta, best.value)

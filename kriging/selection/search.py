@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.progress import progress
+from ..covariance.groups import GroupVariances
 from ..errors import KrigingError
 from ..kernels import Exponential, Matern, Nugget
 from ..kernels.base import Term
@@ -13,7 +14,7 @@ from ..solvers.neighborhoods import Neighbors
 from ..statistics.training_data import TrainingData
 from ..statistics.transforms import BoxCox, Identity, Transform, TransformSpec
 from ..statistics.trends import Trend
-from . import policy, variations
+from . import levelling, policy, variations
 from .candidates import Candidate, CandidateFitter, CandidateSpec
 from .pilot import build_transform, fit_pilot, is_amount
 from .ranking import Ranking, ScoredCandidate
@@ -32,10 +33,13 @@ class Choice:
         All the candidates, with the chosen one first.
     has_structure : bool
         Whether the samples show any spatial correlation.
+    group_variances : mapping or None
+        Those of the groups' errors under the chosen candidate, if it has any.
     """
 
     ranking: list[ScoredCandidate]
     has_structure: bool
+    group_variances: GroupVariances | None = None
 
 
 def settle_transform(
@@ -156,7 +160,7 @@ def choose(
             pilot = fitter.refit_in_its_metric(pilot)
         if pilot.failed:
             raise KrigingError("No kernel could be fitted to these samples. Give one with kernel=.")
-        ranking.add(pilot)
+        pilot = levelling.add_pilot(ranking, pilot)
         nugget = fitter.fit(replace(pilot.spec, kernel=Nugget()), [policy.LONG_START])
 
         single = variations.try_anisotropy(ranking, pilot) if allow_anisotropy else pilot
@@ -170,7 +174,8 @@ def choose(
             variations.try_trend(ranking, ranking.best, linear)
         if not has_structure:
             has_structure = _rank_pure_nugget(ranking, nugget, allow_pure_nugget)
-    return Choice(ranking.results(), has_structure)
+    results, group_variances = levelling.without_group_terms(ranking.results())
+    return Choice(results, has_structure, group_variances)
 
 
 def _spatial_sill(term: Term) -> float:

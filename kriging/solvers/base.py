@@ -6,13 +6,19 @@ tests/solvers/test_every_solver.py then checks each operation against the dense 
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from ..arrays import Floats, Integers
 from ..covariance.description import Description
+from .groups import GroupErrors
 from .likelihood_terms import LikelihoodTerms
 from .neighborhoods import Neighborhood
 from .samples import Samples
 from .system import System
 from .targets import Request
+from .weighted_sets import WeightedSets
+
+_WEIGHTS_AT_ONCE = 500  # whose functions at the samples are held; it bounds the memory
 
 
 class Solver(ABC):
@@ -51,6 +57,29 @@ class Solver(ABC):
         """
         return None
 
+    @property
+    def levelled(self) -> "Solver":
+        """A solver whose samples may be kriged a few at a time, with no regard to their groups."""
+        return self
+
+    def levelling_variances(self, nodes: WeightedSets, drift: Floats) -> Floats:
+        """What `levelled` leaves out of the variance of weighted sums, whose `drift` is given."""
+        return np.zeros(nodes.count)
+
+    def group_weights(self) -> tuple[GroupErrors, Floats, Floats]:
+        """The groups' errors, and the posterior mean and standard deviation of each weight."""
+        errors = GroupErrors.of(self.samples)
+        means = np.empty(len(errors))
+        variances = np.empty(len(errors))
+        trend_size = len(self.samples.drift)
+        for start in range(0, len(errors), _WEIGHTS_AT_ONCE):
+            part = slice(start, start + _WEIGHTS_AT_ONCE)
+            functions = errors.design[:, part].toarray().T
+            mean, covariance = self.coefficients(functions, np.ones(len(functions)))
+            means[part] = mean[trend_size:]
+            variances[part] = covariance.diagonal()[trend_size:]
+        return errors, means, np.sqrt(np.maximum(variances, 0))
+
     @abstractmethod
     def predict(self, request: Request) -> None:
         """Fills the request's means and variances."""
@@ -61,6 +90,9 @@ class Solver(ABC):
 
         Each is a new draw, with a nugget of its own. Samples of fold -1 only predict the others.
         Samples whose rows are not among the `wanted` ones may get NaN.
+
+        With errors of groups, the results are those of the reading: they hold its group's error,
+        as far as the samples outside the fold tell it. The variances never hold the noise.
         """
 
     @abstractmethod

@@ -8,6 +8,8 @@ from . import limits
 from .base import Solver
 from .exact import ExactSolver, require_room_for_exact
 from .factor_cache import CachedSolver, FactorCache
+from .levelled import FULL_EFFORT, QUICK_EFFORT, Effort, LevelledSolver
+from .local import LocalSolver
 from .neighborhoods import Neighborhood, Neighbors
 from .patches import PatchSolver, QuickPatchSolver
 from .residual_windows import ResidualWindowSolver
@@ -49,6 +51,11 @@ def choose_method(description: Description, samples: Samples, neighbors: Neighbo
     return _method_for_many(description, samples)
 
 
+def _levelled(local: LocalSolver, effort: Effort = FULL_EFFORT) -> Solver:
+    """A local solver sees too few samples at a time to estimate the errors of their groups."""
+    return LevelledSolver(local, effort) if local.samples.group_variances else local
+
+
 def solver_for(
     method: Method,
     description: Description,
@@ -70,11 +77,11 @@ def solver_for(
             return CachedSolver(description, samples, threads, *cache)
         case "moving_window":
             assert isinstance(neighbors, Neighborhood)
-            return WindowSolver(description, samples, threads, neighbors)
+            return _levelled(WindowSolver(description, samples, threads, neighbors))
         case "patches":
-            return PatchSolver(description, samples, threads)
+            return _levelled(PatchSolver(description, samples, threads))
         case "residual_windows":
-            return ResidualWindowSolver(description, samples, threads)
+            return _levelled(ResidualWindowSolver(description, samples, threads))
     assert_never(method)
 
 
@@ -98,5 +105,6 @@ def choose_solver(
     else:
         method = _method_for_many(description, samples)
     if method == "patches":
-        return QuickPatchSolver(with_power_constant(description, samples.domain), samples, threads)
+        description = with_power_constant(description, samples.domain)
+        return _levelled(QuickPatchSolver(description, samples, threads), QUICK_EFFORT)
     return solver_for(method, description, samples, neighbors, threads)

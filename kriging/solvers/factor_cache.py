@@ -101,7 +101,9 @@ class CachedSolver(ExactSolver):
         """All that the covariance matrix depends on."""
         samples = self.samples
         digest = hashlib.sha256()
-        for array in samples.positions, samples.noise, samples.tags, samples.features:
+        digest.update(repr(samples.group_variances).encode())
+        arrays = samples.positions, samples.noise, samples.tags, samples.features
+        for array in *arrays, samples.groups, samples.group_shapes:
             if array is not None:
                 digest.update(array.tobytes())
         return self._kernel_key, samples.domain.scales, samples.domain.tolerance, digest.digest()

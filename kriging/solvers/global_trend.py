@@ -96,15 +96,9 @@ class Refitting:
 
     def without(self, held: Booleans) -> GlobalTrend:
         """The change in the trend, on the whitened terms, if the `held` samples are left out."""
-        whole = self.conditioning
-        held = np.append(held[whole.ranks], False)  # the last is for the -1 that ends a list
-        lost = held[whole.lists]
-        affected = lost.any(axis=1) | held[whole.subjects]
-        gram = -_gram(self.description, whole.of_terms(affected))
-        kept = affected & ~held[whole.subjects]
-        if kept.any():
-            lists = -np.sort(-np.where(lost[kept], -1, whole.lists[kept]), axis=1)
-            gram += _gram(self.description, whole.of_terms(kept, lists))
+        is_affected, replacements = self.conditioning.without(held)
+        gram = _gram(self.description, replacements)
+        gram -= _gram(self.description, self.conditioning.of_terms(is_affected))
 
         changes, directions = np.linalg.eigh(gram[self.sets :, self.sets :])
         determined = 1 + changes > LEAST_INFORMATION

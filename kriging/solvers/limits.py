@@ -16,6 +16,10 @@ MAX_PATCH_DIMS = 3
 # The number is a judgement.
 MAX_PATCH_FOLDS = 25
 
+# With errors of groups, a local solver validates at most this many folds, as each takes a new
+# estimate of those errors. The number is a judgement.
+MAX_LEVELLED_FOLDS = 25
+
 # A moving window may hold this many samples. Each target can need a factor of its own, which at
 # this size takes over a billion multiply-adds. The number is a judgement.
 MAX_WINDOW_SAMPLES = 2000

@@ -16,6 +16,7 @@ from .base import Solver
 from .conditioning import LOCAL_JITTER, eigenvalue_floor
 from .exact import factored
 from .global_trend import GlobalTrend
+from .groups import among_readings
 from .index import Index
 from .likelihood_terms import JITTER, LikelihoodTerms
 from .nearby import nearby_system
@@ -92,8 +93,9 @@ class LocalSolver(Solver):
         """The exact terms for up to `max_dense_samples` samples, and Vecchia's for more."""
         if len(self.samples) <= max_dense_samples:
             return LikelihoodTerms.of_system(factored(self.description, self.samples, self.threads))
-        conditioning = Conditioning.build(Index.along(self.description, self.samples), self.threads)
-        sums = conditioning.sums(self.description, jitter=JITTER * prior_variance(self.description))
+        description, readings = among_readings(self.description, self.samples)
+        conditioning = Conditioning.build(Index.along(self.description, readings), self.threads)
+        sums = conditioning.sums(description, jitter=JITTER * prior_variance(self.description))
         return LikelihoodTerms.of_vecchia(conditioning, sums)
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 from .. import core
 from ..arrays import Floats, Integers
 from ..covariance.description import Description, Domain, points_of, split_nuggets, variances_at
+from ..covariance.groups import GroupVariances, group_shapes
 from ..duplicates import identity_tags, label_places
 
 _CONSTANT_SHARE = 1e-8  # values that vary by less than this share of their size count as constant
@@ -58,6 +59,14 @@ class Samples:
         holds each sample's variable.
     sites
         In cokriging, a tag that the variables of one site share.
+    groups
+        The number of each sample's group, such as its survey line, or None without groups. A sample
+        that has no label is a group by itself.
+    group_shapes
+        Of shape (5, n): the shapes of the groups' errors at each sample.
+    group_variances
+        The variances of those errors. They count among the samples, as noise does, and not at
+        targets. If there are none, the groups serve only for holding out whole lines.
     """
 
     domain: Domain
@@ -71,6 +80,9 @@ class Samples:
     apart: bool = False
     features: Floats | None = None
     sites: Floats | None = None
+    groups: Integers | None = None
+    group_shapes: Floats | None = None
+    group_variances: GroupVariances | None = None
 
     @classmethod
     def arranged(
@@ -92,6 +104,14 @@ class Samples:
         )
         return given.subset(_canonical_order(places, [*drift, noise, *values]))
 
+    def with_groups(self, numbers: Integers) -> "Samples":
+        """The samples in groups that are numbered from 0 without gaps, or -1 for none."""
+        groups = numbers.copy()
+        unlabelled = np.flatnonzero(numbers < 0)
+        groups[unlabelled] = numbers.max() + 1 + np.arange(len(unlabelled))
+        shapes = group_shapes(self.positions, groups, self.domain)
+        return replace(self, groups=groups, group_shapes=shapes)
+
     def __len__(self) -> int:
         return len(self.places)
 
@@ -107,6 +127,8 @@ class Samples:
             rows=self.rows[rows],
             features=None if self.features is None else self.features.take(rows, axis=1),
             sites=None if self.sites is None else self.sites[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            group_shapes=None if self.group_shapes is None else self.group_shapes[:, rows],
         )
 
     def spread_rows(self, count: int) -> Integers:
@@ -138,10 +160,17 @@ class Samples:
         _, nuggets = split_nuggets(description)
         return self.noise + variances_at(nuggets, self.positions, self.features)
 
-    def with_repeats_averaged(self) -> "Samples":
-        """Merges the noise-free samples at each place, for kernels with no nugget."""
+    def with_repeats_averaged(self, within_groups: bool = False) -> "Samples":
+        """Merges the noise-free samples at each place, for kernels with no nugget.
+
+        With `within_groups`, samples of different groups stay apart, as their errors differ.
+        """
         exact = np.flatnonzero(self.noise == 0)
-        _, starts, counts = np.unique(self.places[exact], return_index=True, return_counts=True)
+        keys = self.places
+        if within_groups and self.groups is not None:
+            keys = keys * (self.groups.max() + 1) + self.groups
+            exact = exact[np.argsort(keys[exact], kind="stable")]
+        _, starts, counts = np.unique(keys[exact], return_index=True, return_counts=True)
         if len(starts) == len(exact):
             return self
         values = self.values.copy()

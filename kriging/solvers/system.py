@@ -14,6 +14,7 @@ from .. import core
 from ..arrays import Floats
 from ..core.threads import run
 from ..covariance.description import Description
+from .groups import among_readings
 from .samples import Samples
 
 
@@ -24,6 +25,7 @@ class SingularSystemError(ArithmeticError):
 class System:
     """The samples' covariance K, plus `jitter` on its diagonal, factored at once.
 
+    K holds the noise and any errors of the groups, which `covariance` leaves out for the targets.
     `factor` is L, `q` holds Q' and `r` is R. For each set of values y, `projections` holds
     Q' L⁻¹ y and `residuals` holds L⁻¹ (y − F β).
     """
@@ -36,7 +38,13 @@ class System:
         self.jitter = jitter
         self.covariance = core.native.Covariance(description, samples.domain.rows)
         self.points = samples.points()
-        job = core.native.KernelCholesky(self.covariance, self.points, samples.noise + jitter)
+        covariance = self.covariance
+        points = self.points
+        if samples.group_variances:
+            with_errors, readings = among_readings(description, samples)
+            covariance = core.native.Covariance(with_errors, readings.domain.rows)
+            points = readings.points()
+        job = core.native.KernelCholesky(covariance, points, samples.noise + jitter)
         if run(job, threads).failed_pivot >= 0:
             raise SingularSystemError(job.failed_pivot)
         self.factor = job.factor

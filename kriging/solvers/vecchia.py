@@ -6,11 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.threads import run
 from ..covariance.description import Description, Direction, prior_variance
+from .conditioning import LOCAL_JITTER
 from .index import Index
 from .samples import Samples
 from .system import SingularSystemError
@@ -121,6 +123,41 @@ class Conditioning:
         if lists is None:
             lists = self.lists[rows]
         return replace(self, subjects=self.subjects[rows], lists=lists)
+
+    def without(self, held: Booleans) -> tuple[Booleans, "Conditioning"]:
+        """Which terms involve the `held` samples, and the terms that stand for those without them.
+
+        `held` is in the order of the samples as they were given.
+        """
+        held = np.append(held[self.ranks], False)  # the last is for the -1 that ends a list
+        lost = held[self.lists]
+        is_affected = lost.any(axis=1) | held[self.subjects]
+        kept = is_affected & ~held[self.subjects]
+        lists = -np.sort(-np.where(lost[kept], -1, self.lists[kept]), axis=1)
+        return is_affected, self.of_terms(kept, lists)
+
+    def whitener(self, description: Description) -> csr_array:
+        """The matrix that takes values, in the order given, to each term's standardised error."""
+        shape = len(self.subjects), len(self.samples)
+        if len(self.subjects) == 0:
+            return csr_array(shape)
+        prior = prior_variance(description)
+        job = core.native.Conditionals(
+            core.native.Covariance(description, self.samples.domain.rows),
+            self.points,
+            self.samples.independent_variances(description) + LOCAL_JITTER * prior,
+            self.lists,
+            self.subjects,
+            prior,
+        )
+        weights = np.asarray(run(job, self.threads).weights)
+        factors = 1 / weights[:, -1]
+        weights *= -factors[:, None]
+        weights[:, -1] = factors
+        weights[:, :-1][self.lists < 0] = 0
+        columns = self.ranks.astype(np.intc)[np.c_[self.lists, self.subjects]]
+        starts = np.arange(len(weights) + 1) * weights.shape[1]
+        return csr_array((weights.ravel(), columns.ravel(), starts), shape)
 
     def balanced(self, count: int) -> "Conditioning":
         """At most so many terms, as many from each scale as the coarse ones allow.

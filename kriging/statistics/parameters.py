@@ -25,6 +25,7 @@ from ..kernels import Coregion, Kernel, Nugget, Power
 from ..kernels.anisotropy import from_metric
 from ..kernels.axes import OnAxes
 from ..kernels.base import Term
+from .group_terms import GroupTerm
 from .hyperparameters import DerivativeKind, hyperparameters_of, identifiable, scaling_terms
 from .likelihood import jitter_of
 
@@ -167,8 +168,8 @@ class Parameters:
         return np.maximum(theta, self._limits[0])
 
     def _nugget_terms(self) -> set[int]:
-        """The nuggets, and each `Coregion` that holds a nugget's sills."""
-        indices = {index for index, term in enumerate(self.terms) if isinstance(term, Nugget)}
+        """The nuggets, the groups' errors, and each `Coregion` that holds a nugget's sills."""
+        indices = {k for k, term in enumerate(self.terms) if isinstance(term, Nugget | GroupTerm)}
         for factors in self.kernel.products():
             if isinstance(self.terms[factors[-1]], Nugget):
                 indices.update(k for k in factors if isinstance(self.terms[k], Coregion))

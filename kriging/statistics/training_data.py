@@ -147,6 +147,10 @@ class TrainingData:
         domain, features = kernel.featured(self.raw.domain, self.coordinates[:, self.raw.rows])
         return replace(self, raw=replace(self.raw, domain=domain, features=features))
 
+    def with_groups(self, numbers: Integers) -> "TrainingData":
+        """The same data in groups, whose `numbers` are in the input's order, with -1 for none."""
+        return replace(self, raw=self.raw.with_groups(numbers[self.raw.rows]))
+
     def subset(self, rows: Integers) -> "TrainingData":
         """The same data with only some rows of `raw`."""
         return replace(self, raw=self.raw.subset(rows))

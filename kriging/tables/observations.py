@@ -13,6 +13,7 @@ from ..arrays import LARGEST_VALUE, Booleans, Floats, as_floats, require_finite
 from ..errors import KrigingError, finite_number, listing
 from .censoring import Censoring
 from .columns import column, covariate
+from .groups import Groups
 from .locations import Locations
 from .missing_codes import screen_codes
 from .numeric_columns import NumericColumn, numbers_in
@@ -48,6 +49,8 @@ class Observations:
         Each sample's limit and its side, if the column has entries such as <0.05.
     value_notes
         Those of the notes that say how the values were altered.
+    groups
+        The samples' groups, if they have any.
     """
 
     name: str
@@ -60,6 +63,7 @@ class Observations:
     kept: Booleans
     censoring: Censoring | None = None
     value_notes: tuple[str, ...] = ()
+    groups: Groups | None = None
 
 
 def _require_one_per_row(locations: Locations, shape: tuple[int, ...], role: str) -> None:

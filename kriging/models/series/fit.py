@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...errors import ConstantValuesError, KrigingError, counted, listing
@@ -115,6 +116,8 @@ def _fit_member(rows: pd.DataFrame, name: Hashable, plan: FitPlan) -> FittedMode
             transform=None,
             secondary=None,
             noise=0.0,
+            groups=None,
+            group_variances="fit",
             likelihood="reml",
         )
         fitted = fit_samples(rows, name, FitPlan.of(flat))
@@ -157,6 +160,8 @@ def fit_each(
     table = table_of_samples(data, value, options)
     if not isinstance(table, pd.DataFrame):
         raise KrigingError("Several values, or by, need a table with named columns.")
+    if by is not None and np.ndim(plan.options.groups) > 0:
+        raise KrigingError("With by, groups must be a column's name. Put the labels in the table.")
     table, plan = _settled_for_all(table, value, plan)
     members, notes = _split(table, value, by)
     if not members:

@@ -29,6 +29,8 @@ def _system_key(fitted: FittedModel) -> Hashable:
         for covariate in predictor.trend.covariates
     )
     contents = tuple(array.tobytes() for array in arrays)
+    if samples.group_variances and samples.groups is not None:
+        contents += samples.groups.tobytes(), repr(samples.group_variances).encode()
     return fitted.kernel, fitted.options.trend, scalings, samples.domain.scales, contents
 
 

@@ -33,7 +33,7 @@ class Averager:
 
     @once
     def _piecewise(self) -> PiecewiseKriging:
-        return PiecewiseKriging(self.solver, self._index)
+        return PiecewiseKriging(self.solver.levelled, self._index)
 
     def krige(self, nodes: WeightedSets, drift: Floats, threads: int | None) -> Floats:
         """The best prediction of each set's weighted sum, and its variance, in two rows.
@@ -45,6 +45,7 @@ class Averager:
             means, variances = self._exactly(system, nodes, drift, threads)
         else:
             means, variances = self._piecewise.krige(nodes, drift, threads)
+            variances += self.solver.levelling_variances(nodes, drift)
         return np.stack([means, np.maximum(variances, 0)])
 
     def pieces(self, nodes: WeightedSets, threads: int | None) -> Pieces:
@@ -102,7 +103,7 @@ class Averager:
 
     @once
     def _index(self) -> Index:
-        return Index.along(self.solver.description, self.solver.samples)
+        return Index.along(self.solver.description, self.solver.levelled.samples)
 
     @property
     def _window(self) -> Neighborhood:

@@ -1,0 +1,148 @@
+"""The options `groups` and `group_variances`, and what a model tells of its groups."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..covariance.groups import SHAPES_OF, GroupVariances
+from ..errors import KrigingError, counted, finite_number, listing
+from ..inputs.samples import InputData
+from ..posterior.predictor import Predictor
+from ..solvers.groups import GroupErrors
+from ..solvers.samples import Samples
+from ..statistics.group_terms import estimable_kinds
+
+FROM_GEOMETRY = "geometry"
+_WORDS = "auto", "none", FROM_GEOMETRY
+
+
+def word_of(groups: object) -> str | None:
+    """The word that the `groups` argument is, or None if it gives labels."""
+    if groups is None or groups is False:
+        return "none"
+    return groups if isinstance(groups, str) and groups in _WORDS else None
+
+
+def _pairs_of(given: Any) -> list[tuple[Any, Any]]:
+    if isinstance(given, Mapping):
+        return list(given.items())
+    pairs = []
+    for entry in given if isinstance(given, list | tuple) else [given]:
+        if isinstance(entry, Real):
+            pairs.append(("offset", entry))
+            continue
+        kind, _, number = str(entry).rpartition("=")  # as the command has it
+        try:
+            pairs.append((kind or "offset", float(number)))
+        except ValueError:
+            raise KrigingError(
+                "group_variances must be 'fit', the variance of the offsets, or such as "
+                f"{{'offset': 25, 'drift': 4}}, not {given!r}."
+            ) from None
+    return pairs
+
+
+def group_variances_of(given: object) -> GroupVariances | None:
+    """The positive variances that the `group_variances` argument gives, or None to fit them."""
+    if given is None or (isinstance(given, str | list) and given in ("fit", ["fit"])):
+        return None
+    variances = {}
+    for kind, number in _pairs_of(given):
+        if kind not in SHAPES_OF or kind in variances:
+            raise KrigingError(
+                f"group_variances may name each of {listing(list(SHAPES_OF))} once, not as in "
+                f"{given!r}."
+            )
+        variances[kind] = finite_number("group_variances", number)
+        if variances[kind] < 0:
+            raise KrigingError(f"group_variances are variances, and cannot be {number!r}.")
+    return {kind: variances[kind] for kind in SHAPES_OF if variances.get(kind)}
+
+
+def settled_groups(given: Any, input_data: InputData) -> Any:
+    """The `groups` that give a fitted model again: None, a name, or an array that cannot change."""
+    groups = input_data.observed.groups
+    if groups is None:
+        return None
+    if word_of(given) is not None:
+        return FROM_GEOMETRY
+    if np.ndim(given) == 0:
+        return given.item() if isinstance(given, np.generic) else given
+    array = np.array(given, object).ravel()
+    array.flags.writeable = False
+    return array
+
+
+def notes_on_groups(given: object, input_data: InputData, samples: Samples) -> list[str]:
+    """What was made of the groups. `samples` have the variances that were settled."""
+    groups = input_data.observed.groups
+    if groups is None:
+        if word_of(given) == FROM_GEOMETRY:
+            return ["The samples do not lie on lines, so they have no groups."]
+        return []
+    if word_of(given) is not None:
+        finding = f"Found {counted(len(groups.labels), 'line')} among the samples"
+        if samples.group_variances:
+            return [
+                f"{finding}, and filtered the error of each out of the map. Name a column of "
+                "labels as groups=, or turn this off with groups=None."
+            ]
+        return [f"{finding}. Levelling them did not help, so the readings stand as they are."]
+    notes = []
+    if count := int(np.count_nonzero(groups.numbers < 0)):
+        notes.append(f"Took {counted(count, 'sample')} with no label for a group each.")
+    if samples.group_variances:
+        return notes
+    if estimable_kinds(samples):
+        return [*notes, "The groups show no errors of their own, so nothing was filtered out."]
+    return [
+        *notes,
+        "The groups' errors were not estimated. That takes two groups or more, and some with "
+        "several samples.",
+    ]
+
+
+def groups_in_words(samples: Samples) -> str:
+    """A line of a model's summary, for samples that have `group_variances`."""
+    assert samples.group_variances is not None
+    sizes = [f"{kind} {variance**0.5:.3g}" for kind, variance in samples.group_variances.items()]
+    return f"Standard deviations of the groups' errors: {', '.join(sizes)}"
+
+
+def table_of_groups(input_data: InputData, predictor: Predictor) -> pd.DataFrame:
+    """Each labelled group's samples and estimated error. See `Model.groups`."""
+    groups = input_data.observed.groups
+    labels = pd.Index([]) if groups is None else groups.labels
+    count = len(labels)
+    columns = {name: np.zeros(count) for name in ("offset", "standard_error", "drift")}
+    sizes = np.zeros(count, np.intp)
+    if groups is not None:
+        sizes = np.bincount(groups.numbers[groups.numbers >= 0], minlength=count)
+    samples = predictor.samples
+    if samples.group_variances:
+        errors, means, deviations = predictor.solver.group_weights()
+        if "offset" in samples.group_variances:
+            columns["offset"][:] = np.nan
+            columns["standard_error"][:] = np.nan
+        chosen = (errors.shapes == SHAPES_OF["offset"].start) & (errors.groups < count)
+        columns["offset"][errors.groups[chosen]] = (errors.scales * means)[chosen]
+        columns["standard_error"][errors.groups[chosen]] = (errors.scales * deviations)[chosen]
+        columns["drift"] = _drifts(errors, means, samples)[:count]
+    return pd.DataFrame({"samples": sizes, **columns}, labels.rename("group"))
+
+
+def _drifts(errors: GroupErrors, means: Floats, samples: Samples) -> Floats:
+    """How much each group's straight drift rises from its start to its end."""
+    assert samples.groups is not None
+    assert samples.group_shapes is not None
+    row = SHAPES_OF["drift"].start
+    ends = np.zeros(samples.groups.max() + 1)
+    np.maximum.at(ends, samples.groups, samples.group_shapes[row])
+    slopes = np.zeros(len(ends))
+    chosen = errors.shapes == row
+    slopes[errors.groups[chosen]] = (errors.scales * means)[chosen]
+    return 2 * ends * slopes
