@@ -36,7 +36,7 @@ from ..tables.observations import Observations
 from ..tables.read_options import ReadOptions
 from .automatic import candidates_of, choose_model
 from .fitted import Candidate, FittedModel
-from .grouping import group_variances_of, notes_on_groups, settled_groups, word_of
+from .grouping import group_variances_of, line_variance_of, notes_on_groups, settled_groups, word_of
 from .options import FitOptions
 
 MethodRule = Callable[[Description, Samples, Neighbors], Method]
@@ -378,6 +378,7 @@ def fit_input_data(
         threads=plan.options.threads,
         rasters=input_data.rasters,
         method=method_rule(description, samples, plan.neighbors),
+        line_variance=line_variance_of(plan.options.groups, samples),
     )
     options = _settled_options(plan, input_data, predictor, kernel, noise, secondary_transforms)
     on_groups = notes_on_groups(plan.options.groups, input_data, samples)

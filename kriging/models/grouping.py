@@ -11,10 +11,13 @@ from ..arrays import Floats
 from ..covariance.groups import SHAPES_OF, GroupVariances
 from ..errors import KrigingError, counted, finite_number, listing
 from ..inputs.samples import InputData
+from ..inputs.targets import PointTargets
 from ..posterior.predictor import Predictor
-from ..solvers.groups import GroupErrors
+from ..solvers.groups import GroupErrors, typical_error_variance
 from ..solvers.samples import Samples
 from ..statistics.group_terms import estimable_kinds
+from ..tables.columns import labels_in, names_for
+from .fitted import FittedModel
 
 FROM_GEOMETRY = "geometry"
 _WORDS = "auto", "none", FROM_GEOMETRY
@@ -104,6 +107,22 @@ def notes_on_groups(given: object, input_data: InputData, samples: Samples) -> l
         "The groups' errors were not estimated. That takes two groups or more, and some with "
         "several samples.",
     ]
+
+
+def line_variance_of(given: object, samples: Samples) -> float:
+    """The variance that every point target gets, which is 0 unless the lines had no labels."""
+    return 0.0 if word_of(given) is None else typical_error_variance(samples)
+
+
+def reading_variances(fitted: FittedModel, targets: PointTargets) -> Floats | float:
+    """The variance of a group's error, at each site that has a label in the groups' column."""
+    name: Any = fitted.options.groups
+    is_column = word_of(name) is None and np.ndim(name) == 0
+    if not (is_column and names_for(targets.frame, name)):
+        return 0.0
+    labels = labels_in(targets.frame, name, "groups", fitted.input_data.observed.read_options)
+    has_label = labels.notna().to_numpy()[targets.is_complete]
+    return np.where(has_label, typical_error_variance(fitted.predictor.samples), 0.0)
 
 
 def groups_in_words(samples: Samples) -> str:

@@ -154,7 +154,9 @@ class Indicators(Interpolator[IndicatorValidation]):
         _require_no_further_outputs(request.outputs)
         names = list(self._members)
         shares_of = self._indicator_set().shares_of
-        table = build_table(self._first, request, names, self._at_sites, shares_of)
+        table = build_table(
+            self._first, request, names, lambda targets: self._at_sites(targets.sites), shares_of
+        )
         table = self._with_most_likely(table)
         return request.annotated(self._first, table) if annotate else table
 

@@ -18,7 +18,7 @@ from ..geography.layers import Layers
 from ..geography.quadrature import Block, are_polygons
 from ..inputs.arguments import Chunks, Numbers, Places, Rasters
 from ..inputs.grids import MapExtent
-from ..inputs.targets import TargetColumns
+from ..inputs.targets import PointTargets, TargetColumns
 from ..io.rasters import Raster, split_covariates
 from ..io.result_notes import NoteLog
 from ..posterior.areas.blocks import over_areas
@@ -26,9 +26,9 @@ from ..posterior.areas.targets import Areas
 from ..posterior.grids import Mapper
 from ..posterior.indicators import IndicatorSet
 from ..posterior.outputs import Outputs
-from ..posterior.sites import Sites
 from ..tables.source import table_on
 from .fitted import FittedModel
+from .grouping import reading_variances
 
 _BYTES_FOR_A_RESULT = 24  # as it is computed, spread over the rows and put into the table
 
@@ -82,7 +82,7 @@ def build_table(
     fitted: FittedModel,
     request: TableRequest,
     names: list[str],
-    at_sites: Callable[[Sites], Floats],
+    at_points: Callable[[PointTargets], Floats],
     at_areas: Callable[[Areas], Floats],
 ) -> pd.DataFrame:
     """A table on the targets' index, with NaN in the rows that lack a place or a covariate.
@@ -93,7 +93,7 @@ def build_table(
         The model in whose way the targets are read.
     names
         The table's columns.
-    at_sites, at_areas
+    at_points, at_areas
         Give a row of results for each name, at points or as means over areas.
     """
     is_scalar = getattr(request.targets, "shape", None) == ()
@@ -108,7 +108,7 @@ def build_table(
         results = at_areas(targets.areas)
     else:
         targets = reader.points(fitted.predictor, request.targets, request.columns)
-        results = at_sites(targets.sites)
+        results = at_points(targets)
     columns = np.full((len(names), len(targets.frame)), np.nan)
     columns[:, targets.is_complete] = results
     return table_on(targets.frame, dict(zip(names, columns, strict=True)))
@@ -117,12 +117,14 @@ def build_table(
 def table_of(fitted: FittedModel, request: TableRequest) -> pd.DataFrame:
     """One model's outputs at the targets."""
     outputs = request.outputs
+
+    def at_points(targets: PointTargets) -> Floats:
+        sites = targets.sites
+        variances = reading_variances(fitted, targets)
+        return fitted.predictor.at_points(sites.coordinates, sites.columns, outputs, variances)
+
     table = build_table(
-        fitted,
-        request,
-        outputs.names,
-        lambda sites: fitted.predictor.at_points(sites.coordinates, sites.columns, outputs),
-        lambda areas: over_areas(areas, outputs),
+        fitted, request, outputs.names, at_points, lambda areas: over_areas(areas, outputs)
     )
     fitted.predictor.report_conditioning()
     return table

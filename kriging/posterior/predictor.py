@@ -62,6 +62,9 @@ class Predictor:
         The rasters of those covariates that have one.
     cache
         Where a member of a family keeps its factor, and the key that tells its kernel from others.
+    line_variance
+        The variance of the errors of lines that were found without labels. It counts at every
+        point target, as a nugget does.
     solver
         The solver of the method, or else the `shared_solver` that the constructor was given. It
         is not pickled, and `dataclasses.replace` makes a new one.
@@ -77,6 +80,7 @@ class Predictor:
     rasters: Mapping[Hashable, Raster]
     method: Method
     cache: tuple[FactorCache, Hashable] | None = None
+    line_variance: float = 0.0
     shared_solver: InitVar[Solver | None] = None
     if TYPE_CHECKING:  # no field at run time, as Dask would hash a field with all its caches
         solver: Solver = field(init=False)
@@ -149,12 +153,21 @@ class Predictor:
         )
         return results
 
-    def at_points(self, coordinates: Floats, columns: Columns, outputs: Outputs) -> Floats:
-        """A row for each output, in the data's units, at finite coordinates in the samples' CRS."""
+    def at_points(
+        self,
+        coordinates: Floats,
+        columns: Columns,
+        outputs: Outputs,
+        group_variance: Floats | float = 0.0,
+    ) -> Floats:
+        """A row for each output, in the data's units, at finite coordinates in the samples' CRS.
+
+        `group_variance` is as in `finished`.
+        """
         count = coordinates.shape[1]
         results = np.empty((len(outputs), count))
         self._kriging(self.threads, count).fill(coordinates, columns, results[:2])
-        return self.finished(results, outputs, self.threads)
+        return self.finished(results, outputs, self.threads, group_variance)
 
     def on_grid(
         self, grid: Grid, cover: Cover, outputs: Outputs, settings: ChunkSettings
@@ -167,15 +180,36 @@ class Predictor:
         )
         return self.finished(results, outputs, settings.threads)
 
-    def finished(self, results: Floats, outputs: Outputs, threads: int | None) -> Floats:
-        """Makes the outputs in place, from the field's mean and variance in the first layers."""
+    def finished(
+        self,
+        results: Floats,
+        outputs: Outputs,
+        threads: int | None,
+        group_variance: Floats | float = 0.0,
+    ) -> Floats:
+        """Makes the outputs in place, from the field's mean and variance in the first layers.
+
+        A target that is a reading in some group has the `group_variance` of that group's error in
+        its variance and its intervals. Its prediction stays the field's.
+        """
         table = results.reshape(len(results), -1)
+        added = self.line_variance + group_variance
+        if not np.any(added):
+            self._fill_outputs(table, outputs, threads)
+            return results
+        field = table[:2].copy()
+        self._fill_outputs(field, Outputs(), threads)
+        table[1] += added
+        self._fill_outputs(table, outputs, threads)
+        table[0] = field[0]
+        return results
+
+    def _fill_outputs(self, table: Floats, outputs: Outputs, threads: int | None) -> None:
         if outputs.fill(table, self.transform, self.samples.spreads[0], threads):
             add_note(
                 "Far from the samples, where the back-transform would explode, the mean and "
                 f"the variance were held back, at about {CEILING:g} times the largest sample."
             )
-        return results
 
     def report_conditioning(self) -> None:
         """Gives the solver's caution, if it has one, as a warning and as a note of the result."""

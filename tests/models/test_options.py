@@ -38,6 +38,10 @@ def two_sheets(table, folder):
     return folder / "samples.xlsx"
 
 
+def shifted_by_day(table, folder):
+    return typed(table.assign(zinc=table.zinc + 700 * table.day), folder)
+
+
 def thousands(table, folder):
     return typed(table.assign(zinc=[f"{1000 + zinc:,.0f}" for zinc in table.zinc]), folder)
 
@@ -54,6 +58,8 @@ CASES = {
     "covariates": (["elev"], {}, typed),
     "secondary": (["lead"], {}, typed),
     "noise": (900.0, {}, typed),
+    "groups": ("day", {}, shifted_by_day),
+    "group_variances": (900.0, {"groups": "day"}, typed),
     "neighbors": (8, {}, typed),
     "likelihood": ("ml", {}, typed),
     "distances": ("ground", {"crs": "EPSG:28992"}, typed),
