@@ -42,7 +42,7 @@ from .models.series.fit import fit_each
 from .models.series.model import ModelSeries, SeriesValidation
 from .models.variogram import Variogram, variogram
 from .posterior.coefficients import Weights
-from .posterior.cross_validation import Validation
+from .posterior.cross_validation.result import Validation
 from .solvers.neighborhoods import Neighborhood
 
 __version__: str

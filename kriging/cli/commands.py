@@ -11,7 +11,10 @@ from .. import Indicators, KrigingError, Model, ModelSeries, Validation, notes_o
 from ..errors import counted
 from ..io.formats import GRID_SUFFIXES, PICTURE_SUFFIXES, TABLE_SUFFIXES
 from ..models.options import OPTIONS
+from ..models.series.members import label_text
 from ..models.series.model import SeriesValidation, stacked
+from ..models.verdict import verdict_on
+from ..posterior.cross_validation.folds import Scheme
 from ..tables.geometries import has_geometry
 from .job import Job
 from .options import BINS, DRAWS, FOLDS, GOAL, MAP, RESULTS, names_of
@@ -162,6 +165,14 @@ def _validation_table(model: Any, validation: Any) -> pd.DataFrame:
     return _with_rows(model, validation.table)
 
 
+def _show_verdict(job: Job, validation: Validation, prefix: str = "") -> dict[str, Any]:
+    """Prints the verdict, and returns it for the JSON."""
+    verdict = verdict_on(validation)
+    text = " ".join(verdict.paragraphs)
+    job.summary.show(prefix + text)
+    return {"text": text, "is_doubtful": verdict.is_doubtful}
+
+
 def run_validate(job: Job) -> None:
     """Prints the scores of a cross-validation, and writes each sample's result or their plots."""
     job.reserve_outputs(TABLE_SUFFIXES + PICTURE_SUFFIXES, required=False)
@@ -169,19 +180,31 @@ def run_validate(job: Job) -> None:
     if pictures and not isinstance(job.model, Model):
         raise KrigingError("The plots are of one value, and not of several or of classes.")
     job.summary.introduce(job.model)
-    validation = job.model.cross_validate(**job.given(*names_of(FOLDS)))
+    options = job.given(*names_of(FOLDS))
+    if "block_size" not in options:
+        options.setdefault("folds", Scheme.GAPS)
+    validation = job.model.cross_validate(**options)
     job.summary.show_with_notes(validation)
     job.summary.tell(notes_of(validation.table))
     if isinstance(validation, SeriesValidation):
         job.summary.facts["scores"] = validation.scores.to_dict("index")
+        job.summary.facts["verdicts"] = {
+            label: _show_verdict(job, member, f"{label_text(label)}: ")
+            for label, member in validation.members.items()
+        }
     else:
         job.summary.facts["scores"] = validation.scores.to_dict()
     if isinstance(validation, Validation):
-        job.summary.facts |= {"method": validation.method, "outliers": validation.outlier_rows}
+        job.summary.facts |= {
+            "method": validation.method,
+            "outliers": validation.outlier_rows,
+            "verdict": _show_verdict(job, validation),
+            "coverage_by_roughness": validation.coverage_by_roughness.to_dict("index"),
+        }
     if len(pictures) < len(job.outputs):
         write_tables(job, _validation_table(job.model, validation), "each sample's result")
     for path in pictures:
-        draw(job, path, (11, 3.6), lambda figure: validation.plot(axes=figure.subplots(1, 3)))
+        draw(job, path, (9, 7), lambda figure: validation.plot(axes=figure.subplots(2, 2)))
     write_report(job, validation=validation)
 
 

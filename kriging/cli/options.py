@@ -147,7 +147,8 @@ FOLDS = (
     Argument(
         "--folds",
         type=_count_or_text,
-        help="a number, 'blocks' or a column; by default each sample",
+        help="'gaps' like the map's (the default), 'loo' for one sample at a time, 'blocks', "
+        "a number or a column",
     ),
     Argument("--block-size", type=float, help="the side of a block"),
     Argument("--seed", type=int, help="the seed of random folds"),
@@ -258,7 +259,7 @@ _VARIOGRAM = Command(
 )
 _VALIDATE = Command(
     "cross-validate a model",
-    (f"{_MEUSE} --folds blocks -o errors.gpkg",),
+    (f"{_MEUSE} -o errors.gpkg",),
     _FITTING_SEVERAL
     | {
         "folds": FOLDS,

@@ -45,7 +45,8 @@ class IndicatorValidation:
     ----------
     table : DataFrame
         Each sample's probabilities, from the samples outside its fold. For classes, it has the
-        `most_likely` and the `observed` one too.
+        `most_likely` and the `observed` one too. With ``folds="gaps"``, it has each sample's
+        `weight` in the scores.
     scores : Series
         `brier` is the mean squared error of the probabilities. For classes, `accuracy` is the
         share of samples whose most likely class is the observed one.
@@ -197,10 +198,15 @@ class Indicators(Interpolator[IndicatorValidation]):
         table = table_on(parts[0].table, dict(zip(self._members, probabilities, strict=True)))
         table = self._with_most_likely(table)
         is_scored = ~np.isnan(probabilities[0])
-        scores = {"brier": np.mean((probabilities - truth)[:, is_scored] ** 2)}
+        weights = parts[0].weights.to_numpy()[is_scored]
+        squares = np.mean((probabilities - truth)[:, is_scored] ** 2, axis=0)
+        scores = {"brier": np.average(squares, weights=weights)}
         if self.classes:
             table["observed"] = pd.Categorical.from_codes(truth.argmax(axis=0), list(self.classes))
-            scores["accuracy"] = (table["observed"] == table["most_likely"])[is_scored].mean()
+            is_right = (table["observed"] == table["most_likely"])[is_scored]
+            scores["accuracy"] = np.average(is_right, weights=weights)
+        if "weight" in parts[0].table and "weight" not in table:
+            table["weight"] = parts[0].weights.to_numpy()
         notes = dict.fromkeys(note for part in parts for note in part.notes)
         return IndicatorValidation(table, pd.Series(scores), tuple(notes))
 

@@ -363,14 +363,16 @@ class Interpolator(ABC, Generic[AnyValidation]):
         Parameters
         ----------
         folds : int, str or array, optional
-            By default each sample is a fold. A number makes so many random folds, and "blocks"
-            makes square blocks. A column's name, or a label for each row, gives groups such as
-            tracks.
+            By default, or with "loo", each sample is a fold. "gaps" scores the map itself: it holds
+            out so that samples are as far from the remaining ones as the map's cells are from all,
+            and weighs each by the area that it stands for. A number makes so many random folds,
+            and "blocks" makes square blocks. A column's name, or a label for each row, gives groups
+            such as tracks.
         block_size : float, optional
             The side of a block. By default it is an eighth of the samples' diagonal. With a
             number of `folds`, whole blocks are dealt into them.
         seed : int
-            The seed of the random folds.
+            The seed of the random folds, and of the cells that the gaps are measured from.
         keep_secondary : bool
             In cokriging, whether the secondary variables at a sample's site stay in.
 

@@ -28,7 +28,8 @@ from ..kernels import Kernel
 from ..notes import collecting_notes
 from ..posterior.coefficients import Weights, weights_of
 from ..posterior.covariance import covariance_among
-from ..posterior.cross_validation import Validation
+from ..posterior.cross_validation.folds import Scheme
+from ..posterior.cross_validation.result import Validation
 from ..posterior.predictor import Predictor
 from ..posterior.sampling_design import Goal
 from ..solvers.neighborhoods import Neighbors
@@ -439,7 +440,7 @@ class Model(Interpolator[Validation]):
         surface : xarray.Dataset, optional
             A result of `grid`. By default it is ``grid()``.
         validation : Validation, optional
-            A result of `cross_validate`. By default it is ``cross_validate()``.
+            A result of `cross_validate`. By default it is ``cross_validate("gaps")``.
 
         Returns
         -------
@@ -453,7 +454,7 @@ class Model(Interpolator[Validation]):
             page = report(
                 self.fitted,
                 lambda: self.grid(chunks="auto") if surface is None else surface,
-                lambda: validation or self.cross_validate(),
+                lambda: validation or self.cross_validate(Scheme.GAPS),
             )
             draft.write_text(page, encoding="utf-8")
         return output

@@ -13,11 +13,11 @@ from .. import plots
 from ..errors import KrigingError, captured_warnings
 from ..geography.crs import crs_label
 from ..io.result_notes import notes_of
-from ..posterior.cross_validation import Validation
+from ..posterior.cross_validation.result import Validation
 from .fitted import FittedModel
 from .pages import render
 from .summary import arguments_of, as_call, details_of
-from .verdict import Verdict, rounded, verdict_on
+from .verdict import Verdict, rounded, verdict_with_outliers
 
 MAX_PAIRS = 1e8  # in each variogram, which then takes well under a second
 _SCORES = {
@@ -30,7 +30,7 @@ _SCORES = {
     "coverage95": ("Within the 95% interval", "The share of samples. It should be near 95%."),
     "z_spread": (
         "Errors over deviations",
-        "Near 1 if the standard deviation is honest; above 1 if it is too small.",
+        "Near 1 if the standard deviation is right; above 1 if too small, below 1 if too large.",
     ),
     "crps": ("CRPS", "One score for both accuracy and honesty. Lower is better."),
 }
@@ -72,8 +72,8 @@ def _variogram_figure(fitted: FittedModel) -> Figure:
 
 
 def _validation_figure(validation: Validation) -> Figure:
-    figure = Figure((11, 3.5), layout="constrained")
-    validation.plot(axes=figure.subplots(1, 3))
+    figure = Figure((9, 7), layout="constrained")
+    validation.plot(axes=figure.subplots(2, 2))
     return figure
 
 
@@ -83,6 +83,19 @@ def _score_rows(validation: Validation) -> list[tuple[str, str, str]]:
         score = validation.scores[key]
         rows.append((name, f"{score:.1%}" if key == "coverage95" else rounded(score), meaning))
     return rows
+
+
+def _roughness_rows(validation: Validation) -> list[tuple[str, ...]]:
+    return [
+        (
+            str(ground).capitalize(),
+            rounded(row["roughness"]),
+            f"{row['coverage50']:.0%}",
+            f"{row['coverage95']:.0%}",
+            f"{row['effective_count']:,.0f}",
+        )
+        for ground, row in validation.coverage_by_roughness.iterrows()
+    ]
 
 
 def _with_short_numbers(text: str) -> str:
@@ -140,6 +153,7 @@ def report(
     }
     verdict = Verdict(["The model could not be checked."], is_doubtful=True)
     scores = []
+    roughness = []
     scheme = ""
     try:
         validation = make_validation()
@@ -147,8 +161,9 @@ def report(
         pictures["validation"] = _Picture(reason=str(error))
     else:
         pictures["validation"] = _picture("validation", lambda: _validation_figure(validation))
-        verdict = verdict_on(validation)
+        verdict = verdict_with_outliers(validation)
         scores = _score_rows(validation)
+        roughness = _roughness_rows(validation)
         scheme = validation.method
         notes += validation.notes
 
@@ -162,6 +177,7 @@ def report(
         pictures=pictures,
         notes=list(dict.fromkeys(notes)),
         scores=scores,
+        roughness=roughness,
         scheme=scheme,
         reason=_why_this_model(fitted),
         summary="\n".join([as_call(arguments_of(fitted)), *details_of(fitted)]),

@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 
 from ..io.inputs import with_inputs
 from ..notes import collecting_notes
-from ..posterior.cross_validation import Validation, cross_validate
+from ..posterior.cross_validation.procedure import cross_validate
+from ..posterior.cross_validation.result import Validation
 from .fitted import FittedModel
 
 

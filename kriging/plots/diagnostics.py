@@ -6,9 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from scipy.special import ndtri
 
-from .drawing import axes_to_draw_on, dots_to_show
+from ..arrays import Floats
+from .drawing import SMALL_FONT, axes_to_draw_on, dots_to_show
 
 _IDEAL: dict[str, Any] = {"color": "black", "linewidth": 0.8}  # the line of a perfect model
 _MANY_SAMPLES = 1000  # enough for a finer histogram, by eye
@@ -21,39 +21,56 @@ class ValidationLike(Protocol):
     def table(self) -> pd.DataFrame:
         """Each sample's `observed` value, its `prediction` and its standardised error `z`."""
 
+    @property
+    def weights(self) -> pd.Series:
+        """Each sample's weight in the scores."""
+
+    @property
+    def coverage_curve(self) -> pd.Series:
+        """The share of the samples within their intervals, by the intervals' probability."""
+
+    @property
+    def coverage_by_roughness(self) -> pd.DataFrame:
+        """The `coverage50` and `coverage95` of each class of roughness."""
+
 
 def validation(result: ValidationLike, *, axes: Sequence[Axes] | None = None) -> list[Axes]:
-    """Draws three checks of a cross-validation, each with a black line for a perfect model.
+    """Draws four checks of a cross-validation, each with a black line for a perfect model.
 
     They are the observed values against the predicted, a histogram of the standardised errors,
-    and the share of the samples that lie within their intervals of each probability.
+    the share of the samples that lie within their intervals of each probability, and that share
+    for the 50% and 95% intervals from the quietest ground to the roughest.
 
     Parameters
     ----------
     result
         A `Validation`, as from `Model.cross_validate`.
     axes
-        Three axes to draw on. By default a new figure is made.
+        Four axes to draw on, or three for the first three checks. By default a new figure is made.
 
     Returns
     -------
     list of matplotlib.axes.Axes
-        The three axes.
+        The axes.
 
     Examples
     --------
     >>> import kriging as kg
     >>> from matplotlib.figure import Figure
     >>> model = kg.fit(kg.datasets.meuse(), "zinc", kernel=kg.Spherical(130_000, 900))
-    >>> axes = kg.plots.validation(model.cross_validate(), axes=Figure().subplots(1, 3))
+    >>> axes = kg.plots.validation(model.cross_validate(), axes=Figure().subplots(1, 4))
     >>> [ax.get_ylabel() for ax in axes]
-    ['observed', 'density', 'samples within it (%)']
+    ['observed', 'density', 'samples within it (%)', 'samples within it (%)']
     """
-    axes = axes_to_draw_on(axes, 3, (11, 3.6))
-    table = result.table.dropna(subset="z")
+    count = 3 if np.size(np.asarray(axes, dtype=object)) == 3 else 4
+    axes = axes_to_draw_on(axes, count, (14, 3.6))
+    is_scored = result.table["z"].notna().to_numpy()
+    table = result.table[is_scored]
     _draw_pairs(axes[0], table)
-    _draw_errors(axes[1], table["z"])
-    _draw_coverage(axes[2], table["z"])
+    _draw_errors(axes[1], table["z"].to_numpy(), result.weights.to_numpy()[is_scored])
+    _draw_coverage(axes[2], result.coverage_curve)
+    if count == 4:
+        _draw_roughness(axes[3], result.coverage_by_roughness)
     return axes
 
 
@@ -68,18 +85,26 @@ def _draw_pairs(ax: Axes, table: pd.DataFrame) -> None:
     ax.set(xlabel="predicted without the sample", ylabel="observed")
 
 
-def _draw_errors(ax: Axes, errors: pd.Series) -> None:
+def _draw_errors(ax: Axes, errors: Floats, weights: Floats) -> None:
     z = np.linspace(-4.5, 4.5, 181)
     edges = z[::10] if len(errors) < _MANY_SAMPLES else z[::4]
-    ax.hist(errors.clip(-4.4, 4.4), edges.tolist(), density=True)  # outliers go in the end bins
+    shown = errors.clip(-4.4, 4.4)  # outliers go in the end bins
+    ax.hist(shown, edges.tolist(), weights=weights, density=True)
     ax.plot(z, np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), **_IDEAL)
     ax.set(xlabel="error in standard deviations", ylabel="density")
 
 
-def _draw_coverage(ax: Axes, errors: pd.Series) -> None:
-    nominal = np.linspace(0, 0.99, 100)
-    half_widths = ndtri(0.5 + nominal / 2)
-    covered = np.searchsorted(np.sort(errors.abs()), half_widths) / len(errors)
-    ax.plot(100 * nominal, 100 * covered)
+def _draw_coverage(ax: Axes, curve: pd.Series) -> None:
+    ax.plot(100 * np.r_[0, curve.index], 100 * np.r_[0, curve])
     ax.axline((0, 0), slope=1, **_IDEAL)
     ax.set(xlabel="interval (%)", ylabel="samples within it (%)", xlim=(0, 100), ylim=(0, 100))
+
+
+def _draw_roughness(ax: Axes, table: pd.DataFrame) -> None:
+    steps = np.arange(len(table))
+    for level in 95, 50:
+        ax.plot(steps, 100 * table[f"coverage{level}"], "o-", label=f"{level}% interval")
+        ax.axhline(level, **_IDEAL)
+    ax.set_xticks(steps, list(table.index), fontsize=SMALL_FONT)
+    ax.set(xlabel="ground around the sample", ylabel="samples within it (%)", ylim=(0, 103))
+    ax.legend(fontsize=SMALL_FONT, loc="lower left")

@@ -86,9 +86,22 @@ class Index:
         """A tree of other positions in the same metric, such as targets."""
         return run(core.native.Tree(self.mapped(positions), leaf_size))
 
-    def nearest(self, positions: Floats, most: int, threads: int | None) -> Integers:
-        """For each position, the rows of its `most` nearest samples, as they were given."""
+    def nearest(
+        self,
+        positions: Floats,
+        most: int,
+        threads: int | None,
+        folds: tuple[Integers, Integers] | None = None,
+    ) -> Integers:
+        """For each position, the rows of its `most` nearest samples, as they were given.
+
+        `folds` are those of the samples and of the positions, from 0. A position then has no
+        neighbours in its fold. Where there are too few, a list ends with -1.
+        """
         ranks = self.ranks.astype(float)
-        search = core.native.Search(self.tree, ranks, most, np.inf, 1, self.tolerance)
+        if folds is not None:
+            folds = folds[0][self.ranks], folds[1]
+        search = core.native.Search(self.tree, ranks, most, np.inf, 1, self.tolerance, folds)
         job = core.native.NeighbourLists(search, self.tree_of(positions, TARGETS_IN_A_LEAF), None)
-        return self.ranks[np.asarray(run(job, threads).lists)]
+        lists = np.asarray(run(job, threads).lists)
+        return np.where(lists < 0, -1, self.ranks[lists])

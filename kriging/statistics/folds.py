@@ -1,5 +1,7 @@
 """Ways to divide the samples for validation. None depends on the input's order or units."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Floats, Integers
@@ -29,7 +31,28 @@ def blocks(samples: Samples, size: float, offset: float = 0.0) -> Integers:
     The blocks are squares on the ground, or cubes where the samples go round the globe or fill a
     volume. Each lasts through all the times.
     """
-    domain = samples.domain
-    positions = domain.ground(samples.positions) if domain.mixes_units else samples.positions
+    positions = on_the_ground(samples).positions
     low = positions.min(axis=1, keepdims=True)
     return number_labels(np.floor((positions - low) / size + offset + _OFF_GRID))
+
+
+def on_the_ground(samples: Samples) -> Samples:
+    """The samples without their times, unless time is their only coordinate."""
+    if samples.domain.mixes_units:
+        return replace(samples, positions=samples.domain.ground(samples.positions))
+    return samples
+
+
+def thinned(weights: Floats, count: int) -> tuple[Integers, Floats]:
+    """At most `count` rows, and weights under which they stand for all the rows.
+
+    Past that count they are a systematic sample, with chances in proportion to the weights.
+    """
+    rows = np.flatnonzero(weights > 0)
+    if len(rows) <= count:
+        return rows, weights[rows]
+    totals = np.cumsum(weights)
+    step = totals[-1] / count
+    picks = np.searchsorted(totals, (np.arange(count) + 0.5 + _OFF_GRID) * step)
+    rows, repeats = np.unique(picks, return_counts=True)
+    return rows, repeats * step

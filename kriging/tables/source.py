@@ -62,8 +62,8 @@ class Source:
         geometry_columns = 1 if has_geometry(self.frame) else 0
         if len(self.frame.columns) <= geometry_columns:
             raise KrigingError(
-                f"folds={name!r} is not a number or 'blocks', and the model has no columns to "
-                "look it up in, as after pickling. Give a label for each row."
+                f"folds={name!r} is not a number, 'gaps', 'blocks' or 'loo', and the model has no "
+                "columns to look it up in, as after pickling. Give a label for each row."
             )
         return column(self.frame, name, "folds")
 

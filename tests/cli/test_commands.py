@@ -67,6 +67,15 @@ def test_variogram_and_validate_equal_the_python_calls(data, meuse, zinc, tmp_pa
     expected = zinc.cross_validate("soil")
     assert_allclose(pd.read_csv(tmp_path / "e.csv").z, expected.table.z)
     assert repr(expected).splitlines()[1] in capsys.readouterr().out
+    for options, expected in [
+        ([], zinc.cross_validate("gaps")),
+        (["--folds", "loo"], zinc.cross_validate()),
+        (["--block-size", "500"], zinc.cross_validate(block_size=500)),
+    ]:
+        assert main(["validate", *job, *options]) == 0
+        printed = capsys.readouterr().out
+        assert repr(expected).splitlines()[1] in printed
+        assert "and the 50% intervals" in printed
 
 
 @pytest.mark.parametrize(
@@ -124,7 +133,7 @@ def test_a_saved_model_serves_every_command(run, meuse):
         assert_array_equal(raster.read(), model.grid(200, max_distance=150).to_dataarray())
         assert grid["geotransform"] == list(raster.get_transform())
     scores = run("validate --model a.kriging --keep-secondary -o e.gpkg -o e.png")["scores"]
-    assert scores == model.cross_validate(keep_secondary=True).scores.to_dict()
+    assert scores == model.cross_validate("gaps", keep_secondary=True).scores.to_dict()
     assert kg.read("e.gpkg").geometry.geom_equals(meuse.geometry).all()
     assert run("variogram --model a.kriging --map v.png")[
         "table"

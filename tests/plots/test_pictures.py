@@ -54,7 +54,7 @@ def test_the_report_is_whole_and_names_stay_text(meuse, tmp_path, name):
         assert "<b>" not in text
         assert name.split("\\")[-1].replace("<", "&lt;").replace(">", "&gt;") in text
         assert "Left out 1 row" in text
-    assert f"{model.cross_validate().scores.coverage95:.1%}" in page
+    assert f"{model.cross_validate('gaps').scores.coverage95:.1%}" in page
     assert "can be trusted" in page
 
 

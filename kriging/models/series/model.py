@@ -15,7 +15,7 @@ from ...inputs.grids import GridPlanner
 from ...io.inputs import with_inputs
 from ...io.model_header import SeriesEntry
 from ...notes import collecting_notes
-from ...posterior.cross_validation import Validation
+from ...posterior.cross_validation.result import Validation
 from ...solvers.factor_cache import FactorCache
 from ..fitted import FittedModel
 from ..interpolator import Interpolator

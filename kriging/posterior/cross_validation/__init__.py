@@ -1,0 +1,1 @@
+"""Cross-validation: dividing the samples into folds, holding them out, and scoring the result."""
