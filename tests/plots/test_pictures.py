@@ -2,6 +2,7 @@ import base64
 import re
 
 import numpy as np
+import oracle
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
@@ -55,7 +56,17 @@ def test_the_report_is_whole_and_names_stay_text(meuse, tmp_path, name):
         assert name.split("\\")[-1].replace("<", "&lt;").replace(">", "&gt;") in text
         assert "Left out 1 row" in text
     assert f"{model.cross_validate('gaps').scores.coverage95:.1%}" in page
+    assert "The 95% intervals hold" in page
+    assert "Roughest" in page
+
+
+def test_the_report_of_a_right_model_is_green(tmp_path):
+    kernel = kg.Exponential(1, 0.3) + kg.Nugget(0.01)
+    points = np.random.default_rng(0).random((200, 2))
+    model = kg.fit(points, oracle.draw(kernel, points, 0), kernel=kernel)
+    page = model.report(tmp_path / "a.html", surface=model.grid(0.1)).read_text(encoding="utf-8")
     assert "can be trusted" in page
+    assert 'class="verdict"' in page
 
 
 def test_the_report_says_when_not_to_trust_a_model(meuse, tmp_path):
