@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Integers
 from ..covariance.description import nugget_of
 from ..solvers.choice import choose_solver
 from ..solvers.neighborhoods import Neighbors
 from ..solvers.samples import Samples
 from ..statistics import limits
+from ..statistics.area_weights import area_weights, effective_count
 from ..statistics.scores import Forecast
 from . import policy
 from .candidates import Candidate
@@ -22,6 +23,8 @@ _UNDETERMINED = 1e50  # a larger variance means that the other samples do not de
 class HoldoutScore:
     """How well a candidate predicted the held-out blocks. The scores are NaN if it predicted none.
 
+    Each held-out sample is weighed by the area that it stands for.
+
     Attributes
     ----------
     crps, rmse : float
@@ -30,12 +33,29 @@ class HoldoutScore:
         The share of the held-out values within their 95% intervals.
     errors : array
         The standardised errors, from the surest prediction to the least sure.
+    weights : array
+        The weight of each of those errors, which is 1 outside the clusters.
     """
 
     crps: float
     rmse: float
     coverage: float
     errors: Floats
+    weights: Floats
+
+
+def score_weights(samples: Samples) -> Floats:
+    """The area that each sample stands for, over that of a sample outside the clusters, up to 1.
+
+    Without that limit, chance differences in an even layout's spacing would add noise to the
+    scores, and a few stray samples would decide them.
+    """
+    weights = area_weights(samples)
+    main = weights[samples.variables == 0]
+    usual = np.quantile(main, policy.FULL_WEIGHT_QUANTILE, weights=main, method="inverted_cdf")
+    count = min(policy.MIN_SAMPLES_AT_FULL_WEIGHT, len(main))
+    most = min(usual, np.partition(main, -count)[-count])
+    return np.minimum(weights / most, 1)
 
 
 class BlockHoldout:
@@ -45,6 +65,8 @@ class BlockHoldout:
     ----------
     has_wide_gaps : bool
         Whether the samples leave gaps that are much wider than an even layout's.
+    effective_share : float
+        The weighted samples' effective number, over their number. Clusters take it towards 0.
     """
 
     def __init__(self, raw: Samples, neighbors: Neighbors, threads: int | None) -> None:
@@ -55,9 +77,14 @@ class BlockHoldout:
         raw = raw.subset(self._rows)
         self._observed = raw.values[0]
         self._splits, self.has_wide_gaps = splits_of(raw, threads)
+        self._weights = score_weights(raw)
+        main = self._weights[raw.variables == 0]
+        self.effective_share = effective_count(main) / len(main)
 
-    def _forecasts(self, candidate: Candidate, known_mean: Floats | float) -> list[Forecast]:
-        """One for each size of block in which anything could be predicted."""
+    def _forecasts(
+        self, candidate: Candidate, known_mean: Floats | float
+    ) -> list[tuple[Forecast, Integers]]:
+        """A forecast and its rows, for each size of block in which anything could be predicted."""
         samples = candidate.samples.subset(self._rows)
         description = candidate.kernel.describe(samples.domain)
         most_exact = limits.MAX_SAMPLES_FOR_EXACT_HOLDOUT
@@ -73,23 +100,31 @@ class BlockHoldout:
                 continue
             mean = (means[0] + known)[rows]
             variance = np.maximum(variances + samples.noise, nugget_of(description))[rows]
-            forecasts.append(Forecast(transform, mean, variance, self._observed[rows]))
+            forecasts.append((Forecast(transform, mean, variance, self._observed[rows]), rows))
         return forecasts
 
     def score(self, candidate: Candidate, known_mean: Floats | float) -> HoldoutScore:
         """Scores a candidate. `known_mean` is the given part of its trend, at its samples."""
         forecasts = self._forecasts(candidate, known_mean)
         if not forecasts:
-            return HoldoutScore(np.nan, np.nan, np.nan, np.zeros(0))
-        errors = np.concatenate([forecast.standardised() for forecast in forecasts])
-        variances = np.concatenate([forecast.variance for forecast in forecasts])
+            return HoldoutScore(np.nan, np.nan, np.nan, np.zeros(0), np.zeros(0))
+        means = []
+        for forecast, rows in forecasts:
+            squares = (forecast.moments()[0] - forecast.observed) ** 2
+            scores = [forecast.crps(), squares, forecast.covered()]
+            means.append(np.average(scores, axis=1, weights=self._weights[rows]))
+        crps, mean_squares, coverages = np.transpose(means)
+        errors = np.concatenate([forecast.standardised() for forecast, _ in forecasts])
+        weights = np.concatenate([self._weights[rows] for _, rows in forecasts])
+        order = np.argsort(np.concatenate([forecast.variance for forecast, _ in forecasts]))
         return HoldoutScore(
-            crps=_geometric_mean([forecast.crps().mean() for forecast in forecasts]),
-            rmse=_geometric_mean([forecast.rmse() for forecast in forecasts]),
-            coverage=float(np.mean([forecast.covered().mean() for forecast in forecasts])),
-            errors=errors[np.argsort(variances)],
+            crps=_geometric_mean(crps),
+            rmse=_geometric_mean(np.sqrt(mean_squares)),
+            coverage=float(coverages.mean()),
+            errors=errors[order],
+            weights=weights[order],
         )
 
 
-def _geometric_mean(scores: list[float]) -> float:
+def _geometric_mean(scores: Floats) -> float:
     return float(np.prod(np.power(scores, 1 / len(scores))))

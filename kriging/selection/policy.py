@@ -95,6 +95,13 @@ MAX_HOLDOUT_SAMPLES = 150_000  # that take part
 MAX_TARGETS_PER_FOLD = 4000
 GAP_PROBES = 1000  # places from which the gaps are measured
 
+# Each held-out sample is weighed by its area, and the sparsest samples, which stand for the area
+# above this quantile, all count in full. At 1, which leaves the areas as they are, the weights of
+# an even layout are noise: public 1.001, with 1.012 on one task.
+FULL_WEIGHT_QUANTILE = 0.5
+# At least so many count in full, so that a few strays do not decide. A judgement.
+MIN_SAMPLES_AT_FULL_WEIGHT = 10
+
 # ---- Which candidates are tried ----
 
 # The fewest informative samples for a Spherical, nested structures, normal scores, and a kernel of
@@ -191,14 +198,19 @@ MIN_ANISOTROPY_FOR_NEW_NEIGHBORS = 4.0
 # The sills are raised by this much times the parameters per sample, as those are only estimates.
 # At 0 the CRPS hardly moves, but on the simulated tasks the 95% intervals cover 93.3%, not 94.6%.
 INFLATION_PER_PARAMETER = 1.5
-# With so many held-out errors, the sills are also scaled until the 95% intervals cover at least
-# MIN_COVERAGE of each group of errors, from the surest predictions to the least sure. As far as
-# that allows, they cover at most MAX_COVERAGE of all. In a group of 400, chance alone moves the
-# coverage by 1.1 percentage points, so a shortfall of 3 is seldom chance.
+# With so many held-out errors, by their effective number, the sills are also scaled until the 95%
+# intervals cover at least MIN_COVERAGE of each group of errors, from the surest predictions to the
+# least sure. As far as that allows, they cover at most MAX_COVERAGE of all. In a group of 400,
+# chance alone moves the coverage by 1.1 percentage points, so a shortfall of 3 is seldom chance.
 MIN_ERRORS_FOR_CALIBRATION = 1200
 CALIBRATION_GROUPS = 3
 MIN_COVERAGE = 0.92
 MAX_COVERAGE = 0.97
+# Among clusters, the sills move towards the size of the held-out errors over the whole area. A
+# squared standardised error counts as at most the first, and the likelihood's sills count as so
+# many errors as the second. Judgements.
+MAX_SQUARED_ERROR = 4.0
+SILL_PRIOR_COUNT = 10
 # The sills are scaled by no more than this, up or down. A judgement.
 MAX_CALIBRATION_FACTOR = 4.0
 

@@ -9,10 +9,10 @@ from ..core.progress import Progress
 from ..kernels import Coregion, Kernel, Matern, Spherical
 from ..solvers.neighborhoods import Neighbors
 from ..solvers.samples import Samples
-from ..statistics.scores import Z_95
 from ..statistics.transforms import BoxCox, NormalScore, Transform
 from ..statistics.trends import Trend
 from . import policy
+from .calibration import calibrated_kernel
 from .candidates import Candidate, CandidateFitter, CandidateSpec
 from .holdout import BlockHoldout, HoldoutScore
 
@@ -54,22 +54,6 @@ def _count_informative(raw: Samples) -> int:
     _, counts = np.unique(raw.values, return_counts=True)
     uncommon = len(raw) - counts.max() + 1
     return int(min(len(np.unique(raw.places)), policy.INFORMATIVE_PER_UNCOMMON_VALUE * uncommon))
-
-
-def _calibrated_kernel(candidate: Candidate, score: HoldoutScore) -> Kernel:
-    """Scales the sills, for the parameters' being estimates and for intervals that missed."""
-    if candidate.samples.noise.any():  # the sills would no longer be in proportion to the noise
-        return candidate.kernel
-    factor = 1 + policy.INFLATION_PER_PARAMETER * len(candidate.theta) / len(candidate.samples)
-    if len(score.errors) >= policy.MIN_ERRORS_FOR_CALIBRATION:
-        needed = (score.errors / Z_95) ** 2  # the factor that would just cover each error
-        groups = np.array_split(needed, policy.CALIBRATION_GROUPS)
-        least = max(np.quantile(group, policy.MIN_COVERAGE) for group in groups)
-        most = np.quantile(needed, policy.MAX_COVERAGE)
-        limit = policy.MAX_CALIBRATION_FACTOR
-        factor = float(np.clip(max(min(factor, most), least), 1 / limit, limit))
-    theta = candidate.theta + np.log(factor) * candidate.parameters.amplitudes
-    return candidate.parameters.kernel_at(theta)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,10 +105,9 @@ class Ranking:
         else:
             share = policy.PENALTY_SHARE_WITHOUT_GAPS
         penalties = [policy.PENALTIES[name] for name in additions_of(spec)]
-        return sum(
-            penalty.small_data / self.informative_count + share * penalty.large_data
-            for penalty in penalties
-        )
+        effective = self._holdout.effective_share * len(self.fitter.training.raw)
+        count = min(self.informative_count, effective)
+        return sum(penalty.small_data / count + share * penalty.large_data for penalty in penalties)
 
     def add(self, candidate: Candidate) -> Candidate:
         """Scores and ranks a candidate, unless its fit failed. Returns the candidate."""
@@ -156,6 +139,6 @@ class Ranking:
         results = []
         for entry in self._entries:
             spec = entry.candidate.spec
-            kernel = _calibrated_kernel(entry.candidate, entry.score)
+            kernel = calibrated_kernel(entry.candidate, entry.score, self._holdout.effective_share)
             results.append(ScoredCandidate(kernel, spec.trend, spec.transform, entry.score))
         return results
