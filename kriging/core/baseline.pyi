@@ -402,3 +402,21 @@ class Curve:
 @final
 class BackTransform(Job):
     def __new__(cls, curve: Curve, scores: Floats, table: Floats) -> Self: ...
+
+@final
+class Roughness:
+    def __new__(
+        cls, tree: Tree, radii: Floats, sums: Floats, counts: Floats, prior: float
+    ) -> Self: ...
+
+@final
+class LocalFactors(Job):
+    def __new__(
+        cls,
+        fields: list[Roughness],
+        knots: Floats,
+        coefficients: Floats,
+        positions: Floats,
+        variances: Floats,
+        out: Floats,
+    ) -> Self: ...
