@@ -58,12 +58,21 @@ class _SamplesEntry(Struct):
     candidates: list[CandidateEntry]
 
 
+class LocalVarianceEntry(Struct):
+    """A local variance, whose fields of roughness and coefficients are among the arrays."""
+
+    fields: int
+    tail_ratio: float
+    group_variance: float
+
+
 class ModelEntry(_SamplesEntry, omit_defaults=True):
     """One fitted model: the `options` of `fit` that give it again, and the `method` it uses."""
 
     options: dict[str, Any]
     method: str
     groups: list[Name] | None = None  # the labels of the samples' groups
+    local_variance: LocalVarianceEntry | None = None
 
 
 class IndicatorsEntry(Struct):

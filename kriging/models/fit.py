@@ -27,6 +27,7 @@ def fit(
     noise: float | str | ArrayLike | None = 0.0,
     groups: Hashable | ArrayLike = "auto",
     group_variances: float | Mapping[str, float] | str = "fit",
+    local_variance: bool | str = "auto",
     neighbors: str | int | Neighborhood = "auto",
     likelihood: str = "reml",
     distances: str = "auto",
@@ -84,6 +85,10 @@ def fit(
         The variances of the groups' errors, in transformed units, such as ``{"offset": 25,
         "drift": 4}``. The other kinds are "bend" and "tilt", and a kind that is left out is absent.
         A number is the variance of the offsets. Giving them needs a kernel to be given.
+    local_variance : "auto" or bool
+        Whether to learn from held-out samples how the size of the errors varies over the map and
+        with the distance from the samples, and how heavy their tails are. "auto" does so where the
+        samples clearly call for it, and is False once a kernel is given.
     neighbors : str, int or Neighborhood
         "all" is exact kriging. "auto" is exact for up to 10,000 samples, and past that kriges the
         residuals from one global trend in blended patches. A number of nearest samples, or a

@@ -37,6 +37,7 @@ from ..tables.read_options import ReadOptions
 from .automatic import candidates_of, choose_model
 from .fitted import Candidate, FittedModel
 from .grouping import group_variances_of, line_variance_of, notes_on_groups, settled_groups, word_of
+from .local_variance import wish_of, with_wished_local_variance
 from .options import FitOptions
 
 MethodRule = Callable[[Description, Samples, Neighbors], Method]
@@ -58,6 +59,7 @@ class FitPlan:
     distances: Distances
     read_options: ReadOptions
     group_variances: GroupVariances | None  # None to estimate them
+    local_variance: bool | None  # None to let the samples decide
 
     @classmethod
     def of(cls, options: FitOptions) -> "FitPlan":
@@ -78,8 +80,17 @@ class FitPlan:
         read_options = ReadOptions.among(vars(options))
         options = replace(options, covariates=with_rasters_frozen(options.covariates))
         variances = _checked_group_variances(options, kernel)
+        local_variance = wish_of(options.local_variance, has_kernel=kernel is not None)
         return cls(
-            options, kernel, transforms, neighbors, likelihood, distances, read_options, variances
+            options,
+            kernel,
+            transforms,
+            neighbors,
+            likelihood,
+            distances,
+            read_options,
+            variances,
+            local_variance,
         )
 
     @property
@@ -330,6 +341,7 @@ def _settled_options(
         "noise": _settled_noise(noise),
         "groups": settled_groups(plan.options.groups, input_data),
         "group_variances": "fit",
+        "local_variance": predictor.local_variance is not None,
         "neighbors": plan.neighbors,
         "likelihood": plan.likelihood,
         "distances": input_data.space.distances,
@@ -380,9 +392,12 @@ def fit_input_data(
         method=method_rule(description, samples, plan.neighbors),
         line_variance=line_variance_of(plan.options.groups, samples),
     )
+    predictor, on_variance = with_wished_local_variance(predictor, plan.local_variance)
     options = _settled_options(plan, input_data, predictor, kernel, noise, secondary_transforms)
     on_groups = notes_on_groups(plan.options.groups, input_data, samples)
-    notes = tuple(dict.fromkeys([*input_data.observed.notes, *model.notes, *on_groups]))
+    notes = tuple(
+        dict.fromkeys([*input_data.observed.notes, *model.notes, *on_groups, *on_variance])
+    )
     return FittedModel(kernel, options, input_data, predictor, model.candidates, notes)
 
 

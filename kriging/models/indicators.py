@@ -28,6 +28,7 @@ from ..tables.source import table_on
 from .fitted import FittedModel
 from .fitting import FitPlan, fit_samples
 from .interpolator import Interpolator
+from .local_variance import wish_of
 from .model import Model
 from .options import FitOptions
 from .results import GridRequest, TableRequest, arrays_of, build_table
@@ -65,7 +66,7 @@ class IndicatorValidation:
 
 
 def _require_no_further_outputs(outputs: Outputs) -> None:
-    if outputs.quantiles or outputs.exceeds:
+    if outputs != Outputs():
         raise KrigingError(
             "Indicators give the probabilities of their own classes or thresholds alone. Leave out "
             "quantiles and exceeds, and give any further limit among the thresholds."
@@ -287,6 +288,8 @@ def fit_indicators(
     given = FitOptions.of(options)
     if given.transform not in (None, "auto"):
         raise KrigingError("An indicator takes no transform. Leave it out.")
+    if wish_of(given.local_variance, has_kernel=True):
+        raise KrigingError("Indicators have no variance. Leave local_variance= out.")
     read_options = ReadOptions.among(options)
     table = read_table(data, read_options, value)
     if not isinstance(table, pd.DataFrame):
@@ -298,7 +301,7 @@ def fit_indicators(
     else:
         indicators, notes = _threshold_indicators(table, value, thresholds, read_options)
 
-    given = replace(given, transform=None)
+    given = replace(given, transform=None, local_variance=False)
     if {0, 1} & set(read_options.codes):  # those are no codes in an indicator
         others: list[float | str] = [*read_options.words, *set(read_options.codes) - {0, 1}]
         given = replace(given, missing=others or None)

@@ -49,6 +49,7 @@ from ..tables.source import Source
 from .fitted import Candidate, FittedModel
 from .fitting import FitPlan, MethodRule, fit_input_data
 from .indicators import Indicators
+from .local_variance import restored
 from .model import Model
 from .options import OPTIONS, FitOptions
 from .series.model import ModelSeries
@@ -131,9 +132,16 @@ class _Unpacker:
         # The noise is among the samples already, even if it came from a column called "fit".
         without_noise = replace(plan, options=replace(plan.options, noise=0.0))
         fitted = fit_input_data(input_data, without_noise, _method_rule(entry, plan))
+        predictor = fitted.predictor
+        if entry.local_variance is not None:
+            dims = predictor.samples.domain.dims
+            local_variance = restored(entry.local_variance, self._file, f"{key}.local", dims)
+            predictor = predictor.with_local_variance(local_variance)
+        has_local_variance = predictor.local_variance is not None
         return replace(
             fitted,
-            options=replace(fitted.options, noise=noise),
+            options=replace(fitted.options, noise=noise, local_variance=has_local_variance),
+            predictor=predictor,
             candidates=tuple(map(_candidate, entry.candidates)),
             notes=input_data.observed.notes,
         )

@@ -134,6 +134,14 @@ class FitOptions:
         nargs="+",
         metavar="KIND=VARIANCE",
     )
+    local_variance: bool | str = _option(
+        "auto",
+        "model",
+        "true or false: whether the size of the errors varies over the map",
+        implied=(False,),
+        nargs="?",
+        const="true",
+    )
     neighbors: str | int | Neighborhood = _option(
         "auto",
         "model",

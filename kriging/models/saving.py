@@ -25,6 +25,7 @@ from ..io.model_header import (
     GroupEntry,
     Header,
     IndicatorsEntry,
+    LocalVarianceEntry,
     MemberEntry,
     ModelEntry,
     Name,
@@ -34,10 +35,12 @@ from ..io.model_header import (
 from ..io.rasters import Raster
 from ..io.reading import WORKBOOKS
 from ..kernels import Kernel, parse_kernel
+from ..local_variance import LocalVariance
 from ..solvers.neighborhoods import Neighborhood
 from ..tables.groups import Groups
 from ..tables.provenance import row_labels
 from .fitted import Candidate, FittedModel
+from .local_variance import stored
 
 # A model may have any suffix but those of data, which it is more likely to destroy than to mean.
 _DATA_SUFFIXES = {*GRID_SUFFIXES, *TABLE_SUFFIXES, *WORKBOOKS, ".shp", ".html"}
@@ -67,7 +70,7 @@ def series_entry(
 def _saved_options(fitted: FittedModel) -> dict[str, Any]:
     """The options in JSON's types. Numbers for each sample are among the arrays, and null here."""
     options = fitted.options.of_model()
-    del options["covariates"]  # they have entries of their own
+    del options["covariates"], options["local_variance"]  # they have entries of their own
     if options["groups"] is None:  # earlier releases can then read the file
         del options["groups"], options["group_variances"]
     for name, value in options.items():
@@ -121,7 +124,17 @@ class _Packer:
             notes=list(fitted.notes),
             candidates=[_saved_candidate(candidate) for candidate in fitted.candidates],
             groups=self._groups(input_data.observed.groups, key),
+            local_variance=self._local_variance(fitted.predictor.local_variance, key),
         )
+
+    def _local_variance(
+        self, local_variance: LocalVariance | None, key: str
+    ) -> LocalVarianceEntry | None:
+        if local_variance is None:
+            return None
+        entry, arrays = stored(local_variance, f"{key}.local")
+        self.arrays |= arrays
+        return entry
 
     def _groups(self, groups: Groups | None, key: str) -> list[Name] | None:
         """Stores each sample's group, and returns the labels. A date becomes text."""

@@ -14,6 +14,7 @@ from ..geography.crs import crs_label, length_unit
 from ..posterior.coefficients import weights_of
 from .fitted import FittedModel
 from .grouping import groups_in_words
+from .local_variance import local_variance_in_words
 from .options import DEFAULTS, OPTIONS
 
 _PRACTICAL_CORRELATION = 0.05  # the field's convention for the range of a kernel without an end
@@ -103,6 +104,8 @@ def details_of(fitted: FittedModel) -> list[str]:
         lines.append(f"The time, {layout.time!r}, is axis {domain.ground_dims}, in {unit}")
     if predictor.trend.covariates:
         lines.append(_coefficients(fitted))
+    if predictor.local_variance is not None:
+        lines.append(local_variance_in_words(predictor.local_variance))
     if fitted.candidates:
         lines.append(f"Chosen from {len(fitted.candidates)} candidates on held-out blocks")
     lines.append(f"Method: {predictor.solver.method}")

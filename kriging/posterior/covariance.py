@@ -35,7 +35,7 @@ _Pair = tuple[Floats, Floats]  # a part that follows the samples, and a part tha
 
 @dataclass(frozen=True, eq=False)
 class Joint:
-    """The posterior covariances of some `sites`, in transformed units.
+    """The posterior covariances of some `sites`, in transformed units and without a local factor.
 
     `kernel` gives the prior covariance among the sites, which may leave out the model's nugget.
     """
@@ -145,7 +145,7 @@ class Joint:
 
     def moments(self) -> tuple[Floats, Floats]:
         """The mean and variance at the sites, from the same samples as the covariances."""
-        predictor = self.predictor
+        predictor = self.predictor.with_local_variance(None)
         if not predictor.solver.is_exact:
             system = self.system
             solver = ExactSolver(system.description, system.samples, predictor.threads, system)
@@ -158,6 +158,15 @@ class Joint:
         if self._has_few_sites:
             variance = self.covariance.diagonal().copy()
         return mean, variance
+
+    def local_factors(self, variance: Floats) -> Floats:
+        """The model's factors on the sites' standard deviations, given their `variance`."""
+        local_variance = self.predictor.local_variance
+        if local_variance is None:
+            return np.ones(len(variance))
+        return np.sqrt(
+            local_variance.at(self._positions(self.sites), variance, self.predictor.threads)
+        )
 
 
 def _in_data_units(
@@ -187,9 +196,12 @@ def covariance_among(
     if len(sites):
         joint = Joint(predictor, kernel, sites)
         matrix = joint.covariance
-        if not predictor.transform.is_identity:
+        if predictor.local_variance is not None:
+            factors = joint.local_factors(matrix.diagonal())
+            matrix = matrix * np.outer(factors, factors)
+        if not predictor.back_transform.is_identity:
             mean, _ = joint.moments()
-            matrix = _in_data_units(predictor.transform, mean, matrix, predictor.threads)
+            matrix = _in_data_units(predictor.back_transform, mean, matrix, predictor.threads)
     if complete.all():
         return matrix
     whole = np.full((len(complete), len(complete)), np.nan)

@@ -73,9 +73,9 @@ class GridKriging:
         lattice = points.space.lattice(grid, mask, points.solver.samples.domain.is_cokriging)
         points.solve(lattice, columns, out)
         if callable(trend.given):
-            out[:-1, inside] += trend.known_mean(coordinates)
+            out[: points.sets, inside] += trend.known_mean(coordinates)
         elif not isinstance(trend.given, str):
-            out[:-1] += trend.given
+            out[: points.sets] += trend.given
 
     def _fill_cell_by_cell(self, grid: Grid, inside: Booleans | None, out: Floats) -> None:
         threads = self.points.threads

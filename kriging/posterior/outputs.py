@@ -30,9 +30,10 @@ class Outputs:
 
     quantiles: tuple[float, ...] = ()
     exceeds: tuple[float, ...] = ()
+    local_factor: bool = False  # it comes last, and `fill` leaves it to the caller
 
     @classmethod
-    def of(cls, quantiles: object, exceeds: object) -> "Outputs":
+    def of(cls, quantiles: object, exceeds: object, local_factor: bool = False) -> "Outputs":
         """From the user's arguments, each of which is None, a number or a list of numbers."""
         levels = tuple(dict.fromkeys(finite_numbers("quantiles", quantiles)))
         limits = tuple(dict.fromkeys(finite_numbers("exceeds", exceeds)))
@@ -41,10 +42,10 @@ class Outputs:
                 raise KrigingError(
                     f"quantiles must lie between 0 and 1, such as 0.95 for 95%, not {level:g}."
                 )
-        return cls(levels, limits)
+        return cls(levels, limits, bool(local_factor))
 
     def __len__(self) -> int:
-        return 2 + len(self.quantiles) + len(self.exceeds)
+        return 2 + len(self.quantiles) + len(self.exceeds) + self.local_factor
 
     @property
     def names(self) -> list[str]:
@@ -61,6 +62,8 @@ class Outputs:
             labels[f"q{level}"] = f"{level} quantile of {name}"
         for limit in self.exceeds:
             labels[exceedance_name(limit)] = f"probability that {name} exceeds {_spelt(limit)}"
+        if self.local_factor:
+            labels["local_factor"] = f"local factor on the kriging standard deviation of {name}"
         return labels
 
     def fill(self, table: Floats, transform: Transform, spread: float, threads: int | None) -> bool:
@@ -81,10 +84,10 @@ class Outputs:
         """
         mean, variance = table[:2]
         first_probability = 2 + len(self.quantiles)
-        for row, limit in zip(table[first_probability:], self.exceeds, strict=True):
+        for row, limit in zip(table[first_probability:], self.exceeds, strict=False):
             margin = mean - transform.threshold(limit)
             with np.errstate(divide="ignore", invalid="ignore"):
-                ndtr(margin / np.sqrt(variance), out=row)
+                ndtr(transform.normal_scores(margin / np.sqrt(variance)), out=row)
             # A target on a sample has no variance, and does not exceed its own value.
             is_at_limit = np.abs(margin) <= _SAME_MEAN * spread
             row[is_at_limit & (variance <= _NO_VARIANCE * spread**2)] = 0

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..arrays import Floats
 from ..core.progress import progress
 from ..core.threads import single_threaded_blas
 from ..geography.space import Space
+from ..local_variance import LocalVariance
 from ..solvers.base import Solver
 from ..solvers.targets import Lattice, Request, Scatter
 from ..statistics.trends import Columns, Trend
@@ -17,7 +20,8 @@ _ROWS_IN_A_FULL_BATCH = 8  # targets with more coordinates and features come in 
 class PointKriging:
     """One call's kriging of the transformed field.
 
-    Results go into the caller's array: the mean of each set of values, and then the variance.
+    Results go into the caller's array: the mean of each set of values, then the variance and, if
+    there is room for it, the local factor that the variance has been multiplied by.
 
     Attributes
     ----------
@@ -38,6 +42,12 @@ class PointKriging:
     total_count: int
     needs_variance: bool
     batch_size: int
+    local_variance: LocalVariance | None
+
+    @property
+    def sets(self) -> int:
+        """The number of sets of values, and so of layers of means."""
+        return len(self.solver.samples.values)
 
     def solve(self, targets: Scatter | Lattice, columns: Columns, out: Floats) -> None:
         """Fills layers of the targets' shape, but leaves out a known mean."""
@@ -48,13 +58,19 @@ class PointKriging:
             request = Request(
                 targets,
                 drift,
-                mean=out[:-1],
-                variance=out[-1],
+                mean=out[: self.sets],
+                variance=out[self.sets],
                 threads=self.threads,
                 share=min(1, targets.count / self.total_count),
                 needs_variance=self.needs_variance,
             )
             self.solver.predict(request)
+            factors: Floats | float = 1.0
+            if self.local_variance is not None and self.needs_variance:
+                factors = self.local_variance.on(targets, request.variance, self.threads)
+                request.variance[:] *= factors
+            if len(out) > self.sets + 1:
+                out[-1] = np.where(np.isnan(request.variance), np.nan, factors)
 
     def fill(self, coordinates: Floats, columns: Columns, out: Floats) -> None:
         """Fills a row of `out` for each result, at finite coordinates in the samples' CRS."""
@@ -70,4 +86,4 @@ class PointKriging:
                 with stage.part(targets.count):
                     self.solve(targets, covariates, out[:, None, part])
                 if self.trend.has_known_mean:
-                    out[:-1, part] += self.trend.known_mean(coordinates[:, part])
+                    out[: self.sets, part] += self.trend.known_mean(coordinates[:, part])

@@ -6,6 +6,7 @@ The work is done in `point_kriging`, `grid_kriging` and `raster_covariates`.
 import warnings
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import InitVar, dataclass, field, fields, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..geography.cover import Cover
 from ..geography.grid import Grid
 from ..geography.space import Space
 from ..io.rasters import Raster
+from ..local_variance import LocalVariance
 from ..notes import add_note
 from ..solvers.averages import Averager
 from ..solvers.base import Solver
@@ -26,7 +28,7 @@ from ..solvers.choice import Method, solver_for
 from ..solvers.factor_cache import FactorCache
 from ..solvers.neighborhoods import Neighbors
 from ..solvers.samples import Samples
-from ..statistics.transforms import CEILING, Transform
+from ..statistics.transforms import CEILING, HeavyTailed, Transform
 from ..statistics.trends import Columns, Trend
 from .grid_kriging import GridKriging
 from .outputs import Outputs
@@ -65,6 +67,8 @@ class Predictor:
     line_variance
         The variance of the errors of lines that were found without labels. It counts at every
         point target, as a nugget does.
+    local_variance
+        The factor on the solver's variances and the errors' tails, or None if the solver's hold.
     solver
         The solver of the method, or else the `shared_solver` that the constructor was given. It
         is not pickled, and `dataclasses.replace` makes a new one.
@@ -81,6 +85,7 @@ class Predictor:
     method: Method
     cache: tuple[FactorCache, Hashable] | None = None
     line_variance: float = 0.0
+    local_variance: LocalVariance | None = None
     shared_solver: InitVar[Solver | None] = None
     if TYPE_CHECKING:  # no field at run time, as Dask would hash a field with all its caches
         solver: Solver = field(init=False)
@@ -99,12 +104,42 @@ class Predictor:
         """Kriges the means of areas, from the solver's samples."""
         return Averager(self.solver)
 
+    @once
+    def back_transform(self) -> Transform:
+        """From the field's means and variances to the data's units, with the errors' tails."""
+        if self.local_variance is None or self.local_variance.tail_ratio == 1:
+            return self.transform
+        return HeavyTailed(self.transform, self.local_variance.tail_ratio)
+
+    @property
+    def is_linear_in_the_field(self) -> bool:
+        """Whether the solver's own means, variances and normal errors are those of the data."""
+        return self.transform.is_identity and self.local_variance is None
+
+    @property
+    def has_solver_variance(self) -> bool:
+        """Whether a point's variance is the solver's own, with no local factor or line's error."""
+        return self.local_variance is None and not self.line_variance
+
+    def with_local_variance(self, local_variance: LocalVariance | None) -> "Predictor":
+        """A predictor with another local variance, or with none, which shares the solver."""
+        return replace(self, local_variance=local_variance, shared_solver=self.solver)
+
     @property
     def _covariates(self) -> RasterCovariates:
         return RasterCovariates(self.rasters, self.trend, self.space)
 
     def _kriging(self, threads: int | None, count: int, variance: bool = True) -> PointKriging:
-        return PointKriging(self.solver, self.space, self.trend, threads, count, variance, WINDOW)
+        return PointKriging(
+            self.solver,
+            self.space,
+            self.trend,
+            threads,
+            count,
+            variance,
+            WINDOW,
+            self.local_variance,
+        )
 
     def with_rasters(self, rasters: Mapping[Hashable, Raster]) -> "Predictor":
         """A predictor for maps, which has a raster for each covariate and shares the solver."""
@@ -134,19 +169,24 @@ class Predictor:
         columns: Columns,
         variance: bool = True,
         threads: int | None = None,
+        *,
+        factor: bool = False,
     ) -> Floats:
         """Rows with the mean of each set of values and then the variance, in transformed units.
 
-        Without `variance`, the last row may be unset.
+        Without `variance`, its row may be unset. With `factor`, a last row holds the local factor
+        that the variance has been multiplied by.
         """
         count = coordinates.shape[1]
-        results = np.empty((len(self.samples.values) + 1, count))
+        results = np.empty((len(self.samples.values) + 1 + factor, count))
         self._kriging(threads or self.threads, count, variance).fill(coordinates, columns, results)
         return results
 
-    def field_on(self, grid: Grid, chosen: Booleans | None, variance: bool = True) -> Floats:
+    def field_on(
+        self, grid: Grid, chosen: Booleans | None, variance: bool = True, *, factor: bool = False
+    ) -> Floats:
         """As `field_at`, in layers of a grid's shape, with NaN in cells that are not `chosen`."""
-        results = np.empty((len(self.samples.values) + 1, *grid.shape))
+        results = np.empty((len(self.samples.values) + 1 + factor, *grid.shape))
         points = self._kriging(self.threads, results[0].size, variance)
         GridKriging(points, self._covariates).fill(
             grid, lambda window: None if chosen is None else chosen[window].copy(), results
@@ -162,12 +202,12 @@ class Predictor:
     ) -> Floats:
         """A row for each output, in the data's units, at finite coordinates in the samples' CRS.
 
-        `group_variance` is as in `finished`.
+        `group_variance` is that of a group's error, for targets that are readings in some group.
         """
         count = coordinates.shape[1]
         results = np.empty((len(outputs), count))
-        self._kriging(self.threads, count).fill(coordinates, columns, results[:2])
-        return self.finished(results, outputs, self.threads, group_variance)
+        fill = partial(self._kriging(self.threads, count).fill, coordinates, columns)
+        return self._filled(results, fill, outputs, self.threads, group_variance)
 
     def on_grid(
         self, grid: Grid, cover: Cover, outputs: Outputs, settings: ChunkSettings
@@ -175,41 +215,48 @@ class Predictor:
         """A layer for each output, in the data's units, with NaN outside the cover."""
         results = np.empty((len(outputs), *grid.shape))
         points = self._kriging(settings.threads, settings.targets)
-        GridKriging(points, self._covariates).fill(
-            grid, lambda window: cover.inside(grid[window]), results[:2]
-        )
-        return self.finished(results, outputs, settings.threads)
+        kriging = GridKriging(points, self._covariates)
+        fill = partial(kriging.fill, grid, lambda window: cover.inside(grid[window]))
+        return self._filled(results, fill, outputs, settings.threads)
 
-    def finished(
+    def _filled(
         self,
         results: Floats,
+        fill: Callable[[Floats], None],
         outputs: Outputs,
         threads: int | None,
         group_variance: Floats | float = 0.0,
     ) -> Floats:
-        """Makes the outputs in place, from the field's mean and variance in the first layers.
+        """Makes the outputs in place, from the layers of the field that `fill` gives.
 
-        A target that is a reading in some group has the `group_variance` of that group's error in
-        its variance and its intervals. Its prediction stays the field's.
+        A target that is a reading in some group has that group's error in its variance and its
+        intervals. Its prediction stays the field's.
         """
-        table = results.reshape(len(results), -1)
         added = self.line_variance + group_variance
-        if not np.any(added):
-            self._fill_outputs(table, outputs, threads)
-            return results
-        field = table[:2].copy()
-        self._fill_outputs(field, Outputs(), threads)
-        table[1] += added
-        self._fill_outputs(table, outputs, threads)
-        table[0] = field[0]
+        if not (outputs.local_factor or np.any(added)):
+            fill(results[:2])
+            return self.finished(results, outputs, threads)
+        field = np.empty((3, *results.shape[1:]))
+        fill(field)
+        mean, variance, factor = field
+        results[0] = mean
+        results[1] = variance + factor * added
+        self.finished(results, outputs, threads)
+        if np.any(added):
+            results[0] = self.finished(field[:2], Outputs(), threads)[0]
+        if outputs.local_factor:
+            results[-1] = np.sqrt(factor)
         return results
 
-    def _fill_outputs(self, table: Floats, outputs: Outputs, threads: int | None) -> None:
-        if outputs.fill(table, self.transform, self.samples.spreads[0], threads):
+    def finished(self, results: Floats, outputs: Outputs, threads: int | None) -> Floats:
+        """Makes the outputs in place, from the field's mean and variance in the first layers."""
+        table = results.reshape(len(results), -1)
+        if outputs.fill(table, self.back_transform, self.samples.spreads[0], threads):
             add_note(
                 "Far from the samples, where the back-transform would explode, the mean and "
                 f"the variance were held back, at about {CEILING:g} times the largest sample."
             )
+        return results
 
     def report_conditioning(self) -> None:
         """Gives the solver's caution, if it has one, as a warning and as a note of the result."""

@@ -78,7 +78,10 @@ class _Criterion(ABC):
 
     @abstractmethod
     def merits(self, variance: Floats, sample_variance: Floats) -> Floats:
-        """Each candidate's merit, from the field's variance there and from a new sample's."""
+        """Each candidate's merit, from the field's variance there and from a new sample's.
+
+        The first has its local factor. The second has none, just as the covariances have none.
+        """
 
     @abstractmethod
     def record(self, pick: int, deviation: float, factor: Floats) -> None:
@@ -172,7 +175,7 @@ def _best_so_far(joint: Joint, sign: int, known_mean: Floats | float) -> float:
 def _covariances_with_area(joint: Joint, area: Sites) -> Floats:
     """The covariances of the candidates with points that stand for the area.
 
-    Each point's are scaled by its deviation in the data's units over that in transformed units.
+    Each point's are scaled by its deviation in the data's units over the solver's own.
     """
     predictor = joint.predictor
     most = int(np.clip(MOST_ENTRIES // len(joint.sites), LEAST_AREA_POINTS, MOST_AREA_POINTS))
@@ -183,11 +186,12 @@ def _covariances_with_area(joint: Joint, area: Sites) -> Floats:
         covariances = joint.covariance
     else:
         covariances = joint.covariance_with(area, apart=is_thinned)
-    if predictor.transform.is_identity:
+    if predictor.is_linear_in_the_field:
         return covariances
-    mean, variance = predictor.field_at(area.coordinates, area.columns)
-    _, in_data_units = Forecast(predictor.transform, mean, variance, mean).moments()
-    return covariances * np.sqrt(np.nan_to_num(in_data_units / np.maximum(variance, 1e-300)))
+    mean, variance, factor = predictor.field_at(area.coordinates, area.columns, factor=True)
+    _, in_data_units = Forecast(predictor.back_transform, mean, variance, mean).moments()
+    ratios = np.nan_to_num(factor * in_data_units / np.maximum(variance, 1e-300))
+    return covariances * np.sqrt(ratios)
 
 
 def _criterion_for(
@@ -225,6 +229,7 @@ def suggest(
     what = f"Picking {count:,} of {len(joint.sites):,} candidates"
     require_memory(8.0 * count * len(joint.sites), what, "Pick fewer, or use fewer candidates.")
     mean, variance = joint.moments()
+    factors = joint.local_factors(variance) ** 2
     noise = float(np.median(samples.noise[samples.variables == 0])) + joint.system.jitter
     floor = _ROUND_OFF * max(variance.max(), _LEAST_SCALE * samples.spreads[0] ** 2)
     criterion = _criterion_for(goal, joint, area, mean, known_mean)
@@ -235,7 +240,7 @@ def suggest(
     for turn in range(count):
         is_informative = variance > floor
         sample_variance = np.where(is_informative, variance + noise, np.inf)
-        merits = criterion.merits(variance, sample_variance)
+        merits = criterion.merits(factors * variance, sample_variance)
         ranking = np.where(is_informative, merits, -np.finfo(float).max)
         ranking[picks[:turn]] = -np.inf
         pick = int(np.argmax(ranking))

@@ -10,7 +10,7 @@ import xarray as xr
 from ..arrays import Booleans, Floats
 from ..core.memory import require_memory
 from ..core.threads import single_threaded_blas
-from ..covariance.description import Domain
+from ..covariance.description import Domain, split_point_effects, variances_at
 from ..geography.cover import Cover
 from ..geography.grid import Grid
 from ..geography.layers import Layers, filled_cells
@@ -30,6 +30,7 @@ _DRAWS_AT_ONCE = 96  # that share a pass of the solver
 BYTES_PER_DRAW = 32  # at each target: four arrays of that size may be held at one time
 # Of each sill. It gives a factor to a matrix of sills that is only semi-definite.
 _SILL_JITTER = 1e-8
+_TINY_DEVIATION = 1e-150  # keeps a divisor above 0
 
 # The grid of each layer of a map, and which of their cells are targets.
 Cells = tuple[list[Grid], Booleans]
@@ -52,18 +53,26 @@ def _point_effects(kernel: Kernel) -> list[Kernel]:
     return [reduce(mul, terms) for terms in products if any(map(_is_point_effect, terms))]
 
 
-def _kriged_means(predictor: Predictor, sites: Sites, cells: Cells | None) -> Floats:
-    """Of each set of values, with shape (sets, sites). Cells take the quicker way of a grid."""
+def _field_of(predictor: Predictor, sites: Sites, cells: Cells | None, whole: bool) -> Floats:
+    """Rows as `Predictor.field_at` gives them: if `whole`, with the variance and the factor.
+
+    Cells take the quicker way of a grid.
+    """
     if cells is None:
-        return predictor.field_at(sites.coordinates, sites.columns, variance=False)[:-1]
-    means = []
+        return predictor.field_at(sites.coordinates, sites.columns, whole, factor=whole)
+    parts = []
     for grid, is_chosen in zip(*cells, strict=True):
         if is_chosen.all():
-            maps = predictor.field_on(grid, None, variance=False)[:-1]
-            means.append(maps.reshape(len(maps), -1))
+            maps = predictor.field_on(grid, None, whole, factor=whole)
+            parts.append(maps.reshape(len(maps), -1))
         else:
-            means.append(predictor.field_on(grid, is_chosen, variance=False)[:-1][:, is_chosen])
-    return np.hstack(means) if len(means) > 1 else means[0]
+            parts.append(predictor.field_on(grid, is_chosen, whole, factor=whole)[:, is_chosen])
+    return np.hstack(parts) if len(parts) > 1 else parts[0]
+
+
+def _kriged_means(predictor: Predictor, sites: Sites, cells: Cells | None) -> Floats:
+    """Of each set of values, with shape (sets, sites)."""
+    return _field_of(predictor, sites, cells, whole=False)[:-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +145,8 @@ class ConditionalSimulation:
             draws = self._from_joint_posterior(sites, cells)
         else:
             draws = self._from_conditioned_prior(sites, cells)
+        if predictor.local_variance is not None:
+            self._apply_local_variance(draws, sites, cells)
         self._note_vast_draws(draws)
         predictor.report_conditioning()
         return draws
@@ -143,6 +154,24 @@ class ConditionalSimulation:
     @property
     def _kernel_at_sites(self) -> Kernel:
         return _without_point_effects(self.kernel) if self.averaged else self.kernel
+
+    def _apply_local_variance(self, draws: Floats, sites: Sites, cells: Cells | None) -> None:
+        """Gives the draws' errors their local size and their tails, in place."""
+        predictor = self.predictor
+        mean, variance, factor = _field_of(predictor, sites, cells, whole=True)
+        drawn = variance
+        if self.averaged:
+            positions = predictor.space.scatter(sites.coordinates, predictor.threads).positions
+            features = predictor.samples.domain.features_at(sites.coordinates)
+            point_effects = split_point_effects(predictor.description)[1]
+            drawn = np.maximum(
+                variance - factor * variances_at(point_effects, positions, features), 0
+            )
+        deviation = np.sqrt(drawn) + _TINY_DEVIATION
+        share = drawn / (variance + _TINY_DEVIATION)
+        for draw in draws:
+            scores = (draw - mean) * (np.sqrt(factor) / deviation)
+            draw[:] = mean + deviation * predictor.back_transform.errors_at(scores, share)
 
     def _note_vast_draws(self, draws: Floats) -> None:
         transform = self.predictor.transform

@@ -51,9 +51,12 @@ class Forecast:
         return float(np.sqrt(np.mean((self.moments()[0] - self.observed) ** 2)))
 
     def standardised(self) -> Floats:
-        """The measurements less the means, in standard deviations of the transformed field."""
+        """The measurements less the means, as normal scores.
+
+        Unless the tails are heavy, those are standard deviations of the transformed field.
+        """
         errors = self.transform.forward(self.observed) - self.mean
-        return errors / np.sqrt(np.maximum(self.variance, 1e-300))
+        return self.transform.normal_scores(errors / np.sqrt(np.maximum(self.variance, 1e-300)))
 
     def covered(self) -> Booleans:
         """Which measurements are within their central 95% intervals."""

@@ -118,6 +118,7 @@ def _fit_member(rows: pd.DataFrame, name: Hashable, plan: FitPlan) -> FittedMode
             noise=0.0,
             groups=None,
             group_variances="fit",
+            local_variance=False,
             likelihood="reml",
         )
         fitted = fit_samples(rows, name, FitPlan.of(flat))

@@ -62,6 +62,8 @@ class Stack:
         groups: dict[Hashable, list[Hashable]] = {}
         group_of = {}
         for label, fitted in self.fits.items():
+            if request.outputs.local_factor or not fitted.predictor.has_solver_variance:
+                continue
             group_of[label] = groups.setdefault(_system_key(fitted), [])
             group_of[label].append(label)
         field_notes: dict[Hashable, set[str]] = {}  # of the members whose field has been kriged
@@ -79,6 +81,9 @@ class Stack:
                 field_notes[label] = notes
 
         def finish(label: Hashable) -> None:
+            if label not in group_of:
+                np.stack(arrays_of(self.fits[label], request), out=maps[label])
+                return
             if label not in field_notes:
                 krige_group(group_of[label])
             for note in field_notes[label]:

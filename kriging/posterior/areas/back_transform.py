@@ -57,18 +57,25 @@ class HermiteExpansion:
         cls, predictor: Predictor, quadrature: Quadrature, threads: int | None
     ) -> "HermiteExpansion":
         """Expands the back-transform about the field's mean and variance at each node."""
-        variances = quadrature.field[1]
-        nuggets = nuggets_at(predictor, quadrature.nodes)
+        _, variances, factors = quadrature.field
+        nuggets = factors * nuggets_at(predictor, quadrature.nodes)
         lasting = np.clip(1 - nuggets / np.maximum(variances, TINY_VARIANCE), 0, 1)
-        coefficients = predictor.transform.hermite_coefficients(quadrature.field, TERMS, threads)
+        coefficients = predictor.back_transform.hermite_coefficients(
+            quadrature.field[:2], TERMS, threads
+        )
         coefficients *= np.cumprod(np.tile(np.sqrt(lasting), (TERMS, 1)), axis=0)
         return cls(predictor, quadrature, np.sqrt(lasting * variances), coefficients, threads)
 
     @cached_property
+    def solver_deviations(self) -> Floats:
+        """The deviations as the solver has them, without the local factor."""
+        return self.deviations / np.sqrt(self.quadrature.field[2])
+
+    @cached_property
     def _slopes(self) -> Floats:
-        """The back-transform's mean slope at each node, kept above 0."""
-        slopes = np.maximum(self.coefficients[0], 0) / np.maximum(self.deviations, _TINY_DEVIATION)
-        return slopes + _TINY_DEVIATION
+        """The mean slope of each node's value in the solver's error, kept above 0."""
+        deviations = np.maximum(self.solver_deviations, _TINY_DEVIATION)
+        return np.maximum(self.coefficients[0], 0) / deviations + _TINY_DEVIATION
 
     @cached_property
     def slope_weights(self) -> Floats:
@@ -84,8 +91,8 @@ class HermiteExpansion:
     def reweighted(self, variances: Floats) -> Floats:
         """Small blocks' variances under `slope_weights`, from those under the plain weights."""
         nodes = self.quadrature.nodes
-        weighted = np.bincount(nodes.owners, self.slope_weights * self.deviations)
-        plain = np.maximum(nodes.sums(self.deviations), _TINY_DEVIATION)
+        weighted = np.bincount(nodes.owners, self.slope_weights * self.solver_deviations)
+        plain = np.maximum(nodes.sums(self.solver_deviations), _TINY_DEVIATION)
         return variances * (weighted / plain) ** 2
 
     def first_terms(self, field_variances: Floats) -> Floats:
@@ -144,7 +151,9 @@ class HermiteExpansion:
 
         That part has these `deviations`. The result has shape (scores, nodes).
         """
-        mean, variance = self.quadrature.field[:, rows]
+        transform = self.predictor.back_transform
+        mean, variance, _ = self.quadrature.field[:, rows]
         rest = np.maximum(variance - deviations**2, 0)
-        field = mean + scores[:, None] * deviations
-        return self.predictor.transform.inverse(field, self.threads, rest)
+        shares = 1 - rest / np.maximum(variance, TINY_VARIANCE)
+        field = mean + transform.errors_at(scores[:, None], shares) * deviations
+        return transform.inverse(field, self.threads, rest)

@@ -103,7 +103,7 @@ def _fill_small_blocks(
     is_small &= error <= np.maximum(GSTAT_ERROR * table[1], negligible_variance(areas))
 
     small = np.flatnonzero(is_small)
-    if predictor.transform.is_identity:
+    if predictor.is_linear_in_the_field:
         known_mean = np.broadcast_to(predictor.trend.known_mean(on_earth), len(sites))
         table[0] += known_mean.reshape(shape) @ weights
         outputs.fill(table, predictor.transform, predictor.samples.spreads[0], threads)
@@ -121,7 +121,7 @@ def _back_transformed(
     """The outputs of small blocks in the data's units, from their variances in transformed ones."""
     predictor = areas.predictor
     sites = quadrature.sites
-    field = predictor.field_at(sites.coordinates, sites.columns, threads=areas.threads)
+    field = predictor.field_at(sites.coordinates, sites.columns, threads=areas.threads, factor=True)
     quadrature = replace(quadrature, field=field)
     expansion = HermiteExpansion.of(predictor, quadrature, areas.threads)
     variances = expansion.variances(expansion.reweighted(variances))

@@ -136,7 +136,9 @@ def _correlated_pieces(expansion: HermiteExpansion, area: int) -> Iterator[_Piec
     for piece, rows in enumerate(np.split(start + pieces.rows, pieces.nodes.bounds[1:-1])):
         covariance = averager.covariance_within(pieces, piece, expansion.threads)
         # The rest of each node's variance is the trend's, which varies slowly.
-        trend = np.sqrt(np.maximum(expansion.deviations[rows] ** 2 - covariance.diagonal(), 0))
+        trend = np.sqrt(
+            np.maximum(expansion.solver_deviations[rows] ** 2 - covariance.diagonal(), 0)
+        )
         covariance += np.outer(trend, trend)
         deviations = np.sqrt(np.maximum(covariance.diagonal(), TINY_VARIANCE))
         correlations = np.clip(covariance / deviations / deviations[:, None], -1, 1)

@@ -35,9 +35,9 @@ def _means_of_draws(areas: Areas, kriged: KrigedAreas, field: Floats) -> Floats:
     means = mean_over(areas, quadrature)
     variances = kriged.variances
     values = field
-    if not predictor.transform.is_identity:
+    if not predictor.is_linear_in_the_field:
         variances = HermiteExpansion.of(predictor, quadrature, areas.threads).variances(variances)
-        nuggets = nuggets_at(predictor, quadrature.nodes)
-        values = predictor.transform.inverse(field, areas.threads, nuggets)
+        nuggets = quadrature.field[2] * nuggets_at(predictor, quadrature.nodes)
+        values = predictor.back_transform.inverse(field, areas.threads, nuggets)
     refined = refined_means(areas, kriged, means, variances)[0]
     return predictor.transform.recentred(quadrature.nodes.sums(values), means, refined)

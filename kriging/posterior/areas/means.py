@@ -38,8 +38,8 @@ _LEAST_NUMBERS_PER_NODE = 4
 class KrigedAreas:
     """Some areas, on nodes that are close enough for their variance, in transformed units.
 
-    Under a transform, each node counts by the slope of the back-transform, as it does in the
-    data's units.
+    Each node counts by its local factor and by the slope of the back-transform, as its error does
+    in the data's units.
 
     Attributes
     ----------
@@ -86,7 +86,7 @@ def _krige(areas: Areas, quadrature: Quadrature, counts: Floats) -> tuple[Kriged
     predictor = areas.predictor
     nodes = quadrature.nodes
     sites = quadrature.sites
-    if not predictor.transform.is_identity:
+    if not predictor.is_linear_in_the_field:
         expansion = HermiteExpansion.of(predictor, quadrature, areas.threads)
         nodes = replace(nodes, weights=expansion.slope_weights)
     drift = nodes.sums(predictor.trend.matrix(nodes.positions, sites.columns))
@@ -147,7 +147,7 @@ def _refinement(excess: Floats) -> Floats:
 
 def mean_over(areas: Areas, quadrature: Quadrature) -> Floats:
     """The weighted mean of the predictions at each area's nodes, in the data's units."""
-    predictions = quadrature.field.copy()
+    predictions = quadrature.field[:2].copy()
     if not areas.predictor.transform.is_identity:
         areas.predictor.finished(predictions, Outputs(), areas.threads)
     return quadrature.nodes.sums(predictions[0])
@@ -222,7 +222,7 @@ def fill_on_enough_nodes(areas: Areas, chosen: Integers, outputs: Outputs, out: 
     out[:, chosen] = np.nan
     with progress("Kriging", len(chosen)) as stage:
         for kriged in krige_on_enough_nodes(areas, chosen):
-            if areas.predictor.transform.is_identity:
+            if areas.predictor.is_linear_in_the_field:
                 table = _untransformed_outputs(areas, kriged, outputs)
             else:
                 table = _transformed_outputs(areas, kriged, outputs)

@@ -31,7 +31,8 @@ class Quadrature:
     nodes
         The nodes as the kernel sees them, in one set for each area. A set's weights add up to 1.
     field
-        The mean and the variance at each node, in transformed units, of shape (2, nodes).
+        At each node, in transformed units: the mean, the variance, and the local factor that the
+        variance has been multiplied by. It has shape (3, nodes).
     coverage
         The share of each area that its nodes stand for.
     """
@@ -135,9 +136,9 @@ class Areas:
         sites = self.sites_of(areas, nodes)
         rows = np.flatnonzero(self._are_complete(sites) & (nodes.weights > 0))
         sites = sites[rows]
-        needs_variance = not self.predictor.transform.is_identity
+        needs_variance = not self.predictor.is_linear_in_the_field
         field = self.predictor.field_at(
-            sites.coordinates, sites.columns, needs_variance, self.threads
+            sites.coordinates, sites.columns, needs_variance, self.threads, factor=True
         )
         predicted = np.flatnonzero(np.isfinite(field[0]))
         if len(predicted) == 0:

@@ -4,10 +4,43 @@ import numpy as np
 
 from ...arrays import Floats, Integers
 from ...covariance.description import prior_variance
+from ...local_variance import learn_local_variance
+from ...statistics.folds import deal_into_folds, number_labels
 from ..predictor import Predictor
 
 # A variance of this many times the prior's stands for a trend that the other samples leave open.
 _NO_INFORMATION = 1e12
+# The folds are dealt into so many batches, and the local variance is learnt without each in turn.
+# Each takes about a tenth of an automatic fit's time. The number is a judgement.
+FACTOR_BATCHES = 5
+
+
+def _unseen_factors(
+    predictor: Predictor, folds: Integers, rows: Integers, variances: Floats
+) -> Floats:
+    """The local factor at each held-out sample, learnt afresh without the sample's whole fold."""
+    assert predictor.local_variance is not None
+    samples = predictor.samples
+    batches = np.full(len(folds), -1)
+    is_held = folds >= 0
+    batches[is_held] = deal_into_folds(number_labels(folds[is_held]), FACTOR_BATCHES, seed=0)
+    factors = np.ones(len(rows))
+    for batch in np.unique(batches[rows]):
+        local_variance = learn_local_variance(
+            predictor.description,
+            samples.subset(np.flatnonzero(batches != batch)),
+            predictor.transform,
+            predictor.neighbors,
+            predictor.threads,
+            tail_ratio=predictor.local_variance.tail_ratio,
+        )
+        if local_variance is not None:
+            is_in_batch = batches[rows] == batch
+            positions = samples.positions[:, rows[is_in_batch]]
+            factors[is_in_batch] = local_variance.at(
+                positions, variances[is_in_batch], predictor.threads
+            )
+    return factors
 
 
 def predict_held_out(
@@ -35,4 +68,6 @@ def predict_held_out(
     is_predicted = variances[rows] < _NO_INFORMATION * prior_variance(solver.description)
     mean = np.where(is_predicted, means[0, rows], np.nan)
     variance = np.where(is_predicted, variances[rows], np.nan)
+    if predictor.local_variance is not None:
+        variance *= _unseen_factors(predictor, folds, rows, variance)
     return mean, variance

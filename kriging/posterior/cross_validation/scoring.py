@@ -35,7 +35,9 @@ class Measurements:
     def _forecast(self, rows: Integers, mean: Floats, variance: Floats) -> Forecast:
         predictor = self.predictor
         mean = mean + self.known_mean[rows]
-        return Forecast(predictor.transform, mean, variance, self.observed[rows], predictor.threads)
+        return Forecast(
+            predictor.back_transform, mean, variance, self.observed[rows], predictor.threads
+        )
 
     def forecast(self, rows: Integers, mean: Floats, variance: Floats) -> Forecast:
         """The distributions of some measurements, from the held-out field at those `rows`.

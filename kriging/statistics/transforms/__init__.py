@@ -3,12 +3,14 @@
 from .base import Identity, Transform
 from .box_cox import BoxCox
 from .curved import CEILING
+from .heavy_tailed import HeavyTailed
 from .normal_score import NormalScore
 from .spec import TransformSpec, transform_spec_of
 
 __all__ = [
     "CEILING",
     "BoxCox",
+    "HeavyTailed",
     "Identity",
     "NormalScore",
     "Transform",

@@ -71,6 +71,14 @@ class Transform(ABC):
         """What the field must exceed for the data to exceed `value`."""
         return value
 
+    def normal_scores(self, errors: Floats) -> Floats:
+        """The normal scores of the field's standardised errors, which are normal unless said."""
+        return errors
+
+    def errors_at(self, scores: Floats, share: Floats | float = 1.0) -> Floats:
+        """Undoes `normal_scores`, for a part of the errors that makes a `share` of the variance."""
+        return scores
+
     def inverse(self, field: Floats, threads: int | None, nuggets: Floats | float = 0.0) -> Floats:
         """Takes values of the field to the data's units.
 

@@ -1,0 +1,154 @@
+"""Maps of how rough the samples are, beside what the kernel expects, at several scales.
+
+The samples are put in max-min order, so that the first k of them cover the area evenly for every
+k. Each is kriged from a few of those before it. If the kernel holds everywhere, the standardised
+errors are independent and of one size. The first ones tell of coarse scales, and the last of fine.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import core
+from ..arrays import Booleans, Floats, Integers
+from ..core.threads import run
+from ..covariance.description import Description, prior_variance
+from ..solvers.conditioning import LOCAL_JITTER
+from ..solvers.index import TARGETS_IN_A_LEAF, Index
+from ..solvers.samples import Samples
+from ..solvers.vecchia import earlier_neighbours
+from . import policy
+
+_CENTRES_IN_A_LEAF = 6
+# A field has the value 1 with this weight, in errors. Saved models depend on it. From 1 to 8, the
+# CRPS of `policy`'s tasks moves by under 0.2%.
+PRIOR_WEIGHT = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class RoughnessField:
+    """A smooth local mean of the errors' sizes, over their overall mean. It is 1 far from them.
+
+    Attributes
+    ----------
+    centres
+        Of shape (dims, m). Each has the weight (1 − (distance / radius)²)² within its radius.
+    radii
+        How far each centre reaches.
+    sums, counts
+        The sum and the number of the errors' sizes that are nearest to each centre.
+    """
+
+    centres: Floats
+    radii: Floats
+    sums: Floats
+    counts: Floats
+
+    def compiled(self) -> "core.native.Roughness":
+        """The field, as the core evaluates it."""
+        tree = run(core.native.Tree(self.centres, _CENTRES_IN_A_LEAF))
+        return core.native.Roughness(tree, self.radii, self.sums, self.counts, PRIOR_WEIGHT)
+
+
+class _Scale(NamedTuple):
+    """The centres of one field, and the nearest centre of each error that counts in it."""
+
+    centres: Floats
+    radii: Floats
+    owners: Integers
+
+
+def _scale_of(points: Floats, centre_count: int, tolerance: float, threads: int | None) -> _Scale:
+    """For points in max-min order, whose first ones are the centres."""
+    centres = points[:, :centre_count].copy()
+    tree = run(core.native.Tree(centres, 16))
+
+    def nearest(targets: Floats, most: int) -> Integers:
+        search = core.native.Search(tree, tree.order.astype(float), most, np.inf, 1, tolerance)
+        leaves = run(core.native.Tree(targets, TARGETS_IN_A_LEAF))
+        return tree.order[
+            np.asarray(run(core.native.NeighbourLists(search, leaves, None), threads).lists)
+        ]
+
+    around = nearest(centres, policy.CENTRES_WITHIN_REACH + 1)
+    radii = np.linalg.norm(centres[:, around] - centres[:, :, None], axis=0).max(axis=1)
+    return _Scale(centres, radii, nearest(points, 1)[:, 0])
+
+
+class RoughnessSurvey:
+    """Makes the fields of roughness of one variable, from all its samples or without some.
+
+    Attributes
+    ----------
+    metric : array of shape (dims, dims)
+        It takes positions to the space of the fields, in which the kernel is about isotropic.
+    """
+
+    def __init__(self, description: Description, samples: Samples, threads: int | None) -> None:
+        self._description = description
+        self._threads = threads
+        self._index = index = Index.along(description, samples)
+        self.metric = np.eye(samples.domain.dims) if index.metric is None else index.metric
+        count = min(len(np.unique(samples.places)), policy.MAX_SAMPLES_FOR_ROUGHNESS)
+        self._order = np.asarray(run(core.native.MaxMinOrder(index.tree, count)).order)
+        self._residuals = index.samples.residuals()[0]
+        self._points = index.samples.points()
+        jitter = LOCAL_JITTER * prior_variance(description)
+        self._independent = index.samples.independent_variances(description) + jitter
+
+        points = self.metric @ index.samples.positions[:, self._order]
+        self._scales = [
+            _scale_of(points[:, : count // thinning], centre_count, index.tolerance, threads)
+            for thinning, errors_per_centre in policy.ROUGHNESS_SCALES
+            if (centre_count := count // thinning // errors_per_centre) >= policy.MIN_CENTRES
+        ]
+
+    def __len__(self) -> int:
+        return len(self._scales)
+
+    def _error_sizes(self, is_used: Booleans) -> Floats:
+        """The absolute standardised errors in max-min order, and NaN where there is none."""
+        index = self._index
+        order = self._order[is_used[index.ranks[self._order]]]
+        if len(order) < 2:
+            return np.full(len(self._order), np.nan)
+        stretches = earlier_neighbours(index, order, 1, policy.NEIGHBOURS, self._threads)
+        subjects, lists = map(np.concatenate, zip(*stretches, strict=True))
+        job = core.native.Conditionals(
+            core.native.Covariance(self._description, index.samples.domain.rows),
+            self._points,
+            self._independent,
+            lists,
+            subjects,
+            prior_variance(self._description),
+        )
+        weights = np.asarray(run(job, self._threads).weights)
+        around = np.where(lists >= 0, self._residuals[lists], 0)
+        errors = self._residuals[subjects] - np.einsum("ij,ij->i", weights[:, :-1], around)
+        sizes = np.full(len(is_used), np.nan)
+        sizes[subjects] = np.abs(errors) / weights[:, -1]
+        return sizes[self._order]
+
+    def fields(self, is_used: Booleans) -> tuple[RoughnessField, ...]:
+        """A field for each scale that has samples enough. The unused samples bear on none."""
+        if not self._scales:
+            return ()
+        all_sizes = self._error_sizes(is_used)
+        fields = []
+        for centres, radii, owners in self._scales:
+            sizes = all_sizes[: len(owners)]
+            is_known = np.isfinite(sizes)
+            sizes = _relative(sizes[is_known])
+            sums = np.bincount(owners[is_known], sizes, len(radii))
+            counts = np.bincount(owners[is_known], minlength=len(radii))
+            fields.append(RoughnessField(centres, radii, sums.astype(float), counts.astype(float)))
+        return tuple(fields)
+
+
+def _relative(sizes: Floats) -> Floats:
+    """Sizes over their mean, with the very largest held back so that one typing error is no map."""
+    if not sizes.any():
+        return np.ones(len(sizes))
+    sizes = np.minimum(sizes, np.quantile(sizes[sizes > 0], policy.LARGEST_ERROR_QUANTILE))
+    return sizes / sizes.mean()
