@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..io.inputs import with_inputs
 from ..notes import collecting_notes
 from ..posterior.cross_validation.procedure import cross_validate
 from ..posterior.cross_validation.result import Validation
+from ..tables.source import Source
 from .fitted import FittedModel
+from .grouping import word_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +24,28 @@ class FoldOptions:
     keep_secondary: bool = False
 
 
+def _source_for(fitted: FittedModel, folds: object) -> Source:
+    """The samples' table, with the groups' column if `folds` names it. A saved model lacks it."""
+    source = fitted.input_data.source
+    raw = fitted.input_data.training.raw
+    name = fitted.options.groups
+    is_named = isinstance(folds, str) and isinstance(name, str) and folds == name
+    if raw.groups is None or not is_named or word_of(name) is not None:
+        return source
+    labels = np.full(len(source.kept), -1)
+    labels[np.flatnonzero(source.kept)[raw.rows]] = raw.groups
+    frame = source.frame.copy(deep=False)
+    frame[name] = labels
+    return Source(frame, source.kept)
+
+
 def validate(fitted: FittedModel, options: FoldOptions) -> Validation:
     """Predicts each sample from those outside its fold."""
     with collecting_notes() as notes:
         validation = cross_validate(
             fitted.predictor,
             fitted.input_data.training,
-            fitted.input_data.source,
+            _source_for(fitted, options.folds),
             options.folds,
             options.block_size,
             options.seed,

@@ -15,6 +15,7 @@ LITTLE_EXPLAINED = 0.2  # a share of the values' variance
 NOTHING_EXPLAINED = 0.005  # which rounds to 0%
 FEW_SAMPLES = 30
 FEW_INDEPENDENT_SAMPLES = 10
+LEAST_DISTANCE_RATIO = 0.5  # of the held-out samples' distances to the cells'
 MAX_LISTED_ROWS = 10
 
 # For intervals of each probability, the least and the most coverage that count as right. Over all
@@ -27,7 +28,8 @@ CURVE_LIMITS = {
     0.99: (0.97, 1.0),
 }
 ROUGHNESS_LIMITS = {0.95: (0.88, 0.99), 0.5: (0.35, 0.65)}  # in the quietest and roughest fifths
-# A coverage is wrong if one so far beyond its limit has less than this chance.
+# A coverage is wrong if one so far beyond its limit has less than this chance. With it, the right
+# model passed in at least 27 of 30 simulations on each of eleven layouts of 50 to 700 samples.
 SIGNIFICANCE = 0.02
 
 
@@ -43,12 +45,6 @@ class _Width(Enum):
     RIGHT = auto()
     TOO_NARROW = auto()
     TOO_WIDE = auto()
-
-
-_CONSEQUENCES = {
-    _Width.TOO_NARROW: "is too small: the map is less sure than it says",
-    _Width.TOO_WIDE: "is too large: the map is surer than it says",
-}
 
 
 def rounded(value: float) -> str:
@@ -98,53 +94,64 @@ def _faults(
     return faults
 
 
-def _finding(coverages: dict[float, float], faults: dict[_Width, float]) -> str:
-    """The end of a sentence: which intervals fail, and what follows from that."""
-    shown = " and ".join(
-        f"the {level:.0%} intervals hold {coverages[level]:.0%}" for level in faults.values()
-    )
+def _consequence(faults: dict[_Width, float]) -> str:
     if len(faults) > 1:
-        return f"{shown}, so the errors do not have the distribution that the model gives them"
-    ((width, level),) = faults.items()
-    if width is _Width.TOO_NARROW and level > 0.95:
-        return f"{shown}, so large errors are more common than the model says"
-    return f"{shown}, so the standard deviation {_CONSEQUENCES[width]}"
+        return "the errors do not have the distribution that the model gives them"
+    if _Width.TOO_WIDE in faults:
+        return "the standard deviation is too large: the map is surer than it says"
+    if faults[_Width.TOO_NARROW] > 0.95:
+        return "large errors are more common than the model says"
+    return "the standard deviation is too small: the map is less sure than it says"
 
 
-def _findings_on_roughness(validation: Validation) -> list[str]:
-    table = validation.coverage_by_roughness
+def _findings(validation: Validation) -> list[str]:
+    """A sentence for the whole map and for each end of the roughness, if its intervals fail."""
+    curve = {level: float(validation.coverage_curve.loc[level]) for level in CURVE_LIMITS}
+    checks = [("Over the whole map", curve, validation.effective_count, CURVE_LIMITS)]
+    for ground, row in validation.coverage_by_roughness.iterrows():
+        if ground in ("quietest", "roughest"):
+            coverages = {0.5: row["coverage50"], 0.95: row["coverage95"]}
+            where = f"On the {ground} fifth of the ground"
+            checks.append((where, coverages, row["effective_count"], ROUGHNESS_LIMITS))
+
     findings = []
-    for ground in table.index.intersection(["quietest", "roughest"]):
-        row = table.loc[ground]
-        coverages = {0.5: row["coverage50"], 0.95: row["coverage95"]}
-        faults = _faults(coverages, row["effective_count"], ROUGHNESS_LIMITS)
-        if faults:
-            findings.append(f"On the {ground} fifth of the ground, {_finding(coverages, faults)}.")
+    last_consequence = None
+    for where, coverages, count, limits in checks:
+        faults = _faults(coverages, count, limits)
+        if not faults:
+            continue
+        shown = " and ".join(
+            f"the {level:.0%} intervals hold {coverages[level]:.0%}" for level in faults.values()
+        )
+        consequence = _consequence(faults)
+        if consequence == last_consequence:
+            findings.append(f"{where}, {shown}.")
+        else:
+            findings.append(f"{where}, {shown}, so {consequence}.")
+        last_consequence = consequence
     return findings
 
 
 def _on_intervals(validation: Validation) -> Verdict:
-    coverages = {level: float(validation.coverage_curve.loc[level]) for level in CURVE_LIMITS}
-    count = validation.effective_count
-    findings = _findings_on_roughness(validation)
-    faults = _faults(coverages, count, CURVE_LIMITS)
-    if faults:
-        findings.insert(0, f"Over the whole map, {_finding(coverages, faults)}.")
-    is_uncertain = validation.table["z"].count() < FEW_SAMPLES or count < FEW_INDEPENDENT_SAMPLES
-
-    sentences = [
-        f"The 95% intervals hold {coverages[0.95]:.0%} of the samples, and the 50% intervals "
-        f"{coverages[0.5]:.0%}.",
-        *findings,
-    ]
-    if is_uncertain:
-        sentences.append("With so few independent samples, this is itself uncertain.")
-    elif not findings:
-        sentences.append(
-            "Intervals of every width are as right as these samples can show, on quiet and on "
-            "rough ground, so the standard deviation can be trusted."
-        )
-    return Verdict([" ".join(sentences)], bool(findings or is_uncertain))
+    findings = _findings(validation)
+    count = validation.table["z"].count()
+    if count < FEW_SAMPLES or validation.effective_count < FEW_INDEPENDENT_SAMPLES:
+        findings.append("With so few independent samples, this is itself uncertain.")
+    ratio = validation.distance_ratio
+    if ratio is not None and ratio < LEAST_DISTANCE_RATIO:
+        findings.append("The samples cannot show how large the errors are in the map's wide gaps.")
+    curve = validation.coverage_curve
+    overall = (
+        f"The 95% intervals hold {curve.loc[0.95]:.0%} of the samples, and the 50% intervals "
+        f"{curve.loc[0.5]:.0%}."
+    )
+    if findings:
+        return Verdict([" ".join([overall, *findings])], is_doubtful=True)
+    approval = (
+        "Intervals of every width are as right as these samples can show, on quiet and on rough "
+        "ground, so the standard deviation can be trusted."
+    )
+    return Verdict([f"{overall} {approval}"], is_doubtful=False)
 
 
 def verdict_on(validation: Validation) -> Verdict:

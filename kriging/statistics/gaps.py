@@ -4,6 +4,10 @@ The aim is that of nearest-neighbour distance matching (Milà et al. 2022, Linne
 Here each fold is a ball round the sample that is nearest to a cell, and its radius is in proportion
 to that cell's distance. So folds are large beside wide gaps, and single samples where there are
 none. Weights then remove what difference remains between the two sets of distances.
+
+On lines, a ball takes a stretch, or all of a short line. Whole lines as folds did worse in
+simulations: their RMSE was over twice the map's between parallel lines, and up to 1.6 times it on
+crossing tracks with errors of their own, where that of the balls was 0.8 to 1.1 times it.
 """
 
 from dataclasses import dataclass, replace
@@ -25,7 +29,7 @@ NEIGHBOURS = 3
 # The following are judgements.
 _TRIAL_SAMPLES = 4000  # whose distances judge each factor
 _REQUIRED_GAIN = 0.9  # larger folds must bring the mismatch below this share of the best so far
-_NEAR_SHARE = 0.25  # of the cells' mean distance; differences well below it hardly count
+_NEAR_SHARE = 0.1  # of the cells' mean distance; differences well below it hardly count
 _SAMPLES_PER_CLASS = 10  # of distance, by their effective count
 _MAX_CLASSES = 10
 _MIN_CLASS_FACTOR = 0.02  # on the weights of a class that no cell is like

@@ -83,3 +83,12 @@ def test_errors_that_a_fold_shares_count_once():
     shared = correlation_within(rng.normal(size=100)[folds], weights, folds)
     assert independent_count(weights, folds, shared) == pytest.approx(100)
     assert correlation_within(rng.normal(size=2000), weights, folds) < 0.08
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_tight_clusters_are_held_out_whole(seed):
+    rng = np.random.default_rng(seed)
+    points = 0.02 * rng.random((120, 2)) + np.repeat([0, 1], 60)[:, None]
+    result = validated(points, draw(points, rng))
+    assert result.table["fold"].nunique() == 2
+    assert verdict_on(result).is_doubtful

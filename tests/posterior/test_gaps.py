@@ -172,3 +172,34 @@ def test_cokriging_series_and_indicators_have_the_folds_and_weights_of_one_varia
     classes = kg.fit_indicators(meuse, "soil", kernel="Exponential()").cross_validate("gaps")
     is_right = classes.table["observed"] == classes.table["most_likely"]
     assert classes.scores["accuracy"] == pytest.approx(np.mean(alone["weight"] * is_right))
+
+
+def test_duplicates_do_not_flatter_patches(monkeypatch):
+    points = np.random.default_rng(6).random((300, 2))
+    rows = np.r_[np.arange(300), np.arange(20)]
+    values = waves(points)[rows]
+    exact = kg.fit(points[rows], values, kernel=KERNEL).cross_validate("gaps").table
+    monkeypatch.setattr(limits, "MAX_EXACT_SAMPLES", 100)
+    local = kg.fit(points[rows], values, kernel=KERNEL).cross_validate("gaps").table
+    assert_allclose(local["variance"][:20].mean(), exact["variance"][:20].mean(), rtol=0.1)
+
+
+def test_a_saved_model_is_validated_by_its_groups(tmp_path):
+    points = tracks(np.random.default_rng(7))
+    table = pd.DataFrame(points, columns=["x", "y"]).assign(v=waves(points))
+    table["line"] = np.repeat(list("abcdefghi"), 60)
+    table.loc[3, "v"] = np.nan
+    model = kg.fit(table, "v", kernel=KERNEL, groups="line", group_variances=0.1)
+    model.save(tmp_path / "a.kriging")
+    result = kg.load(tmp_path / "a.kriging").cross_validate("line")
+    assert result.method == "leaving out each of 9 groups by 'line' in turn"
+    assert_allclose(result.scores, model.cross_validate(table["line"]).scores)
+
+
+def test_an_averaged_repeat_stays_with_its_line():
+    points = tracks(np.random.default_rng(8))
+    lines = np.arange(len(points)) // 60
+    points[[70, 71, 130, 131]] = points[10]
+    options = {"kernel": kg.Exponential(1, 0.2), "groups": lines, "group_variances": 0.1}
+    folds = kg.fit(points, waves(points), **options).cross_validate(lines).table["fold"]
+    assert_array_equal(folds, lines)

@@ -46,12 +46,15 @@ class Division:
         Each sample's weight in the scores, or None if all count alike.
     notes : tuple of str
         What the user should know of the folds.
+    distance_ratio : float or None
+        For gaps, the held-out samples' mean distance from the others, over that of the cells.
     """
 
     labels: Integers
     method: str
     weights: Floats | None = None
     notes: tuple[str, ...] = ()
+    distance_ratio: float | None = None
 
 
 def scheme_named(folds: object, source: Source) -> Scheme | None:
@@ -140,9 +143,10 @@ def divide_like_gaps(
     cells = cell_positions(space, coordinates, areas, seed)
     folds = gap_folds(samples, sites, areas, cells, threads)
     count = folds.labels.max() + 1
-    method = f"leaving out each of {count:,} gaps like the map's in turn, weighted by area"
+    method = f"leaving out {count:,} gaps like the map's in turn, weighted by area"
     notes = _notes_on_distances(folds.held_out_distance, folds.cell_distance)
-    return Division(folds.labels, method, folds.weights, notes)
+    ratio = folds.held_out_distance / folds.cell_distance
+    return Division(folds.labels, method, folds.weights, notes, ratio)
 
 
 def with_secondary(samples: Samples, labels: Integers, keep_secondary: bool) -> Integers:

@@ -110,7 +110,16 @@ class _Rows:
         z = table["z"].to_numpy()[order]
         folds = division.labels[self._sample_of_row[order]]
         calibration = Calibration(self._raw, z, weights[order], folds, self._predictor.threads)
-        return Validation(table, scores, outliers, division.method, notes, labels, calibration)
+        return Validation(
+            table,
+            scores,
+            outliers,
+            division.method,
+            notes,
+            labels,
+            division.distance_ratio,
+            calibration,
+        )
 
 
 def _dealt_for_speed(division: Division, max_folds: int | None, seed: int) -> Division:
@@ -122,20 +131,39 @@ def _dealt_for_speed(division: Division, max_folds: int | None, seed: int) -> Di
     return replace(division, labels=deal_into_folds(labels, max_folds, seed), notes=(note,))
 
 
-def _hold_out_gaps(
-    rows: _Rows, gaps: Integers, singly: Floats, max_folds: int | None, seed: int
+def _hold_out_shared(
+    rows: _Rows, labels: Integers, is_shared: Booleans, max_folds: int | None, seed: int
 ) -> Floats:
-    """The held-out field, which is `singly`'s for the samples that have a gap to themselves."""
-    is_original = rows.originals == np.arange(len(gaps))
-    is_shared = np.bincount(gaps, is_original)[gaps] > 1
+    """The held-out field of the samples that share their folds, and NaN for the others."""
     if not is_shared.any():
-        return singly
-    folds = number_labels(gaps[is_shared])
+        return np.full((2, len(labels)), np.nan)
+    shared = number_labels(labels[is_shared])
     if max_folds is not None:
-        folds = deal_into_folds(folds, min(max_folds, MAX_GAP_BATCHES), seed)
-    labels = np.full(len(gaps), -1)
-    labels[is_shared] = folds
-    return np.where(is_shared, rows.hold_out(labels), singly)
+        shared = deal_into_folds(shared, min(max_folds, MAX_GAP_BATCHES), seed)
+    folds = np.full(len(labels), -1)
+    folds[is_shared] = shared
+    return rows.hold_out(folds)
+
+
+def _hold_out_singly(rows: _Rows, labels: Integers, max_folds: int | None, seed: int) -> Floats:
+    """The held-out field, for folds that are each a sample with its duplicates."""
+    if max_folds is None:
+        return rows.hold_out(labels)
+    has_duplicates = np.bincount(labels)[labels] > 1
+    field = _hold_out_shared(rows, labels, has_duplicates, max_folds, seed)
+    return np.where(has_duplicates, field, rows.hold_out(np.arange(len(labels))))
+
+
+def _validate_in_gaps(
+    rows: _Rows, singles: Division, gaps: Division, max_folds: int | None, seed: int
+) -> Validation:
+    """Leaving out one at a time serves for the outliers, and for the gaps that hold one sample."""
+    single_field = _hold_out_singly(rows, singles.labels, max_folds, seed)
+    is_original = rows.originals == np.arange(len(gaps.labels))
+    is_shared = np.bincount(gaps.labels, is_original)[gaps.labels] > 1
+    field = _hold_out_shared(rows, gaps.labels, is_shared, max_folds, seed)
+    field = np.where(is_shared, field, single_field)
+    return rows.validation(gaps, field, for_outliers=(singles, single_field))
 
 
 def cross_validate(
@@ -160,21 +188,16 @@ def cross_validate(
     max_folds = predictor.solver.max_folds
     rows = _Rows(predictor, training, source, keep_secondary)
     samples = rows.samples
-    asks_for_gaps = block_size is None and scheme_named(folds, source) is Scheme.GAPS
-    if asks_for_gaps:
-        folds = None  # first one at a time, for the outliers and the gaps of one sample
+    if block_size is None and scheme_named(folds, source) is Scheme.GAPS:
+        singles = divide(samples, rows.originals, source, None, None, seed)
+        coordinates = training.coordinates[:, samples.rows]
+        gaps = divide_like_gaps(
+            samples, rows.originals, predictor.space, coordinates, seed, predictor.threads
+        )
+        return _validate_in_gaps(rows, singles, gaps, max_folds, seed)
     division = divide(samples, rows.originals, source, folds, block_size, seed)
     division = _dealt_for_speed(division, max_folds, seed)
-    field = rows.hold_out(division.labels)
-    if not asks_for_gaps:
-        return rows.validation(division, field)
-
-    coordinates = training.coordinates[:, samples.rows]
-    gaps = divide_like_gaps(
-        samples, rows.originals, predictor.space, coordinates, seed, predictor.threads
-    )
-    gap_field = _hold_out_gaps(rows, gaps.labels, field, max_folds, seed)
-    return rows.validation(gaps, gap_field, for_outliers=(division, field))
+    return rows.validation(division, rows.hold_out(division.labels))
 
 
 def _sample_of_each_row(raw: Samples, samples: Samples) -> Integers:
@@ -182,8 +205,13 @@ def _sample_of_each_row(raw: Samples, samples: Samples) -> Integers:
     sample_of_row = np.full(len(raw), -1)
     sample_of_row[samples.rows] = np.arange(len(samples))
     was_averaged = sample_of_row[raw.rows] < 0
+    keys = raw.places
+    if raw.groups is not None and samples.group_variances:  # each group is averaged by itself
+        keys = keys * (raw.groups.max() + 1) + raw.groups
+    sample_keys = keys[np.argsort(raw.rows)[samples.rows]]
     noiseless = np.flatnonzero(samples.noise == 0)
-    at_same_place = np.searchsorted(samples.places[noiseless], raw.places[was_averaged])
+    noiseless = noiseless[np.argsort(sample_keys[noiseless], kind="stable")]
+    at_same_place = np.searchsorted(sample_keys[noiseless], keys[was_averaged])
     sample_of_row[raw.rows[was_averaged]] = noiseless[at_same_place]
     return sample_of_row
 

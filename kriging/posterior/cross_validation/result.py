@@ -40,6 +40,9 @@ class Validation:
         What was left out or altered.
     outlier_rows : tuple
         The outliers' row numbers in the file that was read, or else their labels in the index.
+    distance_ratio : float or None
+        With ``folds="gaps"``, the held-out samples' mean distance from their nearest samples, over
+        that of the map's cells. It is near 1 unless the layout allows no such gaps.
 
     Examples
     --------
@@ -59,6 +62,7 @@ class Validation:
     method: str
     notes: tuple[str, ...]
     outlier_rows: tuple[Hashable, ...]
+    distance_ratio: float | None
     _calibration: Calibration
 
     @property
