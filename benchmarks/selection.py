@@ -22,10 +22,13 @@ from . import tasks
 from .accuracy import geometric_mean, score
 
 SIMULATED_COUNTS = (30, 80, 200)
+UNEVEN_COUNT = 80
+HOT_SPOTS_PER_SEED = 8
 EXAMPLES = """examples:
   python -m benchmarks.selection POWER_CAUTION=0 POWER_CAUTION=6 nested.small_data=2
   python -m benchmarks.selection --zero-penalties
   python -m benchmarks.selection --zero-penalties --large FOLDER
+  python -m benchmarks.selection --uneven LONG_SILL_LOG_DEVIATION=1
 """
 
 
@@ -89,6 +92,18 @@ def _task_groups(large: Path | None, seeds: int) -> dict[str, list[tasks.Task]]:
     return {"public": list(tasks.small_tasks()), "simulated": simulated}
 
 
+def _uneven_task_groups(seeds: int) -> dict[str, list[tasks.Task]]:
+    """The tasks whose samples are on a track, in a few clusters, or mostly on a hot spot."""
+    far = [
+        tasks.laid_out(layout, truth, UNEVEN_COUNT, seed)
+        for layout in tasks.LAYOUTS
+        for truth in tasks.TRUTHS
+        for seed in range(seeds)
+    ]
+    hot = [tasks.hot_spot(seed) for seed in range(HOT_SPOTS_PER_SEED * seeds)]
+    return {"tracks and clusters": far, "hot spots": hot}
+
+
 def score_policy(group: list[tasks.Task]) -> pd.DataFrame:
     """The automatic model's scores under the policy in force, with a row for each task."""
     with warnings.catch_warnings():
@@ -120,6 +135,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("changes", nargs="*", type=_parse_change, metavar="NAME=value")
     parser.add_argument("--zero-penalties", action="store_true", help="zero each penalty in turn")
     parser.add_argument("--large", type=Path, metavar="FOLDER", help="use the large tasks in it")
+    parser.add_argument("--uneven", action="store_true", help="use tracks, clusters and hot spots")
     parser.add_argument("--seeds", type=int, default=3, help="for each simulated field and size")
     options = parser.parse_args(arguments)
 
@@ -127,7 +143,11 @@ def main(arguments: list[str] | None = None) -> None:
     if options.zero_penalties:
         field = "small_data" if options.large is None else "large_data"
         changes += [(name, 0) for name in penalties_in_force() if name.endswith(field)]
-    for title, group in _task_groups(options.large, options.seeds).items():
+    if options.uneven:
+        groups = _uneven_task_groups(options.seeds)
+    else:
+        groups = _task_groups(options.large, options.seeds)
+    for title, group in groups.items():
         baseline = score_policy(group)
         rows = {"as it is": compare(baseline, baseline)}
         for name, value in changes:

@@ -129,3 +129,51 @@ def simulated(truth: str, count: int, seed: int) -> Task:
     points = rng.random((count + SIMULATED_TARGETS, 2))
     folds = (np.arange(len(points)) >= count).astype(int)
     return Task(f"{truth}, {count}, seed {seed}", points, TRUTHS[truth].draw(points, rng), folds)
+
+
+def _track(rng: np.random.Generator, count: int, power: float) -> np.ndarray:
+    along = rng.random(count)
+    return np.c_[along, along**power]
+
+
+def _clusters(rng: np.random.Generator, count: int, centres: list[list[float]]) -> np.ndarray:
+    spread = rng.choice([0.005, 0.015, 0.03])
+    return rng.normal(np.resize(centres, (count, 2)), spread)
+
+
+# Samples that leave most of their box empty, from a generator and their number.
+LAYOUTS = {
+    "straight track": lambda rng, count: _track(rng, count, 1),
+    "curved track": lambda rng, count: _track(rng, count, 3),
+    "two clusters": lambda rng, count: _clusters(rng, count, [[0.1, 0.1], [0.9, 0.9]]),
+    "three clusters": lambda rng, count: _clusters(
+        rng, count, [[0.1, 0.1], [0.9, 0.3], [0.4, 0.9]]
+    ),
+    "cluster and strays": lambda rng, count: np.r_[
+        _clusters(rng, count - 4, [[0.5, 0.5]]), rng.random((4, 2))
+    ],
+}
+
+
+def laid_out(layout: str, truth: str, count: int, seed: int) -> Task:
+    """Samples of one of the `TRUTHS` in one of the `LAYOUTS`, and places all over their box."""
+    rng = np.random.default_rng([seed, count, *layout.encode(), *truth.encode()])
+    samples = LAYOUTS[layout](rng, count)
+    targets = rng.uniform(samples.min(axis=0), samples.max(axis=0), (SIMULATED_TARGETS, 2))
+    points = np.r_[samples, targets]
+    folds = (np.arange(len(points)) >= count).astype(int)
+    return Task(f"{layout}, {truth}, seed {seed}", points, TRUTHS[truth].draw(points, rng), folds)
+
+
+def hot_spot(seed: int, scattered: int = 60, follow_ups: int = 150) -> Task:
+    """A lognormal field with a hot spot, which has most of the samples."""
+    rng = np.random.default_rng(seed)
+    points = np.r_[
+        rng.random((scattered, 2)),
+        rng.normal(0.5, 0.012, (follow_ups, 2)),
+        rng.random((SIMULATED_TARGETS, 2)),
+    ]
+    background = Truth(kg.Matern(1, 0.09, nu=1.5) + kg.Nugget(0.09), skew=1).draw(points, rng)
+    peak = np.exp(4 * np.exp(-np.sum((points - 0.5) ** 2, axis=1) / 0.04**2))
+    folds = (np.arange(len(points)) >= scattered + follow_ups).astype(int)
+    return Task(f"hot spot, seed {seed}", points, background * peak, folds)

@@ -5,41 +5,84 @@ from dataclasses import replace
 
 from ..errors import KrigingError, KrigingWarning, listing
 from ..inputs.samples import InputData
-from ..selection.outliers import find_outliers
+from ..kernels import Kernel
+from ..selection.far_field import leaves_box_empty, with_long_structure
+from ..selection.outliers import Outliers, find_outliers, widens_intervals, without_explained
+from ..selection.ranking import ScoredCandidate
 from ..selection.search import Choice, choose, choose_jointly
 from ..solvers.neighborhoods import Neighbors
 from ..statistics.estimation import split_off_noise
 from ..statistics.training_data import TrainingData
-from ..statistics.transforms import TransformSpec
+from ..statistics.transforms import Identity, TransformSpec
 from ..statistics.trends import Trend
 from .fitted import Candidate
 
-_NO_STRUCTURE = (
-    "No spatial structure was found: the samples are too few, too far apart or too noisy to show "
-    "any, and the map says little more than their mean."
+_LONG_STRUCTURE = (
+    "The samples leave most of their bounding box empty. The kernel's last Matern allows for "
+    "variation there that they cannot rule out."
 )
 
 
-def _outlier_notes(input_data: InputData, transform: TransformSpec) -> list[str]:
-    """Names any outliers, or refuses those that would decide the whole map."""
-    observed = input_data.observed
-    positions = input_data.training.positions[:, : len(observed.values)]
-    if (metric := input_data.training.raw.domain.even_metric) is not None:
-        positions = metric @ positions
-    outliers = find_outliers(observed.values, positions)
-    if outliers is None:
-        return []
-    labels = input_data.source.kept_labels[outliers.rows].tolist()
+def _no_structure_note(kernel: Kernel, trend_varies: bool) -> str:
+    """Says what the map shows where the samples show no spatial correlation."""
+    is_nugget = len(kernel.terms) == 1
+    if trend_varies:
+        finding = "No spatial structure was found beyond the trend."
+        if is_nugget:
+            return f"{finding} Between the samples, the map is the trend alone."
+        return f"{finding} Any further pattern in the map may be chance."
     finding = (
-        f"{observed.name!r} has outliers: {listing(observed.values[outliers.rows].tolist())} in "
-        f"rows {listing(labels)}, beyond the other values by {outliers.gap:,.0f} times their range."
+        "No spatial structure was found: the samples are too few, too far apart or too noisy to "
+        "show any."
     )
-    if outliers.overwhelming and transform.name == "auto":
-        raise KrigingError(
-            f"{finding} They would decide the whole map. Correct or drop those rows or, if "
-            "they are real, choose how to treat them: transform='log', 'normal_score' or None."
-        )
-    return [f"{finding} Check them, as they raise the variance everywhere."]
+    if is_nugget:
+        return f"{finding} Between the samples, the map is flat."
+    return f"{finding} The map assumes that nearby places are alike, and its pattern may be chance."
+
+
+def _unexplained_outliers(input_data: InputData, trend: Trend) -> Outliers | None:
+    """The outliers that neither the given trend nor their own noise accounts for, if any."""
+    values = input_data.observed.values
+    training = input_data.training.variable(0)
+    positions = training.positions[:, : len(values)]
+    if (metric := training.raw.domain.even_metric) is not None:
+        positions = metric @ positions
+    outliers = find_outliers(values, positions)
+    if outliers is None:
+        return None
+    return without_explained(outliers, training.prepare(trend, Identity()))
+
+
+def _outlier_finding(input_data: InputData, outliers: Outliers) -> str:
+    observed = input_data.observed
+    values = listing(observed.values[outliers.rows].tolist())
+    labels = listing(input_data.source.kept_labels[outliers.rows].tolist())
+    return (
+        f"{observed.name!r} has outliers: {values} in rows {labels}, beyond the other values by "
+        f"{outliers.gap:,.0f} times their range."
+    )
+
+
+def _outlier_note(input_data: InputData, outliers: Outliers, chosen: ScoredCandidate) -> str:
+    """Names the outliers, and says what they do under the chosen transform."""
+    training = input_data.training.variable(0)
+    samples = training.prepare(replace(chosen.trend, variables=1), chosen.transform)
+    if len(chosen.kernel.terms) == 1:
+        effect = "they may hide the pattern of the other samples"
+    elif widens_intervals(outliers, samples):
+        effect = "they shape the map around them, and widen its intervals elsewhere too"
+    else:
+        effect = "they shape the map around them"
+    return f"{_outlier_finding(input_data, outliers)} Check them, as {effect}."
+
+
+def _with_far_field(choice: Choice, training: TrainingData, threads: int | None) -> Choice:
+    """The same choice, with a long structure in the chosen kernel."""
+    best, *others = choice.ranking
+    samples = training.prepare(best.trend, best.transform)
+    samples = replace(samples, group_variances=choice.group_variances)
+    kernel = with_long_structure(best.kernel, samples, threads)
+    return replace(choice, ranking=[replace(best, kernel=kernel), *others])
 
 
 def choose_model(
@@ -57,27 +100,46 @@ def choose_model(
     has_data_units = trend.has_known_mean or input_data.observed.noise.any()
     if has_data_units and transform.name == "auto":
         transform = TransformSpec(None)
-    notes = _outlier_notes(input_data, transform)
+    main_trend = replace(trend, variables=1)
+    outliers = _unexplained_outliers(input_data, main_trend)
+    if outliers is not None and outliers.overwhelming and transform.name == "auto":
+        raise KrigingError(
+            f"{_outlier_finding(input_data, outliers)} They would decide the whole map. Correct or "
+            "drop those rows or, if they are real, choose how to treat them: transform='log', "
+            "'normal_score' or None."
+        )
+    # A plane through a track or a few clusters would be sure of slopes that they hardly show.
+    has_far_field = leaves_box_empty(training.raw, threads)
     choice = choose(
         training.variable(0),
-        replace(trend, variables=1),
+        main_trend,
         transform,
-        free_trend=free_trend,
+        free_trend=free_trend and not has_far_field,
         allow_anisotropy=input_data.space.has_north and training.raw.domain.ground_dims <= 3,
         allow_pure_nugget=not fit_noise,
         neighbors=neighbors,
         threads=threads,
     )
-    trend_varies = choice.ranking[0].trend.has_slope or trend.covariates or callable(trend.given)
+    warned = []
+    remarks = []
+    if outliers is not None:
+        warned.append(_outlier_note(input_data, outliers, choice.ranking[0]))
     if input_data.secondary:
         choice = choose_jointly(training, choice, neighbors, threads)
-    elif not (choice.has_structure or trend_varies):
-        notes.append(_NO_STRUCTURE)
-    for note in notes:
+    elif has_far_field:
+        widened = _with_far_field(choice, training, threads)
+        if widened.ranking[0].kernel is not choice.ranking[0].kernel:
+            remarks.append(_LONG_STRUCTURE)
+        choice = widened
+    if not (choice.has_structure or input_data.secondary):
+        best = choice.ranking[0]
+        if best.trend.has_slope or trend.covariates or callable(trend.given):
+            remarks.append(_no_structure_note(best.kernel, trend_varies=True))
+        else:
+            warned.append(_no_structure_note(best.kernel, trend_varies=False))
+    for note in warned:
         warnings.warn(note, KrigingWarning, stacklevel=6)
-    if trend_varies and not choice.has_structure:
-        notes.append("No spatial structure was found beyond the trend.")
-    return choice, notes
+    return choice, warned + remarks
 
 
 def candidates_of(choice: Choice, fit_noise: bool) -> tuple[Candidate, ...]:

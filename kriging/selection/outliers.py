@@ -1,10 +1,11 @@
 """Finds unexplained values that are so far from all the others that no one model serves both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Integers
+from ..arrays import Booleans, Floats, Integers
+from ..solvers.samples import Samples
 from . import policy
 
 _EQUAL_DISTANCE = 1 + 1e-9  # so that all the places that tie on a grid count as neighbours
@@ -90,3 +91,33 @@ def find_outliers(values: Floats, positions: Floats) -> Outliers | None:
     if gap < policy.NOTED_OUTLIER_GAP * factor or not lone:
         return None
     return Outliers(np.array(lone), gap, overwhelming=gap > policy.REFUSED_OUTLIER_GAP * factor)
+
+
+def _residuals(samples: Samples, is_outlier: Booleans) -> Floats:
+    """The values less the trend that least squares fits to all but the outliers."""
+    values = samples.values[0] - samples.offsets[0]
+    coefficients = np.linalg.lstsq(samples.drift.T[~is_outlier], values[~is_outlier])[0]
+    return values - coefficients @ samples.drift
+
+
+def without_explained(outliers: Outliers, samples: Samples) -> Outliers | None:
+    """The outliers that still stand off, given the samples' trend and their own noise, if any."""
+    is_outlier = np.isin(samples.rows, outliers.rows)
+    residuals = _residuals(samples, is_outlier)
+    low, high = np.quantile(residuals[~is_outlier], policy.BULK_QUANTILES)
+    gaps = np.maximum(residuals - high, low - residuals)
+    # The trend is less sure where a covariate is beyond the other samples' values.
+    others = samples.drift[:, ~is_outlier]
+    leverages = np.sum(samples.drift * (np.linalg.pinv(others @ others.T) @ samples.drift), axis=0)
+    spreads = np.maximum((high - low) * np.sqrt(1 + leverages), np.sqrt(samples.noise))
+    rows = samples.rows[is_outlier & (gaps > policy.NOTED_OUTLIER_GAP * spreads)]
+    if len(rows) == 0:
+        return None
+    return replace(outliers, rows=np.sort(rows))
+
+
+def widens_intervals(outliers: Outliers, samples: Samples) -> bool:
+    """Whether the outliers add much to the variance of the samples, as those are transformed."""
+    is_outlier = np.isin(samples.rows, outliers.rows)
+    squares = _residuals(samples, is_outlier) ** 2
+    return bool(squares.mean() > policy.NOTED_VARIANCE_RATIO * squares[~is_outlier].mean())

@@ -214,6 +214,20 @@ SILL_PRIOR_COUNT = 10
 # The sills are scaled by no more than this, up or down. A judgement.
 MAX_CALIBRATION_FACTOR = 4.0
 
+# ---- Samples that leave most of their box empty ----
+
+# They do so if the median distance from the box's places to the nearest sample is above so many
+# extents, and so many median distances from a sample to the next. On tracks and clusters it was at
+# least 0.09 extents, and on 30 to 200 samples at random at most 0.08, and 2 of those distances.
+FAR_GAP_IN_EXTENTS = 0.08
+FAR_GAP_IN_SPACINGS = 3.0
+# The range of the long structure that is then added. Its sill has a lognormal prior about the
+# samples' variance, with this deviation of the logarithm.
+LONG_RANGE_IN_EXTENTS = 0.1
+LONG_SILL_LOG_DEVIATION = 1.5
+# The likelihood of that sill is taken from so many samples. A judgement.
+MAX_SAMPLES_FOR_LONG_SILL = 200
+
 # ---- Outliers. These are judgements, held by the showers and the typing errors in the tests. ----
 
 # The most at either end of the values, and the fewest samples for each. More outliers are a
@@ -224,6 +238,8 @@ MIN_SAMPLES_PER_OUTLIER = 8
 # is misplaced by one digit is noted, and by two refused.
 NOTED_OUTLIER_GAP = 3.0
 REFUSED_OUTLIER_GAP = 30.0
+# The note says that they widen the intervals if they raise the field's variance by this factor.
+NOTED_VARIANCE_RATIO = 1.5
 # Where a third of the values are zero, the others' range says less of what is possible: on a day of
 # drizzle up to 1 mm, one gauge may catch 50 mm. With few distinct amounts it says next to nothing,
 # as a trace of 0.01 mm may be the only other reading. The gaps must then be so many times as wide.

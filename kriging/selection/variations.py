@@ -15,6 +15,7 @@ from ..statistics.transforms import NormalScore, TransformSpec
 from ..statistics.trends import Trend
 from . import policy
 from .candidates import Candidate
+from .far_field import leaves_box_empty
 from .pilot import build_transform
 from .ranking import Ranking
 
@@ -55,7 +56,9 @@ def try_transforms(ranking: Ranking, base: Candidate) -> Candidate:
     if not base.spec.transform.is_linear:
         linear = TransformSpec("auto", power=1.0)
         transforms.append(build_transform(linear, values, known_mean=False))
-    if ranking.informative_count >= policy.MIN_SAMPLES_FOR_ADDITIONS:
+    # The histogram of a track or of a few clusters is not the map's.
+    has_far_field = leaves_box_empty(base.samples, ranking.fitter.threads)
+    if ranking.informative_count >= policy.MIN_SAMPLES_FOR_ADDITIONS and not has_far_field:
         transforms.append(NormalScore.over(values))
     tried = [
         ranking.add_variation(base, replace(base.spec, transform=transform))

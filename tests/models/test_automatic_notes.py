@@ -1,0 +1,63 @@
+"""Each note of the automatic model is true of its map."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kriging as kg
+
+pytestmark = pytest.mark.filterwarnings("ignore::kriging.KrigingWarning")
+
+POINTS, TARGETS = np.random.default_rng(0).random((2, 60, 2))
+NOISE = np.random.default_rng(1).normal(size=60)
+FIELD = 5 + np.sin(5 * POINTS).sum(axis=1) + 0.05 * NOISE
+
+
+def says(model, words):
+    return any(words in note for note in model.notes)
+
+
+def table_of(values, **columns):
+    return pd.DataFrame({"x": POINTS[:, 0], "y": POINTS[:, 1], "value": values, **columns})
+
+
+@pytest.mark.parametrize("count", [5, 15, 60])
+def test_the_map_is_called_flat_only_if_it_is(count):
+    model = kg.fit(POINTS[:count], NOISE[:count])
+    is_flat = np.ptp(model.predict(TARGETS).prediction) < 1e-9
+    assert is_flat == (count == 60)
+    assert says(model, "the map is flat") == is_flat
+    assert says(model, "may be chance") != is_flat
+
+
+@pytest.mark.parametrize("count", [15, 60])
+def test_the_map_is_called_the_trend_only_if_it_is(count):
+    model = kg.fit(POINTS[:count], NOISE[:count] + 9 * POINTS[:count, 0], trend="linear")
+    terms = np.c_[np.ones(60), TARGETS]
+    is_plane = np.linalg.lstsq(terms, model.predict(TARGETS).prediction)[1][0] < 1e-12
+    assert says(model, "the trend alone") == is_plane
+    assert says(model, "may be chance") != is_plane
+
+
+def test_a_value_that_a_covariate_or_its_noise_accounts_for_is_no_outlier():
+    height = np.r_[200, np.random.default_rng(2).random(59)]
+    table = table_of(FIELD + 10 * height, height=height)
+    with pytest.raises(kg.KrigingError, match="has outliers"):
+        kg.fit(table, "value")
+    assert not says(kg.fit(table, "value", covariates=["height"]), "outliers")
+    assert not says(kg.fit(table, "value", noise=np.r_[2000**2, np.ones(59)]), "outliers")
+
+
+def test_a_covariate_does_not_hide_a_typing_error():
+    table = table_of(np.r_[5000, FIELD[1:]], height=NOISE)
+    with pytest.raises(kg.KrigingError, match="has outliers"):
+        kg.fit(table, "value", covariates=["height"])
+
+
+def test_an_outlier_is_said_to_widen_the_intervals_only_if_the_transform_lets_it():
+    values = FIELD.copy()
+    values[np.argsort(FIELD)[-1]] = 22
+    assert says(kg.fit(POINTS, values, transform=None), "widen its intervals")
+    scored = kg.fit(POINTS, values, transform="normal_score")
+    assert says(scored, "has outliers")
+    assert not says(scored, "widen its intervals")
