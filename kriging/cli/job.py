@@ -169,7 +169,7 @@ class Job:
         if kinds := self.given("classes", "thresholds"):
             if self.fits_several or len(kinds) > 1:
                 raise KrigingError("--classes and --thresholds each go alone, with one --value.")
-            self.refuse(["quantiles", "exceeds", *_OF_ONE_MAP], "indicator kriging")
+            self.refuse(["quantiles", "exceeds", "local_factor", *_OF_ONE_MAP], "indicator kriging")
             return fit_indicators(**self.samples(), **options, **self.given("thresholds"))
         if self.fits_several:
             self.refuse(_OF_ONE_MAP, "several models")

@@ -109,6 +109,11 @@ RESULTS = (
     Argument(
         "--exceeds", type=float, nargs="+", metavar="LIMIT", help="the chance of passing each"
     ),
+    Argument(
+        "--local-factor",
+        action="store_true",
+        help="adds the factor by which the local variance scales the standard deviation",
+    ),
 )
 MAP = (
     Argument(

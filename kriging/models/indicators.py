@@ -69,7 +69,7 @@ def _require_no_further_outputs(outputs: Outputs) -> None:
     if outputs != Outputs():
         raise KrigingError(
             "Indicators give the probabilities of their own classes or thresholds alone. Leave out "
-            "quantiles and exceeds, and give any further limit among the thresholds."
+            "quantiles, exceeds and local_factor, and give any further limit among the thresholds."
         )
 
 

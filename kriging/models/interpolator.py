@@ -156,6 +156,7 @@ class Interpolator(ABC, Generic[AnyValidation]):
         block: Numbers | None = None,
         quantiles: Numbers | None = None,
         exceeds: Numbers | None = None,
+        local_factor: bool = False,
         x: Hashable = None,
         y: Hashable = None,
         crs: CRSLike | None = None,
@@ -173,6 +174,9 @@ class Interpolator(ABC, Generic[AnyValidation]):
             Adds a column for each, such as `q0.05` for 0.05.
         exceeds : float or list of float, optional
             Adds the probability of exceeding each limit, such as `p_above_500` for 500.
+        local_factor : bool
+            Adds the column `local_factor`: what the model's local variance has multiplied the
+            kernel's own standard deviation by. It is 1 for a model without one.
         x, y : str, optional
             The targets' coordinate columns, if they are not named as the samples' are.
         crs : CRS, str or int, optional
@@ -192,7 +196,7 @@ class Interpolator(ABC, Generic[AnyValidation]):
            prediction  variance  p_above_2.5
         0         2.0     0.391        0.212
         """
-        outputs = Outputs.of(quantiles, exceeds)
+        outputs = Outputs.of(quantiles, exceeds, local_factor)
         request = TableRequest(read_table(targets), TargetColumns(x, y, crs), block, outputs)
         return self._answer(request, annotate=False)
 
@@ -203,6 +207,7 @@ class Interpolator(ABC, Generic[AnyValidation]):
         block: Numbers | None = None,
         quantiles: Numbers | None = None,
         exceeds: Numbers | None = None,
+        local_factor: bool = False,
         x: Hashable = None,
         y: Hashable = None,
         crs: CRSLike | None = None,
@@ -211,7 +216,7 @@ class Interpolator(ABC, Generic[AnyValidation]):
 
         Parameters
         ----------
-        targets, block, quantiles, exceeds, x, y, crs
+        targets, block, quantiles, exceeds, local_factor, x, y, crs
             As in `predict`.
 
         Returns
@@ -219,7 +224,7 @@ class Interpolator(ABC, Generic[AnyValidation]):
         GeoDataFrame
             The targets with all their own columns and a geometry, and then the results.
         """
-        outputs = Outputs.of(quantiles, exceeds)
+        outputs = Outputs.of(quantiles, exceeds, local_factor)
         request = TableRequest(read_table(targets), TargetColumns(x, y, crs), block, outputs)
         return self._answer(request, annotate=True)
 
@@ -243,6 +248,7 @@ class Interpolator(ABC, Generic[AnyValidation]):
         block: Numbers | None = None,
         quantiles: Numbers | None = None,
         exceeds: Numbers | None = None,
+        local_factor: bool = False,
         chunks: Chunks | None = None,
     ) -> xr.Dataset:
         """Predicts at the centres of a grid's cells.
@@ -275,6 +281,8 @@ class Interpolator(ABC, Generic[AnyValidation]):
             Each cell gets the mean over a block of this size, in the output's unit.
         quantiles, exceeds : float or list of float, optional
             Further variables, named as in `predict`.
+        local_factor : bool
+            Adds the variable `local_factor`, as in `predict`.
         chunks : int, (rows, columns), dict or "auto", optional
             Makes the result lazy, in Dask chunks of so many cells on a side. `write` streams such
             a result of any size to a file.
@@ -302,7 +310,7 @@ class Interpolator(ABC, Generic[AnyValidation]):
             z=z,
             time=time,
         ).with_mask_read()
-        outputs = Outputs.of(quantiles, exceeds)
+        outputs = Outputs.of(quantiles, exceeds, local_factor)
         rasters = rasters_of(covariates, self._first)
         log = NoteLog()
         with collecting_notes() as notes:

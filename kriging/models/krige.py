@@ -38,6 +38,7 @@ def krige(
     block: Numbers | None = None,
     quantiles: Numbers | None = None,
     exceeds: Numbers | None = None,
+    local_factor: bool = False,
     chunks: Chunks | None = None,
     **options: Any,
 ) -> xr.Dataset:
@@ -55,6 +56,8 @@ def krige(
         of that name.
     resolution, bounds, like, mask, max_distance, to_crs, block, quantiles, exceeds, chunks
         As in `Model.grid`.
+    local_factor : bool
+        Adds a map of the local factor on the standard deviation, as in `Model.grid`.
     levels, times
         The `z` and the `time` of `Model.grid`. Here those two names are columns, as in `fit`.
     **options
@@ -92,5 +95,6 @@ def krige(
         block=block,
         quantiles=quantiles,
         exceeds=exceeds,
+        local_factor=local_factor,
         chunks=chunks,
     )

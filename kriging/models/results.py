@@ -31,6 +31,10 @@ from .fitted import FittedModel
 from .grouping import reading_variances
 
 _BYTES_FOR_A_RESULT = 24  # as it is computed, spread over the rows and put into the table
+_NO_FACTOR_OF_AREAS = (
+    "The local factor varies within a block or a polygon, so it is given only at points. Leave out "
+    "local_factor=True; the areas' variances still allow for it."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +45,10 @@ class TableRequest:
     columns: TargetColumns
     block: Numbers | None
     outputs: Outputs
+
+    def __post_init__(self) -> None:
+        if self.outputs.local_factor and self.is_of_areas:
+            raise KrigingError(_NO_FACTOR_OF_AREAS)
 
     @property
     def is_of_areas(self) -> bool:
@@ -64,6 +72,10 @@ class GridRequest:
     outputs: Outputs
     chunks: Chunks | None
     log: NoteLog  # for the notes of a lazy grid's chunks
+
+    def __post_init__(self) -> None:
+        if self.outputs.local_factor and self.block is not None:
+            raise KrigingError(_NO_FACTOR_OF_AREAS)
 
     @property
     def shape(self) -> tuple[int, ...]:

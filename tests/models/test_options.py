@@ -60,6 +60,7 @@ CASES = {
     "noise": (900.0, {}, typed),
     "groups": ("day", {}, shifted_by_day),
     "group_variances": (900.0, {"groups": "day"}, typed),
+    "local_variance": (True, {}, typed),
     "neighbors": (8, {}, typed),
     "likelihood": ("ml", {}, typed),
     "distances": ("ground", {"crs": "EPSG:28992"}, typed),
