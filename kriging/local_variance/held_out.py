@@ -10,7 +10,7 @@ from ..selection.splits import gap_size
 from ..solvers.base import Solver
 from ..solvers.samples import Samples
 from ..statistics.area_weights import area_weights
-from ..statistics.folds import blocks, deal_into_folds, number_labels
+from ..statistics.folds import blocks, deal_into_folds, number_labels, thinned, with_secondary
 from . import policy
 
 _ONE_PLACE = 1e-6  # in extents: the side of a block that holds one place, at all its times
@@ -60,22 +60,18 @@ def _units(samples: Samples, threads: int | None) -> Integers:
 
 
 def held_out_errors(solver: Solver) -> HeldOutErrors:
-    """Holds out a fifth of the main variable's samples at a time, for as long as that pays."""
+    """The errors of the main variable, whose samples are held out a few per cent at a time."""
     samples = solver.samples
     main = np.flatnonzero(samples.variables == 0)
     of_main = samples.subset(main)
-    wanted_folds = np.ceil(policy.FOLDS * policy.WANTED_ERRORS / len(main))
-    fold_count = int(np.clip(wanted_folds, policy.MIN_SCORED_FOLDS, policy.FOLDS))
     dealt = deal_into_folds(_units(of_main, solver.threads), policy.FOLDS, seed=0)
-    folds = np.full(len(samples), -1)
-    folds[main] = np.where(dealt < fold_count, dealt, -1)
-
-    held = np.flatnonzero(dealt < fold_count)
-    if len(held) > policy.MAX_ERRORS:
-        # Of many, those are scored that stand for most of the map (Efraimidis and Spirakis 2006).
-        keys = np.random.default_rng(0).exponential(size=len(held)) / area_weights(of_main)[held]
-        held = np.sort(held[np.argsort(keys)[: policy.MAX_ERRORS]])
-    rows = main[held]
+    if solver.max_folds is not None:  # it starts afresh for each
+        wanted = np.ceil(policy.FOLDS * policy.WANTED_ERRORS / len(main))
+        dealt[dealt >= np.clip(wanted, *policy.FOLDS_OF_PATCHES)] = -1
+    folds = with_secondary(samples, dealt, keep_secondary=False)
+    rows = main[dealt >= 0]
+    if len(rows) > policy.MAX_ERRORS:
+        rows = main[thinned(area_weights(of_main) * (dealt >= 0), policy.MAX_ERRORS)[0]]
     means, variances = solver.hold_out(folds, rows)
     prior = prior_variance(solver.description)
     rows = rows[(_ROUND_OFF * prior < variances[rows]) & (variances[rows] < _UNDETERMINED * prior)]

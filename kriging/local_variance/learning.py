@@ -48,7 +48,8 @@ def _assembled(
 ) -> LocalVariance:
     """Leaves out the fields that tell nothing, and adds a knot beyond the held-out variances."""
     coefficients = regression.coefficients.copy()
-    coefficients[0] += np.log(tails.factor * policy.INFLATION)
+    inflation = policy.INFLATION + policy.INFLATION_TIMES_ERRORS / len(regression.factors)
+    coefficients[0] += np.log(tails.factor * inflation)
     # Nothing shows that errors far beyond the held-out ones are smaller than the kernel says.
     knots = np.r_[regression.knots, regression.knots[-1] + np.log(policy.FAR_VARIANCE_RATIO)]
     coefficients = np.c_[coefficients, np.maximum(coefficients[:, -1], 0)]
@@ -67,12 +68,11 @@ def learn_local_variance(
     threads: int | None,
     *,
     only_if_needed: bool = False,
-    tail_ratio: float | None = None,
 ) -> LocalVariance | None:
     """The local variance of a model, or None if its samples are too few to show any.
 
     With `only_if_needed`, it is also None unless it clearly fits the held-out errors better than
-    the kernel's own variance does. The tails are fitted too, unless their `tail_ratio` is given.
+    the kernel's own variance does.
     """
     main = samples.subset(np.flatnonzero(samples.variables == 0))
     if len(np.unique(main.places)) < policy.MIN_PLACES:
@@ -86,7 +86,7 @@ def learn_local_variance(
     survey = RoughnessSurvey(solver.description, main, threads)
     regression = regress(held, _roughness_at_errors(survey, samples, held, threads))
     deviations = np.sqrt(regression.factors * held.variances + held.noise)
-    tails = fit_tails(held.errors / deviations, transform, main.values[0], tail_ratio)
+    tails = fit_tails(held.errors / deviations, transform, main.values[0])
     needed_gain = policy.MIN_GAIN + policy.MIN_GAIN_PER_ERROR * len(held.errors)
     if only_if_needed and regression.gain + tails.gain < needed_gain:
         return None

@@ -32,9 +32,7 @@ def _moves_the_mean(transform: Transform, ratio: float, values: Floats) -> bool:
     return bool(abs(heavy_mean - mean) > policy.MAX_SHIFT_BY_TAILS * np.sqrt(variance))
 
 
-def fit_tails(
-    standardised: Floats, transform: Transform, values: Floats, ratio: float | None
-) -> TailFit:
+def fit_tails(standardised: Floats, transform: Transform, values: Floats) -> TailFit:
     """Maximises the likelihood of the numbers of errors between some of their own quantiles.
 
     So it is the central intervals that hold, however far out the very largest errors lie.
@@ -45,8 +43,6 @@ def fit_tails(
         The held-out errors over their deviations.
     transform, values
         The model's transform, and its samples in transformed units.
-    ratio
-        The tails' ratio if it is settled, or None to fit it.
     """
     levels = np.array(policy.MATCHED_INTERVALS)
     counts = len(standardised) * np.diff(levels, prepend=0, append=1)
@@ -64,7 +60,5 @@ def fit_tails(
             gains -= policy.TAIL_PENALTY
         return TailFit(float(ratio), float(_SCALES[gains.argmax()] ** 2), float(gains.max()))
 
-    if ratio is not None:
-        return fit_with(ratio)
     fits = sorted(map(fit_with, _RATIOS), key=lambda fit: -fit.gain)
     return next(fit for fit in fits if not _moves_the_mean(transform, fit.ratio, values))

@@ -56,3 +56,18 @@ def thinned(weights: Floats, count: int) -> tuple[Integers, Floats]:
     picks = np.searchsorted(totals, (np.arange(count) + 0.5 + _OFF_GRID) * step)
     rows, repeats = np.unique(picks, return_counts=True)
     return rows, repeats * step
+
+
+def with_secondary(samples: Samples, labels: Integers, keep_secondary: bool) -> Integers:
+    """The folds of all variables' samples, from the `labels` of the main variable's.
+
+    A secondary sample goes with the main one at its site, or else stays in as fold -1.
+    """
+    folds = np.full(len(samples), -1)
+    is_main = samples.variables == 0
+    if not keep_secondary and not is_main.all():
+        sites = samples.site_numbers()
+        folds[sites[is_main]] = labels
+        folds = folds[sites]
+    folds[is_main] = labels
+    return folds

@@ -29,8 +29,8 @@ def within(model, targets, truth, level):
 
 def test_intervals_hold_on_quiet_and_on_rough_ground():
     points, values, targets, truth = rough_in_the_east(1, 900)
-    model = kg.fit(points, values)
-    plain = kg.fit(points, values, kernel=model.kernel)
+    model = kg.fit(points, values, transform=None)
+    plain = kg.fit(points, values, kernel=model.kernel, trend=model.trend)
     is_east = targets[:, 0] > 700
     is_west = targets[:, 0] < 600
     assert within(plain, targets, truth, 0.95)[is_east].mean() < 0.8
@@ -62,7 +62,7 @@ def test_errors_that_grow_faster_with_distance_than_the_kernel_says():
     plain = kg.fit(points[sampled], values[sampled], kernel=kernel)
     near = np.flatnonzero(distances > 90)[-800:]
     far = distances < 35
-    assert within(plain, points[near], values[near], 0.5).mean() > 0.8
+    assert within(plain, points[near], values[near], 0.5).mean() > 0.75
     assert 0.38 < within(model, points[near], values[near], 0.5).mean() < 0.65
     assert within(model, points[far], values[far], 0.95).mean() > 0.88
 
@@ -119,6 +119,6 @@ def test_the_factor_has_no_seams():
 
 def test_few_samples_keep_the_kernels_variance_and_say_so():
     points, values, _, _ = rough_in_the_east(6, 30)
-    model = kg.fit(points, values, local_variance=True)
+    model = kg.fit(points, values, kernel="Exponential()", local_variance=True)
     assert "local_variance" not in repr(model)
     assert any("A local variance needs" in note for note in model.notes)

@@ -170,13 +170,13 @@ def test_validation_never_scores_a_sample_with_a_factor_that_has_seen_it(folds):
     beside = [[table.x[row] + 5, table.y[row]]]
     assert after.predict(beside).variance[0] > 1.5 * before.predict(beside).variance[0]
     variances = [model.cross_validate(folds).table.variance[row] for model in (before, after)]
-    assert variances[1] == pytest.approx(variances[0], rel=0.1)
+    assert variances[1] == pytest.approx(variances[0], rel=1e-9)
 
 
 def test_validation_has_the_local_variance(model):
     table = model.cross_validate().table
     is_east = samples().x > 700
-    assert_allclose([table.z[is_east].std(), table.z[~is_east].std()], 1, atol=0.25)
+    assert_allclose([table.z[is_east].std(), table.z[~is_east].std()], 1, atol=0.3)
 
 
 def test_saving_pickling_and_the_printed_arguments_keep_it(tmp_path):

@@ -147,18 +147,3 @@ def divide_like_gaps(
     notes = _notes_on_distances(folds.held_out_distance, folds.cell_distance)
     ratio = folds.held_out_distance / folds.cell_distance
     return Division(folds.labels, method, folds.weights, notes, ratio)
-
-
-def with_secondary(samples: Samples, labels: Integers, keep_secondary: bool) -> Integers:
-    """The folds of all variables' samples, from the `labels` of the main variable's.
-
-    A secondary sample goes with the main one at its site, or else stays in as fold -1.
-    """
-    folds = np.full(len(samples), -1)
-    is_main = samples.variables == 0
-    if not keep_secondary and not is_main.all():
-        sites = samples.site_numbers()
-        folds[sites[is_main]] = labels
-        folds = folds[sites]
-    folds[is_main] = labels
-    return folds

@@ -19,7 +19,6 @@ def _unseen_factors(
     predictor: Predictor, folds: Integers, rows: Integers, variances: Floats
 ) -> Floats:
     """The local factor at each held-out sample, learnt afresh without the sample's whole fold."""
-    assert predictor.local_variance is not None
     samples = predictor.samples
     batches = np.full(len(folds), -1)
     is_held = folds >= 0
@@ -32,7 +31,6 @@ def _unseen_factors(
             predictor.transform,
             predictor.neighbors,
             predictor.threads,
-            tail_ratio=predictor.local_variance.tail_ratio,
         )
         if local_variance is not None:
             is_in_batch = batches[rows] == batch

@@ -8,12 +8,12 @@ import pandas as pd
 from ...arrays import Booleans, Floats, Integers
 from ...errors import KrigingError, random_seed
 from ...solvers.samples import Samples
-from ...statistics.folds import deal_into_folds, number_labels
+from ...statistics.folds import deal_into_folds, number_labels, with_secondary
 from ...statistics.training_data import TrainingData
 from ...tables.source import Source
 from ..predictor import Predictor
 from .calibration import Calibration
-from .folds import Division, Scheme, divide, divide_like_gaps, scheme_named, with_secondary
+from .folds import Division, Scheme, divide, divide_like_gaps, scheme_named
 from .held_out import predict_held_out
 from .outliers import outlier_rows
 from .result import Validation
