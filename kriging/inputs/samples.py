@@ -130,16 +130,19 @@ class InputData:
             domain, coordinates, positions, values, noise, columns, space.trend_axes, origins
         )
         input_data = cls(source, layout, observed, secondary, rasters, space, training)
-        return input_data if observed.groups is None else input_data.with_groups(observed.groups)
+        if observed.groups is None:
+            return input_data
+        return input_data.with_groups(observed.groups, labelled=True)
 
-    def with_groups(self, groups: Groups) -> "InputData":
-        """The same samples in these groups."""
+    def with_groups(self, groups: Groups, *, labelled: bool) -> "InputData":
+        """The same samples in these groups, which the user has `labelled` or which were found."""
         if self.secondary:
             raise KrigingError(
                 "Cokriging cannot estimate the errors of groups. Leave out groups= or secondary=."
             )
         observed = replace(self.observed, groups=groups)
-        return replace(self, observed=observed, training=self.training.with_groups(groups.numbers))
+        training = self.training.with_groups(groups.numbers, labelled=labelled)
+        return replace(self, observed=observed, training=training)
 
 
 def _origins(observed: Observations, secondary: tuple[Secondary, ...]) -> Integers:

@@ -36,7 +36,14 @@ from ..tables.observations import Observations
 from ..tables.read_options import ReadOptions
 from .automatic import candidates_of, choose_model
 from .fitted import Candidate, FittedModel
-from .grouping import group_variances_of, line_variance_of, notes_on_groups, settled_groups, word_of
+from .grouping import (
+    group_variances_of,
+    line_variance_of,
+    notes_on_groups,
+    settled_groups,
+    with_found_lines,
+    word_of,
+)
 from .local_variance import wish_of, with_wished_local_variance
 from .options import FitOptions
 
@@ -418,4 +425,6 @@ def fit_samples(data: Places, value: Values, plan: FitPlan) -> FittedModel:
             read_options=plan.read_options,
             threads=options.threads,
         )
+        is_automatic = plan.kernel is None
+        input_data = with_found_lines(input_data, options.groups, is_automatic, options.threads)
         return fit_input_data(input_data, plan)

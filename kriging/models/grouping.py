@@ -16,7 +16,9 @@ from ..posterior.predictor import Predictor
 from ..solvers.groups import GroupErrors, typical_error_variance
 from ..solvers.samples import Samples
 from ..statistics.group_terms import estimable_kinds
+from ..statistics.lines import find_lines
 from ..tables.columns import labels_in, names_for
+from ..tables.groups import Groups
 from .fitted import FittedModel
 
 FROM_GEOMETRY = "geometry"
@@ -64,6 +66,21 @@ def group_variances_of(given: object) -> GroupVariances | None:
         if variances[kind] < 0:
             raise KrigingError(f"group_variances are variances, and cannot be {number!r}.")
     return {kind: variances[kind] for kind in SHAPES_OF if variances.get(kind)}
+
+
+def with_found_lines(
+    input_data: InputData, given: object, is_automatic: bool, threads: int | None
+) -> InputData:
+    """The samples with their lines as groups, if `given` asks for that and they lie on lines."""
+    word = word_of(given)
+    is_flat = input_data.training.raw.domain.ground_dims == 2
+    by_default = word == "auto" and is_automatic and is_flat and not input_data.secondary
+    if not (by_default or word == FROM_GEOMETRY):
+        return input_data
+    numbers = find_lines(input_data.training, threads)
+    if numbers is None:
+        return input_data
+    return input_data.with_groups(Groups(numbers, pd.RangeIndex(numbers.max() + 1)), labelled=False)
 
 
 def settled_groups(given: Any, input_data: InputData) -> Any:

@@ -2,37 +2,129 @@
 
 from dataclasses import replace
 
-from ..covariance.groups import GroupVariances
+import numpy as np
+
+from ..covariance.groups import SHAPES_OF, GroupVariances
+from ..kernels import Matern, Nugget
 from ..solvers.groups import with_group_rows
-from ..statistics.group_terms import estimable_kinds, needed_kinds, split_off_group_terms
+from ..solvers.samples import Samples
+from ..statistics.group_terms import (
+    estimable_kinds,
+    needed_kinds,
+    split_off_group_terms,
+)
+from . import policy
 from .candidates import Candidate, CandidateFitter
 from .ranking import Ranking, ScoredCandidate
 
-
-def _with_needed_errors(fitter: CandidateFitter, pilot: Candidate) -> Candidate:
-    """The pilot with the kinds of error that the likelihood asks for, which may be none."""
-    kinds = estimable_kinds(pilot.samples)
-    levelled = pilot
-    while kinds and kinds != levelled.spec.group_errors:
-        levelled = fitter.fit_from(replace(pilot.spec, group_errors=kinds), levelled)
-        if levelled.failed:
-            return pilot
-        readings = with_group_rows(levelled.samples)
-        objective = fitter.objective(readings, balanced=False)
-        kernel = levelled.parameters.kernel_at(levelled.theta)
-        kinds = needed_kinds(objective, kernel, readings.domain)
-    return levelled if kinds else pilot
+# Lines that had no labels are levelled if the likelihood asks for it, unless the loss on held-out
+# lines and blocks rises by more than this. Those scores rest on few lines, and a line's own error
+# blurs them. A judgement.
+LOSS_ALLOWED_FOR_LEVELLING = 0.01
+# Lines are parallel if the squared cosine of their angle to one direction has this mean. One tie
+# line for every 30 others is then too few to make a difference. A judgement.
+MIN_ALIGNMENT_OF_PARALLEL_LINES = 0.97
+# The log-likelihood that the errors of parallel lines must gain over an anisotropy. On 18 simulated
+# lines, level errors gained 78 to 159, and a field drawn out 10 to 1 along them gained up to 7.
+MIN_GAIN_OVER_ANISOTROPY = 15.0
 
 
-def add_pilot(ranking: Ranking, pilot: Candidate) -> Candidate:
+def _are_parallel(samples: Samples) -> bool:
+    """Whether the groups are lines that run in one direction, and so hardly ever cross."""
+    assert samples.groups is not None
+    assert samples.group_shapes is not None
+    along = samples.group_shapes[SHAPES_OF["drift"].start]
+    sizes = np.bincount(samples.groups)
+    along = along - (np.bincount(samples.groups, along) / np.maximum(sizes, 1))[samples.groups]
+    ground = samples.domain.ground(samples.positions)
+    headings = np.array([np.bincount(samples.groups, axis * along) for axis in ground])
+    lengths = np.linalg.norm(headings, axis=0)
+    if not lengths.any() or len(headings) < 2:
+        return False
+    headings /= np.where(lengths > 0, lengths, 1)
+    spreads = np.linalg.eigvalsh(headings * sizes @ headings.T)
+    return bool(spreads[-1] > MIN_ALIGNMENT_OF_PARALLEL_LINES * spreads.sum())
+
+
+def _needed_by(fitter: CandidateFitter, candidate: Candidate) -> tuple[str, ...]:
+    readings = with_group_rows(candidate.samples)
+    objective = fitter.objective(readings, balanced=candidate.spec.balanced)
+    return needed_kinds(objective, candidate.parameters.kernel_at(candidate.theta), readings.domain)
+
+
+def _with_needed_errors(
+    fitter: CandidateFitter, base: Candidate, kinds: tuple[str, ...], afresh: bool = False
+) -> Candidate:
+    """A variation of `base` with those kinds of error that the likelihood asks for, or itself.
+
+    With `afresh`, it also climbs from a long range, as a short one may mimic the errors.
+    """
+    if kinds == base.spec.group_errors:
+        return base
+    spec = replace(base.spec, group_errors=kinds)
+    levelled = fitter.fit_from(spec, base)
+    if afresh:
+        other = fitter.fit(spec, [policy.LONG_START])
+        levelled = max(levelled, other, key=lambda candidate: candidate.log_posterior)
+    if levelled.failed:
+        return base
+    needed = _needed_by(fitter, levelled)
+    if needed == kinds:
+        return levelled
+    if not needed or needed == base.spec.group_errors:
+        return base
+    levelled = fitter.fit_from(replace(base.spec, group_errors=needed), levelled)
+    return base if levelled.failed else levelled
+
+
+def _is_anisotropy(fitter: CandidateFitter, plain: Candidate, levelled: Candidate) -> bool:
+    """Whether a field that is drawn out along parallel lines explains them as well as errors do."""
+    kernel = Matern(anisotropy="fit") + Nugget()
+    without, with_errors = (
+        fitter.fit_from(replace(base.spec, kernel=kernel), base) for base in (plain, levelled)
+    )
+    return with_errors.log_posterior < without.log_posterior + MIN_GAIN_OVER_ANISOTROPY
+
+
+def add_pilot(ranking: Ranking, pilot: Candidate, allow_anisotropy: bool) -> Candidate:
     """Ranks the pilot, with any errors of the groups, and returns what the others are to vary."""
-    return ranking.add(_with_needed_errors(ranking.fitter, pilot))
+    fitter = ranking.fitter
+    kinds = estimable_kinds(pilot.samples)
+    if not kinds:
+        return ranking.add(pilot)
+    is_labelled = fitter.training.has_labelled_groups
+    are_parallel = _are_parallel(pilot.samples)
+    # The offsets alone, which are the quickest to fit, decide whether found lines are levelled.
+    first = _with_needed_errors(fitter, pilot, kinds if is_labelled else kinds[:1], are_parallel)
+    if first is pilot:
+        return ranking.add(pilot)
+    if are_parallel and allow_anisotropy and _is_anisotropy(fitter, pilot, first):
+        return ranking.add(pilot)
+    ranking.add(first)
+    if is_labelled:
+        return first
+
+    ranking.add(pilot)
+    if ranking.loss(first) > ranking.loss(pilot) + LOSS_ALLOWED_FOR_LEVELLING:
+        ranking.remove(first)
+        return pilot
+    ranking.remove(pilot)
+    levelled = _with_needed_errors(fitter, first, kinds)
+    if levelled is not first:
+        ranking.remove(first)
+        ranking.add(levelled)
+    return levelled
 
 
-def without_group_terms(
-    results: list[ScoredCandidate],
-) -> tuple[list[ScoredCandidate], GroupVariances | None]:
-    """The candidates with the field's kernels alone, and the first one's errors of the groups."""
-    _, variances = split_off_group_terms(results[0].kernel)
+def results_of(ranking: Ranking) -> tuple[list[ScoredCandidate], GroupVariances | None]:
+    """The candidates with the field's kernels alone, and the first one's errors of the groups.
+
+    A kind of error that only made up for the pilot's kernel is dropped.
+    """
+    results = ranking.results()
+    best = ranking.best
+    if not best.samples.group_variances:
+        return results, None
+    variances = split_off_group_terms(results[0].kernel)[1] or best.samples.group_variances
     fields = [replace(entry, kernel=split_off_group_terms(entry.kernel)[0]) for entry in results]
-    return fields, variances or None
+    return fields, {kind: variances[kind] for kind in _needed_by(ranking.fitter, best)}

@@ -126,6 +126,10 @@ class Ranking:
         """Fits `spec` from the estimates of `base`, ranks the result and returns it."""
         return self.add(self.fitter.fit_from(spec, base))
 
+    def remove(self, candidate: Candidate) -> None:
+        """Takes a candidate out of the ranking."""
+        self._entries = [entry for entry in self._entries if entry.candidate is not candidate]
+
     def put_first(self, candidate: Candidate) -> None:
         """Moves a candidate to the top, whatever its loss."""
         self._entries.sort(key=lambda entry: entry.candidate is not candidate)

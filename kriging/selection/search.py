@@ -160,7 +160,7 @@ def choose(
             pilot = fitter.refit_in_its_metric(pilot)
         if pilot.failed:
             raise KrigingError("No kernel could be fitted to these samples. Give one with kernel=.")
-        pilot = levelling.add_pilot(ranking, pilot)
+        pilot = levelling.add_pilot(ranking, pilot, allow_anisotropy)
         nugget = fitter.fit(replace(pilot.spec, kernel=Nugget()), [policy.LONG_START])
 
         single = variations.try_anisotropy(ranking, pilot) if allow_anisotropy else pilot
@@ -174,7 +174,7 @@ def choose(
             variations.try_trend(ranking, ranking.best, linear)
         if not has_structure:
             has_structure = _rank_pure_nugget(ranking, nugget, allow_pure_nugget)
-    results, group_variances = levelling.without_group_terms(ranking.results())
+    results, group_variances = levelling.results_of(ranking)
     return Choice(results, has_structure, group_variances)
 
 

@@ -8,10 +8,18 @@ from ..arrays import Integers
 from ..solvers.index import Index
 from ..solvers.samples import Samples
 from ..statistics import limits
-from ..statistics.folds import blocks, deal_into_folds
+from ..statistics.folds import blocks, deal_into_folds, number_labels
 from . import policy
 
 _SMALLEST_SIDE = 1e-6  # in extents; it keeps the blocks' numbers finite
+# Groups are held out in place of the small blocks if this share of the samples is in long ones,
+# and none has more than the second share, so that enough is left to predict from. Judgements.
+_LEAST_SHARE_ON_LINES = 0.5
+_MOST_SHARE_OF_A_LINE = 0.3
+# Held-out lines pass through every patch of a local solver. Scoring fewer samples, in runs, takes
+# fewer patches. It loses little, as the errors along a line are alike. Both are judgements.
+_SCORED_IN_A_RUN = 16
+_SHARE_SCORED_IN_RUNS = 0.5
 
 
 def gap_size(samples: Samples, threads: int | None) -> float:
@@ -35,8 +43,21 @@ class Split:
     scored: Integers
 
 
-def _split_into_blocks(samples: Samples, side: float) -> Split:
-    folds = blocks(samples, side)
+def _lines_of(samples: Samples) -> Integers | None:
+    """Each sample's group, if the groups are lines that can be held out whole."""
+    if samples.groups is None or samples.group_shapes is None:
+        return None
+    is_on_a_line = samples.group_shapes[1:].any(axis=0)
+    largest = np.bincount(samples.groups).max()
+    if is_on_a_line.mean() < _LEAST_SHARE_ON_LINES or largest > _MOST_SHARE_OF_A_LINE * len(
+        samples
+    ):
+        return None
+    return number_labels(samples.groups)
+
+
+def _split_by(samples: Samples, folds: Integers, run_length: int = 1) -> Split:
+    """Among many samples, only some are scored, in runs of neighbours of one fold."""
     is_exact = len(samples) <= limits.MAX_SAMPLES_FOR_EXACT_HOLDOUT
     if not is_exact:
         folds = deal_into_folds(folds, policy.FOLDS, seed=0)
@@ -46,17 +67,24 @@ def _split_into_blocks(samples: Samples, side: float) -> Split:
     if is_exact:
         return Split(folds, held_out)
     most = policy.SCORED_FOLDS * policy.MAX_TARGETS_PER_FOLD
-    return Split(folds, np.sort(np.random.default_rng(0).permutation(held_out)[:most]))
+    if run_length > 1:
+        most = int(_SHARE_SCORED_IN_RUNS * most)
+        held_out = held_out[np.argsort(folds[held_out], kind="stable")]
+    runs = np.arange(len(held_out)) // run_length
+    chosen = np.random.default_rng(0).permutation(runs.max(initial=-1) + 1)[: most // run_length]
+    return Split(folds, np.sort(held_out[np.isin(runs, chosen)]))
 
 
 def splits_of(samples: Samples, threads: int | None) -> tuple[list[Split], bool]:
-    """Square blocks of two sizes, and whether the gaps are much wider than an even layout's."""
+    """Small blocks or whole lines, and large blocks; and whether the gaps are unusually wide."""
     extent = samples.domain.extent
     side = policy.BLOCK_SIDE_IN_GAPS * gap_size(samples, threads)
     side = float(np.clip(side, _SMALLEST_SIDE * extent, policy.MAX_BLOCK_SIDE * extent))
     spacing = extent * len(samples) ** (-1 / samples.domain.spatial_dims)
-    splits = [
-        _split_into_blocks(samples, side / policy.BLOCK_SIDE_RATIO),
-        _split_into_blocks(samples, side),
-    ]
+    lines = _lines_of(samples)
+    if lines is None:
+        fine = _split_by(samples, blocks(samples, side / policy.BLOCK_SIDE_RATIO))
+    else:
+        fine = _split_by(samples, lines, _SCORED_IN_A_RUN)
+    splits = [fine, _split_by(samples, blocks(samples, side))]
     return splits, side > policy.WIDE_GAP_IN_SPACINGS * spacing

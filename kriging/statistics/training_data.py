@@ -36,6 +36,8 @@ class TrainingData:
         The covariates at the samples, by name.
     axes : sequence of str
         The names of the positions' axes that a polynomial trend may use.
+    has_labelled_groups : bool
+        Whether the user gave the samples' groups. Otherwise any that they have were found.
     """
 
     raw: Samples
@@ -44,6 +46,7 @@ class TrainingData:
     measured: Floats
     columns: Columns
     axes: Sequence[str]
+    has_labelled_groups: bool = False
 
     @classmethod
     def of(
@@ -147,9 +150,10 @@ class TrainingData:
         domain, features = kernel.featured(self.raw.domain, self.coordinates[:, self.raw.rows])
         return replace(self, raw=replace(self.raw, domain=domain, features=features))
 
-    def with_groups(self, numbers: Integers) -> "TrainingData":
+    def with_groups(self, numbers: Integers, *, labelled: bool) -> "TrainingData":
         """The same data in groups, whose `numbers` are in the input's order, with -1 for none."""
-        return replace(self, raw=self.raw.with_groups(numbers[self.raw.rows]))
+        raw = self.raw.with_groups(numbers[self.raw.rows])
+        return replace(self, raw=raw, has_labelled_groups=labelled)
 
     def subset(self, rows: Integers) -> "TrainingData":
         """The same data with only some rows of `raw`."""

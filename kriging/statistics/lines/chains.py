@@ -11,16 +11,17 @@ NeighbourSearch = Callable[[Floats, int], Integers]
 
 # These were set along with those of `steps`.
 _LEAST_TO_JOIN = 3  # places in a chain
-_PLACES_FOR_A_HEADING = 8
+_PLACES_FOR_A_HEADING = 14
 _ENDS_TRIED = 12
-_MOST_GAP = 12.0  # in steps
-_MOST_STEP_RATIO = 2.5
+_MOST_GAP = 20.0  # in steps
+_MOST_STEP_RATIO = 4.0
 # Each end may miss the other's heading by so many steps, and by this share of the gap.
-_MISS_IN_STEPS = 0.3
+_MISS_IN_STEPS = 0.6
 _MISS_IN_GAPS = 0.1
 _MOST_TURN = 0.35  # radians, between the headings
 _MOST_DETOUR = 1.1  # a line's length over the distance between its ends
 _PLACES_IN_A_STRIDE = 4  # of that length, which must not count the places' jitter
+_MOST_DETOUR_BY_A_STRAY = 1.17  # over the length of the step
 _DIGITS = 6
 
 
@@ -76,6 +77,27 @@ def with_gaps_joined(points: Floats, partners: Integers, nearest: NeighbourSearc
     partners = partners.copy()
     partners[ends[joined], partners[ends[joined]].argmin(axis=1)] = ends[best[joined]]
     return partners
+
+
+def with_strays_taken_in(points: Floats, lines: list[Integers], neighbours: Integers) -> Integers:
+    """Each point's line, or -1. A point that no line has joins one whose step it lies beside."""
+    line_of = np.full(len(points), -1)
+    following = np.full(len(points), -1)
+    for number, line in enumerate(lines):
+        line_of[line] = number
+        following[line[:-1]] = line[1:]
+    strays = np.flatnonzero(line_of < 0)
+    starts = neighbours[strays]
+    stops = following[starts]
+    to_start = points[starts] - points[strays, None]
+    to_stop = points[stops] - points[strays, None]
+    detours = np.linalg.norm(to_start, axis=2) + np.linalg.norm(to_stop, axis=2)
+    is_beside = detours < _MOST_DETOUR_BY_A_STRAY * np.linalg.norm(to_stop - to_start, axis=2)
+    is_beside &= stops >= 0
+    highest = np.where(is_beside, line_of[starts], -1).max(axis=1)
+    lowest = np.where(is_beside, line_of[starts], len(lines)).min(axis=1)
+    line_of[strays] = np.where(highest == lowest, highest, -1)
+    return line_of
 
 
 def cut_at_turns(points: Floats, chain: Integers) -> list[Integers]:

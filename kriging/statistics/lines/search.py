@@ -8,7 +8,8 @@ from ...core.threads import run
 from ...duplicates import label_places
 from ...solvers.index import TARGETS_IN_A_LEAF
 from ..training_data import TrainingData
-from .chains import chains_of, cut_at_turns, with_gaps_joined
+from .chains import chains_of, cut_at_turns, with_gaps_joined, with_strays_taken_in
+from .smoothing import on_one_line, smoothed
 from .steps import NEIGHBOURS, link_places
 
 # These were set along with those of `steps`.
@@ -20,6 +21,9 @@ MAX_SHARE_ON_A_GRID = 0.4
 _PATCHES = 6
 _PLACES_IN_A_PATCH = 150
 _SHARE_ON_LINES_IN_PATCHES = 0.3  # lower, as a patch cuts its lines short
+# Places are smoothed if their steps are more irregular than this, and so many lie in ribbons.
+_MOST_IRREGULARITY_UNSMOOTHED = 1.2
+_LEAST_SHARE_IN_RIBBONS = 0.4
 _ROUNDS_OF_JOINING = 2
 _LEAF_SIZE = 16
 
@@ -34,7 +38,9 @@ class _LineSearch:
     def _nearest_to(self, targets: Floats, points: Floats, count: int) -> Integers:
         tree = run(core.native.Tree(points.T.copy(), _LEAF_SIZE))
         ranks = tree.order.astype(float)
-        search = core.native.Search(tree, ranks, min(count, len(points)), np.inf, 1, self._tolerance)
+        search = core.native.Search(
+            tree, ranks, min(count, len(points)), np.inf, 1, self._tolerance
+        )
         target_tree = run(core.native.Tree(targets.T.copy(), TARGETS_IN_A_LEAF))
         job = run(core.native.NeighbourLists(search, target_tree, None), self._threads)
         return np.sort(tree.order[np.asarray(job.lists)], axis=1)
@@ -45,21 +51,29 @@ class _LineSearch:
         is_itself[~is_itself.any(axis=1), -1] = True
         return lists[~is_itself].reshape(len(points), -1)
 
-    def lines(self, points: Floats, least_share: float) -> list[Integers]:
-        """The points of each line. There are none for a grid, or if too few points are on lines."""
-        links = link_places(points, self._neighbours(points, NEIGHBOURS))
+    def lines(self, points: Floats, least_share: float) -> Integers | None:
+        """Each point's line or -1. It is None for a grid, or if too few points are on lines."""
+        neighbours = self._neighbours(points, NEIGHBOURS)
+        links = link_places(points, neighbours)
+        if links.irregularity > _MOST_IRREGULARITY_UNSMOOTHED:
+            is_ribbon = on_one_line(points, neighbours)
+            if is_ribbon.mean() > _LEAST_SHARE_IN_RIBBONS:
+                points = smoothed(points, neighbours, is_ribbon)
+                links = link_places(points, self._neighbours(points, NEIGHBOURS))
         is_linked = (links.partners >= 0).any(axis=1)
         if is_linked.mean() < least_share:
-            return []
+            return None
         if links.is_on_grid[is_linked].mean() > MAX_SHARE_ON_A_GRID:
-            return []
+            return None
         partners = links.partners
         for _ in range(_ROUNDS_OF_JOINING):
             partners = with_gaps_joined(points, partners, self._neighbours)
         chains = [chain for chain in chains_of(partners) if len(chain) >= MIN_PLACES_ON_A_LINE]
         parts = [part for chain in chains for part in cut_at_turns(points, chain)]
         lines = [part for part in parts if len(part) >= MIN_PLACES_ON_A_LINE]
-        return lines if sum(map(len, lines)) >= least_share * len(points) else []
+        if sum(map(len, lines)) < least_share * len(points):
+            return None
+        return with_strays_taken_in(points, sorted(lines, key=np.min), neighbours)
 
     def may_have_lines(self, points: Floats) -> bool:
         """Whether the points are few, or some patches of them show lines."""
@@ -67,7 +81,7 @@ class _LineSearch:
             return True
         centres = points[((np.arange(_PATCHES) + 0.5) * len(points) / _PATCHES).astype(np.intp)]
         rows = np.unique(self._nearest_to(centres, points, _PLACES_IN_A_PATCH))
-        return len(self.lines(points[rows], _SHARE_ON_LINES_IN_PATCHES)) > 0
+        return self.lines(points[rows], _SHARE_ON_LINES_IN_PATCHES) is not None
 
 
 def find_lines(training: TrainingData, threads: int | None) -> Integers | None:
@@ -92,9 +106,9 @@ def find_lines(training: TrainingData, threads: int | None) -> Integers | None:
     search = _LineSearch(domain.tolerance, threads)
     if not search.may_have_lines(points):
         return None
-    line_of_place = np.full(len(points), -1)
-    for number, line in enumerate(sorted(search.lines(points, MIN_SHARE_ON_LINES), key=np.min)):
-        line_of_place[line] = number
+    line_of_place = search.lines(points, MIN_SHARE_ON_LINES)
+    if line_of_place is None:
+        return None
     line_of_place[np.bincount(places[~training.copies], minlength=len(points)) > 1] = -1
     is_on_line = line_of_place >= 0
     lines, line_of_place[is_on_line] = np.unique(line_of_place[is_on_line], return_inverse=True)

@@ -19,10 +19,17 @@ _STEPS_AHEAD = 3  # that are followed on each side of a step
 _NEGLIGIBLE_TURN = 0.02
 _NEGLIGIBLE_STRETCH = 0.05
 _STRETCH_WEIGHT = 0.7
+_NEAREST_WEIGHT = 0.45  # of the first of those, beside all that follow it
 _DEAD_END = 5.0  # the irregularity where a line does not go on
 _BETTER_SIDE_WEIGHT = 0.75  # so that a line keeps its last steps
-_MOST_IRREGULARITY = 3.5  # of a step on a line, as a mean over the steps that continue it
-_LENGTH_WEIGHT = 1.5  # of the log of a step's length, so that no step passes over a sample
+_MOST_IRREGULARITY = 4.0  # of a step on a line, as a mean over the steps that continue it
+_NEGLIGIBLE_IRREGULARITY = 0.1
+_LENGTH_WEIGHT = 1.3  # of the log of a step's pace, beside the log of its irregularity
+# A step that is so irregular gives way to one within this angle that is better when the log of the
+# length has this weight.
+_LEAST_IRREGULARITY_TO_SKIP = 0.6
+_SAME_DIRECTION = 0.4
+_SKIP_WEIGHT = 4.0
 _MOST_TURN = 0.7  # between the two steps at one place
 # A place is on a grid if a second line runs through it: at least at this angle to the first, with
 # steps that are at most so many times as long, and more irregular by no more than this.
@@ -31,6 +38,7 @@ _MOST_GRID_RATIO = 2.6
 _GRID_MARGIN = 0.7
 
 _PLACES_AT_ONCE = 1000  # whose pairs of neighbours fit in a processor's cache
+_SHORTEST_STEP = 1e-12  # of the longest, as smoothing may bring two places together
 _DIGITS = 4  # rounding keeps ties as ties, whatever the origin and the unit
 
 
@@ -44,10 +52,13 @@ class Links:
         Of shape (n, 2): the places that each is linked to, or -1.
     is_on_grid
         Whether two lines of about the same spacing run through each place.
+    irregularity
+        That of a typical place's best step. It is 0 on straight lines with equal steps.
     """
 
     partners: Integers
     is_on_grid: Booleans
+    irregularity: float
 
 
 def _continuations(directions: Floats, log_lengths: Floats) -> tuple[Integers, Floats]:
@@ -77,17 +88,37 @@ def _reverse_steps(neighbours: Integers) -> Integers:
     return np.where(keys[places] == reversed_keys, places, -1)
 
 
-def _irregularities(neighbours: Integers, directions: Floats, log_lengths: Floats) -> Floats:
-    """How irregular the line is that each step would belong to. It is the same from both ends."""
+def _irregularities(
+    neighbours: Integers, directions: Floats, log_lengths: Floats
+) -> tuple[Floats, Floats]:
+    """For each step: how irregular the line is that it would belong to, and the log of its pace."""
     onward, irregularity = _continuations(directions, log_lengths)
     reverse = _reverse_steps(neighbours)
     following = np.take_along_axis(reverse, onward, axis=1)
     ahead = irregularity
-    for steps in range(1, _STEPS_AHEAD):
-        ahead = irregularity + np.where(following < 0, steps * _DEAD_END, ahead.ravel()[following])
-    sides = np.sort([ahead, ahead.ravel()[reverse]], axis=0) / _STEPS_AHEAD
-    mean = _BETTER_SIDE_WEIGHT * sides[0] + (1 - _BETTER_SIDE_WEIGHT) * sides[1]
-    return np.where(reverse < 0, np.inf, mean)
+    for _ in range(1, _STEPS_AHEAD):
+        further = np.where(following < 0, _DEAD_END, ahead.ravel()[following])
+        ahead = _NEAREST_WEIGHT * irregularity + (1 - _NEAREST_WEIGHT) * further
+    behind = ahead.ravel()[reverse]
+    mean = _BETTER_SIDE_WEIGHT * np.minimum(ahead, behind)
+    mean += (1 - _BETTER_SIDE_WEIGHT) * np.maximum(ahead, behind)
+    # A short hop between two lines that pass close by must not seem cheaper than their own steps.
+    onward_lengths = np.take_along_axis(log_lengths, onward, axis=1)
+    paces = np.maximum(log_lengths, np.minimum(onward_lengths, onward_lengths.ravel()[reverse]))
+    return np.where(reverse < 0, np.inf, mean), paces
+
+
+def _passes_over(directions: Floats, irregularities: Floats, log_lengths: Floats) -> Booleans:
+    """Which irregular steps pass over a place. Where places jitter, such steps seem straighter."""
+    costs = (irregularities + _SKIP_WEIGHT * log_lengths).round(_DIGITS)
+    costs[irregularities > _MOST_IRREGULARITY] = np.inf
+    passes = irregularities > _LEAST_IRREGULARITY_TO_SKIP
+    for start in range(0, len(costs), _PLACES_AT_ONCE):
+        part = slice(start, start + _PLACES_AT_ONCE)
+        is_better = directions[part] @ directions[part].mT > np.cos(_SAME_DIRECTION)
+        is_better &= costs[part, None] < costs[part, :, None]
+        passes[part] &= is_better.any(axis=2)
+    return passes
 
 
 def link_places(points: Floats, neighbours: Integers) -> Links:
@@ -95,11 +126,15 @@ def link_places(points: Floats, neighbours: Integers) -> Links:
     rows = np.arange(len(points))
     directions = points[neighbours] - points[:, None]
     lengths = np.sqrt(np.einsum("ijk,ijk->ij", directions, directions))
+    lengths = np.maximum(lengths, _SHORTEST_STEP * lengths.max())
     directions /= lengths[..., None]
-    log_lengths = np.log(lengths / lengths.min(axis=1, keepdims=True))
-    irregularities = _irregularities(neighbours, directions, log_lengths)
-    costs = (irregularities + _LENGTH_WEIGHT * log_lengths).round(_DIGITS)
+    log_lengths = np.log(lengths / np.ptp(points, axis=0).max())
+    irregularities, paces = _irregularities(neighbours, directions, log_lengths)
+    costs = (np.log(irregularities + _NEGLIGIBLE_IRREGULARITY) + _LENGTH_WEIGHT * paces).round(
+        _DIGITS
+    )
     costs[irregularities > _MOST_IRREGULARITY] = np.inf
+    costs[_passes_over(directions, irregularities, log_lengths)] = np.inf
 
     first = costs.argmin(axis=1)
     cosines = np.einsum("ijk,ik->ij", directions, directions[rows, first])
@@ -112,4 +147,5 @@ def link_places(points: Floats, neighbours: Integers) -> Links:
     crosses = np.abs(cosines) < np.cos(_LEAST_GRID_ANGLE)
     crosses &= log_lengths < log_lengths[rows, first, None] + np.log(_MOST_GRID_RATIO)
     crosses &= irregularities < irregularities[rows, first, None] + _GRID_MARGIN
-    return Links(np.where(is_mutual, partners, -1), crosses.any(axis=1))
+    typical = float(np.median(irregularities[rows, first]))
+    return Links(np.where(is_mutual, partners, -1), crosses.any(axis=1), typical)
