@@ -107,8 +107,11 @@ class FittedModel:
         return with_points(table, observed.coordinates, self.predictor.space.crs)
 
     def variogram(self, **bins: Any) -> Variogram:
-        """The variogram of the main variable's residuals, in transformed units."""
+        """The variogram of the main variable's residuals, transformed and levelled."""
         samples = self.predictor.samples
+        if samples.group_variances:
+            errors = self.predictor.solver.estimated_group_errors()
+            samples = replace(samples, values=samples.values - errors)
         is_main = samples.variables == 0
         positions = samples.positions[:, is_main]
         residuals = samples.residuals()[:, is_main]

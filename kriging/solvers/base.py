@@ -80,6 +80,13 @@ class Solver(ABC):
             variances[part] = covariance.diagonal()[trend_size:]
         return errors, means, np.sqrt(np.maximum(variances, 0))
 
+    def estimated_group_errors(self) -> Floats | float:
+        """The posterior mean of the error that its group gives each sample, or 0 if it has none."""
+        if not self.samples.group_variances:
+            return 0.0
+        errors, means, _ = self.group_weights()
+        return errors.at_samples(means[None])[0]
+
     @abstractmethod
     def predict(self, request: Request) -> None:
         """Fills the request's means and variances."""
