@@ -27,9 +27,9 @@ _DIGITS = 6
 
 def chains_of(partners: Integers) -> list[Integers]:
     """The places of each chain of links, in order. A ring is opened at its first place."""
-    links = partners.tolist()
+    ones, others = partners.T.tolist()
     degrees = np.count_nonzero(partners >= 0, axis=1)
-    is_seen = [False] * len(links)
+    is_seen = [False] * len(partners)
     chains = []
     for start in np.r_[np.flatnonzero(degrees == 1), np.flatnonzero(degrees == 2)].tolist():
         chain = []
@@ -37,8 +37,8 @@ def chains_of(partners: Integers) -> list[Integers]:
         while place >= 0 and not is_seen[place]:
             is_seen[place] = True
             chain.append(place)
-            one, other = links[place]
-            place = other if one < 0 or is_seen[one] else one
+            one = ones[place]
+            place = others[place] if one < 0 or is_seen[one] else one
         if chain:
             chains.append(np.array(chain))
     return chains

@@ -25,9 +25,10 @@ _BETTER_SIDE_WEIGHT = 0.75  # so that a line keeps its last steps
 _MOST_IRREGULARITY = 4.0  # of a step on a line, as a mean over the steps that continue it
 _NEGLIGIBLE_IRREGULARITY = 0.1
 _LENGTH_WEIGHT = 1.3  # of the log of a step's pace, beside the log of its irregularity
-# A step that is so irregular gives way to one within this angle that is better when the log of the
-# length has this weight.
+# A step gives way to one within this angle that is better with this weight on the log length.
+# A very regular step gives way only to a fairly regular one, and not to a hop to a crossing line.
 _LEAST_IRREGULARITY_TO_SKIP = 0.6
+_MOST_IRREGULARITY_TO_OVERRULE = 1.2
 _SAME_DIRECTION = 0.4
 _SKIP_WEIGHT = 4.0
 _MOST_TURN = 0.7  # between the two steps at one place
@@ -109,15 +110,18 @@ def _irregularities(
 
 
 def _passes_over(directions: Floats, irregularities: Floats, log_lengths: Floats) -> Booleans:
-    """Which irregular steps pass over a place. Where places jitter, such steps seem straighter."""
+    """Which steps pass over a place. Where places jitter, such steps seem straighter."""
     costs = (irregularities + _SKIP_WEIGHT * log_lengths).round(_DIGITS)
     costs[irregularities > _MOST_IRREGULARITY] = np.inf
-    passes = irregularities > _LEAST_IRREGULARITY_TO_SKIP
+    is_irregular = irregularities > _LEAST_IRREGULARITY_TO_SKIP
+    is_fair = irregularities < _MOST_IRREGULARITY_TO_OVERRULE
+    passes = np.empty(costs.shape, bool)
     for start in range(0, len(costs), _PLACES_AT_ONCE):
         part = slice(start, start + _PLACES_AT_ONCE)
         is_better = directions[part] @ directions[part].mT > np.cos(_SAME_DIRECTION)
         is_better &= costs[part, None] < costs[part, :, None]
-        passes[part] &= is_better.any(axis=2)
+        is_better &= is_irregular[part, :, None] | is_fair[part, None]
+        passes[part] = is_better.any(axis=2)
     return passes
 
 
