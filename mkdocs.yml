@@ -17,6 +17,7 @@ nav:
   - The automatic model: automatic.md
   - Variograms and cross-validation: checking.md
   - Covariate rasters: covariates.md
+  - Lines and tracks: lines.md
   - Several variables: variables.md
   - Volumes and time: volumes-and-time.md
   - Simulation: simulation.md

@@ -401,7 +401,7 @@ def fit_input_data(
     )
     predictor, on_variance = with_wished_local_variance(predictor, plan.local_variance)
     options = _settled_options(plan, input_data, predictor, kernel, noise, secondary_transforms)
-    on_groups = notes_on_groups(plan.options.groups, input_data, samples)
+    on_groups = notes_on_groups(plan.options.groups, input_data, samples, plan.kernel is None)
     notes = tuple(
         dict.fromkeys([*input_data.observed.notes, *model.notes, *on_groups, *on_variance])
     )

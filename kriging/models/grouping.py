@@ -13,6 +13,7 @@ from ..errors import KrigingError, counted, finite_number, listing
 from ..inputs.samples import InputData
 from ..inputs.targets import PointTargets
 from ..posterior.predictor import Predictor
+from ..selection.splits import lines_to_hold_out
 from ..solvers.groups import GroupErrors, typical_error_variance
 from ..solvers.samples import Samples
 from ..statistics.group_terms import estimable_kinds
@@ -97,7 +98,9 @@ def settled_groups(given: Any, input_data: InputData) -> Any:
     return array
 
 
-def notes_on_groups(given: object, input_data: InputData, samples: Samples) -> list[str]:
+def notes_on_groups(
+    given: object, input_data: InputData, samples: Samples, is_automatic: bool
+) -> list[str]:
     """What was made of the groups. `samples` have the variances that were settled."""
     groups = input_data.observed.groups
     if groups is None:
@@ -106,12 +109,14 @@ def notes_on_groups(given: object, input_data: InputData, samples: Samples) -> l
         return []
     if word_of(given) is not None:
         finding = f"Found {counted(len(groups.labels), 'line')} among the samples"
+        if is_automatic and lines_to_hold_out(samples) is not None:
+            finding += ", and held out whole lines to choose the model"
         if samples.group_variances:
             return [
-                f"{finding}, and filtered the error of each out of the map. Name a column of "
+                f"{finding}. The error of each was filtered out of the map. Name a column of "
                 "labels as groups=, or turn this off with groups=None."
             ]
-        return [f"{finding}. Levelling them did not help, so the readings stand as they are."]
+        return [f"{finding}. They were not levelled."]
     notes = []
     if count := int(np.count_nonzero(groups.numbers < 0)):
         notes.append(f"Took {counted(count, 'sample')} with no label for a group each.")

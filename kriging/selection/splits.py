@@ -43,7 +43,7 @@ class Split:
     scored: Integers
 
 
-def _lines_of(samples: Samples) -> Integers | None:
+def lines_to_hold_out(samples: Samples) -> Integers | None:
     """Each sample's group, if the groups are lines that can be held out whole."""
     if samples.groups is None or samples.group_shapes is None:
         return None
@@ -81,7 +81,7 @@ def splits_of(samples: Samples, threads: int | None) -> tuple[list[Split], bool]
     side = policy.BLOCK_SIDE_IN_GAPS * gap_size(samples, threads)
     side = float(np.clip(side, _SMALLEST_SIDE * extent, policy.MAX_BLOCK_SIDE * extent))
     spacing = extent * len(samples) ** (-1 / samples.domain.spatial_dims)
-    lines = _lines_of(samples)
+    lines = lines_to_hold_out(samples)
     if lines is None:
         fine = _split_by(samples, blocks(samples, side / policy.BLOCK_SIDE_RATIO))
     else:

@@ -21,10 +21,11 @@ _NEGLIGIBLE_STRETCH = 0.05
 _STRETCH_WEIGHT = 0.7
 _NEAREST_WEIGHT = 0.45  # of the first of those, beside all that follow it
 _DEAD_END = 5.0  # the irregularity where a line does not go on
-_BETTER_SIDE_WEIGHT = 0.75  # so that a line keeps its last steps
+_BETTER_SIDE_WEIGHT = 0.85  # so that a line keeps its last steps
 _MOST_IRREGULARITY = 4.0  # of a step on a line, as a mean over the steps that continue it
 _NEGLIGIBLE_IRREGULARITY = 0.1
 _LENGTH_WEIGHT = 1.3  # of the log of a step's pace, beside the log of its irregularity
+_MOST_PACE_RATIO = 3.0  # that counts, so that two lines side by side do not lose their own steps
 # A step gives way to one within this angle that is better with this weight on the log length.
 # A very regular step gives way only to a fairly regular one, and not to a hop to a crossing line.
 _LEAST_IRREGULARITY_TO_SKIP = 0.6
@@ -134,6 +135,7 @@ def link_places(points: Floats, neighbours: Integers) -> Links:
     directions /= lengths[..., None]
     log_lengths = np.log(lengths / np.ptp(points, axis=0).max())
     irregularities, paces = _irregularities(neighbours, directions, log_lengths)
+    paces = np.minimum(paces - paces.min(axis=1, keepdims=True), np.log(_MOST_PACE_RATIO))
     costs = (np.log(irregularities + _NEGLIGIBLE_IRREGULARITY) + _LENGTH_WEIGHT * paces).round(
         _DIGITS
     )
