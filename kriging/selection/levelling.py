@@ -17,10 +17,12 @@ from . import policy
 from .candidates import Candidate, CandidateFitter
 from .ranking import Ranking, ScoredCandidate
 
-# Lines that had no labels are levelled if the likelihood asks for it, unless the loss on held-out
-# lines and blocks rises by more than this. Those scores rest on few lines, and a line's own error
-# blurs them. A judgement.
-LOSS_ALLOWED_FOR_LEVELLING = 0.01
+# What offsets must take off the pilot's loss on held-out lines and blocks, for lines without labels
+# to be levelled. On 18 simulated surveys with level errors they took 0.04 to 1.0, and on the three
+# with 6,600 samples at least 0.25. On ship tracks off Baja California they took up to 0.03, and
+# raised the RMSE of other tracks by 18%: a few bad tracks and steep slopes are no level errors.
+MIN_GAIN_FROM_LEVELLING = 0.02
+MIN_GAIN_FROM_LEVELLING_LARGE_DATA = 0.08
 # Lines are parallel if the squared cosine of their angle to one direction has this mean. One tie
 # line for every 30 others is then too few to make a difference. A judgement.
 MIN_ALIGNMENT_OF_PARALLEL_LINES = 0.97
@@ -105,7 +107,8 @@ def add_pilot(ranking: Ranking, pilot: Candidate, allow_anisotropy: bool) -> Can
         return first
 
     ranking.add(pilot)
-    if ranking.loss(first) > ranking.loss(pilot) + LOSS_ALLOWED_FOR_LEVELLING:
+    least = MIN_GAIN_FROM_LEVELLING_LARGE_DATA if ranking.is_large_data else MIN_GAIN_FROM_LEVELLING
+    if not ranking.loss(first) < ranking.loss(pilot) - least:
         ranking.remove(first)
         return pilot
     ranking.remove(pilot)

@@ -18,7 +18,7 @@ from .groups import GroupErrors
 from .vecchia import Conditioning
 
 # The following are judgements.
-MAX_DENSE_UNKNOWNS = 4000  # whose factor takes 128 MB; more go by conjugate gradients
+MAX_DENSE_UNKNOWNS = 2000  # more go by conjugate gradients, which were as quick at 3,000
 _RIDGE = 1e-12  # of the precision's diagonal: it settles a term of the trend that a fold took away
 _TOLERANCE = 1e-9  # of a right side's size, where the conjugate gradients end
 _MOST_STEPS = 5000
