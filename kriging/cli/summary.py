@@ -35,7 +35,7 @@ def _facts_of_fit(fitted: FittedModel) -> dict[str, Any]:
         "covariates": model.covariates,
         "secondary": model.secondary,
         "noise": None if isinstance(model.noise, np.ndarray) else model.noise,
-        "groups": None if np.ndim(fitted.options.groups) else fitted.options.groups,
+        "groups": None if isinstance(fitted.options.groups, np.ndarray) else fitted.options.groups,
         "crs": None if model.crs is None else model.crs.to_string(),
         "arguments": as_call(model_arguments_of(fitted)),
         "method": model.method,

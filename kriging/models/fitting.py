@@ -42,6 +42,7 @@ from .grouping import (
     notes_on_groups,
     settled_groups,
     with_found_lines,
+    with_strays_as_one_line,
     word_of,
 )
 from .local_variance import wish_of, with_wished_local_variance
@@ -262,9 +263,10 @@ def _estimate_given_kernel(
     if variances is None and not estimable_kinds(prepared):
         variances = {}
     samples = prepared
+    averaging_notes: list[str] = []
     notes: list[str] = []
     if not plan.fits_noise:
-        samples, notes = _with_repeats_averaged(prepared, kernel, variances != {})
+        samples, averaging_notes = _with_repeats_averaged(prepared, kernel, variances != {})
     trend.require_independent(samples.drift)
     require_feasible(plan.neighbors, len(samples))
     if kernel.free_parameters or plan.fits_noise or variances is None:
@@ -277,9 +279,8 @@ def _estimate_given_kernel(
     if samples.groups is not None:
         if not (variances or plan.fits_noise):
             samples, averaging_notes = _with_repeats_averaged(prepared, kernel, within_groups=False)
-            notes = [*averaging_notes, *(note for note in notes if not note.startswith("Averaged"))]
         samples = replace(samples, group_variances=variances)
-    return _Estimate(kernel, trend, transform, samples, notes)
+    return _Estimate(kernel, trend, transform, samples, [*averaging_notes, *notes])
 
 
 def _settled_noise(noise: Any) -> Any:
@@ -385,6 +386,7 @@ def fit_input_data(
     if plan.fits_noise:
         kernel, noise = split_off_noise(kernel)
         samples = replace(samples, noise=np.full(len(samples), noise))
+    samples = with_strays_as_one_line(samples, plan.options.groups, input_data)
 
     description = kernel.describe(samples.domain)
     predictor = Predictor(

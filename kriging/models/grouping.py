@@ -1,6 +1,7 @@
 """The options `groups` and `group_variances`, and what a model tells of its groups."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -33,10 +34,15 @@ def word_of(groups: object) -> str | None:
     return groups if isinstance(groups, str) and groups in _WORDS else None
 
 
+def has_label_for_each_row(groups: Any) -> bool:
+    """Whether the `groups` argument holds the labels themselves, and is no name or word."""
+    return np.ndim(groups) > 0
+
+
 def _pairs_of(given: Any) -> list[tuple[Any, Any]]:
     if isinstance(given, Mapping):
         return list(given.items())
-    pairs = []
+    pairs: list[tuple[Any, Any]] = []
     for entry in given if isinstance(given, list | tuple) else [given]:
         if isinstance(entry, Real):
             pairs.append(("offset", entry))
@@ -91,7 +97,7 @@ def settled_groups(given: Any, input_data: InputData) -> Any:
         return None
     if word_of(given) is not None:
         return FROM_GEOMETRY
-    if np.ndim(given) == 0:
+    if not has_label_for_each_row(given):
         return given.item() if isinstance(given, np.generic) else given
     array = np.array(given, object).ravel()
     array.flags.writeable = False
@@ -131,6 +137,21 @@ def notes_on_groups(
     ]
 
 
+def with_strays_as_one_line(samples: Samples, given: object, input_data: InputData) -> Samples:
+    """The samples as they are kriged, if lines were found and some samples are on none of them.
+
+    Those belong to a few of the lines. As a group each, they would outvote the lines on the map's
+    level. So they share one offset, and each has another as noise.
+    """
+    groups = input_data.observed.groups
+    variance = (samples.group_variances or {}).get("offset")
+    if word_of(given) is None or not variance or groups is None or samples.groups is None:
+        return samples
+    count = len(groups.labels)
+    noise = samples.noise + variance * (samples.groups >= count)
+    return replace(samples, groups=np.minimum(samples.groups, count), noise=noise)
+
+
 def line_variance_of(given: object, samples: Samples) -> float:
     """The variance that every point target gets, which is 0 unless the lines had no labels."""
     return 0.0 if word_of(given) is None else typical_error_variance(samples)
@@ -139,7 +160,7 @@ def line_variance_of(given: object, samples: Samples) -> float:
 def reading_variances(fitted: FittedModel, targets: PointTargets) -> Floats | float:
     """The variance of a group's error, at each site that has a label in the groups' column."""
     name: Any = fitted.options.groups
-    is_column = word_of(name) is None and np.ndim(name) == 0
+    is_column = word_of(name) is None and not has_label_for_each_row(name)
     if not (is_column and names_for(targets.frame, name)):
         return 0.0
     labels = labels_in(targets.frame, name, "groups", fitted.input_data.observed.read_options)

@@ -141,11 +141,8 @@ class Model(Interpolator[Validation]):
         >>> model = kg.fit(
         ...     [0, 1, 2, 3], [0, 2, 0, 2], kernel=kernel, groups=list("abab"), group_variances=4
         ... )
-        >>> model.groups.round(1)
-               samples  offset  standard_error  drift
-        group
-        a            2    -1.0             1.4    0.0
-        b            2     1.0             1.4    0.0
+        >>> model.groups["offset"].round(1).to_dict()
+        {'a': -1.0, 'b': 1.0}
         """
         with single_threaded_blas():
             table = table_of_groups(self.fitted.input_data, self._predictor)

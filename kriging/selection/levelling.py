@@ -43,8 +43,8 @@ def _are_parallel(samples: Samples) -> bool:
     lengths = np.linalg.norm(headings, axis=0)
     if not lengths.any() or len(headings) < 2:
         return False
-    headings /= np.where(lengths > 0, lengths, 1)
-    spreads = np.linalg.eigvalsh(headings * sizes @ headings.T)
+    units = headings / np.where(lengths > 0, lengths, 1)
+    spreads = np.linalg.eigvalsh(units * sizes @ units.T)
     return bool(spreads[-1] > MIN_ALIGNMENT_OF_PARALLEL_LINES * spreads.sum())
 
 

@@ -82,6 +82,15 @@ def test_labels_in_an_array_are_saved(tmp_path):
     assert_same(loaded, model)
 
 
+def test_samples_on_no_line_do_not_outvote_the_lines():
+    strays = np.random.default_rng(0).uniform(0, 100, (30, 2))
+    points = np.vstack([POINTS, strays])
+    model = kg.fit(points, np.r_[VALUES, surface(strays) + 8], **GIVEN | {"groups": "geometry"})
+    errors = model.predict(TARGETS.values).prediction - surface(TARGETS.values)
+    assert abs(errors.mean()) < 2  # as 30 groups beside 10 lines, they would lift it by 6
+    assert np.isfinite(model.cross_validate().scores).all()
+
+
 def test_groups_without_errors_change_nothing():
     table = TABLE.assign(v=readings(POINTS, LINES, offset=0)[0])
     model = kg.fit(table, "v", kernel="Matern() + Nugget()", groups="line")

@@ -6,7 +6,6 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...errors import ConstantValuesError, KrigingError, counted, listing
@@ -22,6 +21,7 @@ from ...tables.read_options import ReadOptions
 from ...tables.shared_options import settled_options
 from ..fitted import FittedModel
 from ..fitting import FitPlan, fit_samples
+from ..grouping import has_label_for_each_row
 from ..options import FitOptions
 from .members import for_each
 from .model import ModelSeries, member_kind
@@ -161,7 +161,7 @@ def fit_each(
     table = table_of_samples(data, value, options)
     if not isinstance(table, pd.DataFrame):
         raise KrigingError("Several values, or by, need a table with named columns.")
-    if by is not None and np.ndim(plan.options.groups) > 0:
+    if by is not None and has_label_for_each_row(plan.options.groups):
         raise KrigingError("With by, groups must be a column's name. Put the labels in the table.")
     table, plan = _settled_for_all(table, value, plan)
     members, notes = _split(table, value, by)

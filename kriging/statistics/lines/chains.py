@@ -10,7 +10,7 @@ from ...arrays import Floats, Integers
 NeighbourSearch = Callable[[Floats, int], Integers]
 
 # These were set along with those of `steps`.
-_LEAST_TO_JOIN = 3  # places in a chain
+_LEAST_TO_JOIN = 2  # places in a chain
 _PLACES_FOR_A_HEADING = 14
 _ENDS_TRIED = 12
 _MOST_GAP = 20.0  # in steps
