@@ -1,35 +1,80 @@
-"""The thresholds and penalties of the local variance, each with its evidence."""
+"""The thresholds and penalties of the local variance, each with its evidence.
 
+Read them as `policy.NAME`, so that a test or a benchmark can change one. The figures are from some
+35 tasks: satellite, float, ship-track and terrain data thinned to between 200 and 100,000 samples,
+and simulated fields. Those in per cent are changes in the geometric mean of their CRPS.
+`python -m benchmarks.calibration` scores a change on some of them. A value that is called a
+judgement has not been measured.
+"""
+
+# ---- Whether there is a local variance at all ----
+
+# With fewer places, a field of roughness would have only a handful of centres. A judgement.
 MIN_PLACES = 50
+# The log-likelihood that it must gain on the held-out errors, under "auto". The second part allows
+# for the errors of one block being alike. None of eight stationary fields, of 150 to 20,000 samples,
+# gained as much.
 MIN_GAIN = 5.0
 MIN_GAIN_PER_ERROR = 0.002
 
+# ---- The fields of roughness ----
+
+# For each field: how many times the samples are thinned, and how many errors a centre stands for.
+# Finer, coarser and more fields each changed the CRPS by under 0.2%, and two fields cost 0.5% on
+# the largest tasks.
 ROUGHNESS_SCALES = ((1, 3), (1, 32), (8, 3), (64, 3))
+# A centre reaches as far as so many others. From 5 to 12, the CRPS moves by under 0.3%.
 CENTRES_WITHIN_REACH = 6
-MIN_CENTRES = 8
-NEIGHBOURS = 11
-MAX_SAMPLES_FOR_ROUGHNESS = 120_000
+MIN_CENTRES = 8  # of a field; a judgement
+NEIGHBOURS = 11  # from which each sample is kriged; 7 gave the same CRPS
+MAX_SAMPLES_FOR_ROUGHNESS = 120_000  # an even cover; a judgement that trades detail for time
+# Larger errors count as this quantile of them all. At 0.97 and at 0.9995, the largest tasks lost
+# 0.3% to 0.4%.
 LARGEST_ERROR_QUANTILE = 0.995
 
+# ---- The held-out errors ----
+
+# The side of the widest blocks, in typical distances from a place to its nearest sample, and the
+# limit to that side, in extents. At 4 and 0.1, the largest tasks lost 0.5%.
 BLOCK_SIDE_IN_GAPS = 7.0
 MAX_BLOCK_SIDE = 1 / 7
+# The blocks' sides, as shares of the widest. With two sides, the largest tasks lost 0.9%.
 BLOCK_SIDES = (1.0, 0.4, 0.15)
+# With 5, the samples that are left are too sparse: the coverage by fifths was 6% farther off.
 FOLDS = 10
-FOLDS_OF_PATCHES = (3, 5)
+# A solver that starts afresh for each fold predicts enough of them for so many errors, within these
+# bounds. These and the last are judgements that trade precision for time.
 WANTED_ERRORS = 4000
+FOLDS_OF_PATCHES = (3, 5)
 MAX_ERRORS = 10_000
 
+# ---- The regression, whose coefficients act on the logarithm of the variance ----
+
+# The knots, as quantiles of the held-out variances, and the two of them between which a field's
+# coefficient changes. A third knot for the fields gained nothing.
 KNOT_QUANTILES = (0.02, 0.1, 0.35, 0.65, 0.9, 0.98)
 ROUGHNESS_KNOTS = (1, 4)
+# The priors' standard deviations: of the level, of its step from knot to knot, and of a field's
+# coefficient. Doubling either of the last two moves the CRPS by under 0.1%. The first is a judgement.
 LEVEL_SPREAD = 0.45
 LEVEL_STEP_SPREAD = 0.15
 ROUGHNESS_SPREAD = 1.0
+# The errors of one block are alike, so many errors say less than their number. A judgement.
 ERRORS_THAT_DOUBLE_THE_PENALTIES = 10_000
+# A factor below 1 has returned to 1 at so many times the largest held-out variance. A judgement.
 FAR_VARIANCE_RATIO = 4.0
-
-MATCHED_INTERVALS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.995)
-MAX_TAIL_RATIO = 8.0
-TAIL_PENALTY = 1.0
-MAX_SHIFT_BY_TAILS = 0.02
+# The factor is raised to the first plus the second over the number of errors, as it is fitted to
+# those same errors. Without that, 95% intervals held 94.3% of fresh samples, and 92% to 93% on most
+# tasks of under 1,000 samples. It costs 0.05%.
 INFLATION = 1.04
 INFLATION_TIMES_ERRORS = 30.0
+
+# ---- The tails. These are judgements. ----
+
+# The central intervals whose shares of the held-out errors are matched.
+MATCHED_INTERVALS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.995)
+MAX_TAIL_RATIO = 8.0
+TAIL_PENALTY = 1.0  # the log-likelihood that any tails must gain over the normal's
+# Under a curved transform, heavy tails move the mean, and with it a map's totals. They may move that
+# of a target far from all samples by so many of its standard deviations.
+MAX_SHIFT_BY_TAILS = 0.02
