@@ -9,7 +9,7 @@ from ..covariance.description import prior_variance
 from ..selection.splits import gap_size
 from ..solvers.base import Solver
 from ..solvers.samples import Samples
-from ..statistics.area_weights import area_weights
+from ..statistics.area_weights import area_weights, effective_count
 from ..statistics.folds import blocks, deal_into_folds, number_labels, thinned, with_secondary
 from . import policy
 
@@ -30,6 +30,9 @@ class HeldOutErrors:
         The samples that have an error. The other attributes have an entry for each of these.
     errors, variances, noise
         The errors, their kriging variances, and the variances of the measurements.
+    weights
+        The area that each stands for, so that a cluster does not speak for the map. They add up
+        to the number of equally weighted errors that would tell as much.
     """
 
     folds: Integers
@@ -37,6 +40,7 @@ class HeldOutErrors:
     errors: Floats
     variances: Floats
     noise: Floats
+    weights: Floats
 
 
 def _units(samples: Samples, threads: int | None) -> Integers:
@@ -69,11 +73,13 @@ def held_out_errors(solver: Solver) -> HeldOutErrors:
         wanted = np.ceil(policy.FOLDS * policy.WANTED_ERRORS / len(main))
         dealt[dealt >= np.clip(wanted, *policy.FOLDS_OF_PATCHES)] = -1
     folds = with_secondary(samples, dealt, keep_secondary=False)
-    rows = main[dealt >= 0]
-    if len(rows) > policy.MAX_ERRORS:
-        rows = main[thinned(area_weights(of_main) * (dealt >= 0), policy.MAX_ERRORS)[0]]
-    means, variances = solver.hold_out(folds, rows)
-    prior = prior_variance(solver.description)
-    rows = rows[(_ROUND_OFF * prior < variances[rows]) & (variances[rows] < _UNDETERMINED * prior)]
+    scored, weights = thinned(area_weights(of_main) * (dealt >= 0), policy.MAX_ERRORS)
+    means, variances = solver.hold_out(folds, main[scored])
+    shares = variances[main[scored]] / prior_variance(solver.description)
+    is_usable = (shares > _ROUND_OFF) & (shares < _UNDETERMINED)
+    rows = main[scored[is_usable]]
+    weights = weights[is_usable]
+    if len(rows):
+        weights *= effective_count(weights) / weights.sum()
     errors = (samples.values - means)[0, rows]
-    return HeldOutErrors(folds, rows, errors, variances[rows], samples.noise[rows])
+    return HeldOutErrors(folds, rows, errors, variances[rows], samples.noise[rows], weights)

@@ -48,8 +48,7 @@ def _assembled(
 ) -> LocalVariance:
     """Leaves out the fields that tell nothing, and adds a knot beyond the held-out variances."""
     coefficients = regression.coefficients.copy()
-    inflation = policy.INFLATION + policy.INFLATION_TIMES_ERRORS / len(regression.factors)
-    coefficients[0] += np.log(tails.factor * inflation)
+    coefficients[0] += np.log(tails.factor)
     # Nothing shows that errors far beyond the held-out ones are smaller than the kernel says.
     knots = np.r_[regression.knots, regression.knots[-1] + np.log(policy.FAR_VARIANCE_RATIO)]
     coefficients = np.c_[coefficients, np.maximum(coefficients[:, -1], 0)]
@@ -82,13 +81,18 @@ def learn_local_variance(
     held = held_out_errors(solver)
     if np.count_nonzero(held.errors) < policy.MIN_PLACES:
         return None
+    error_count = held.weights.sum()
+    if only_if_needed and error_count < policy.MIN_EFFECTIVE_ERRORS:
+        return None
 
     survey = RoughnessSurvey(solver.description, main, threads)
     regression = regress(held, _roughness_at_errors(survey, samples, held, threads))
     deviations = np.sqrt(regression.factors * held.variances + held.noise)
-    tails = fit_tails(held.errors / deviations, transform, main.values[0])
-    needed_gain = policy.MIN_GAIN + policy.MIN_GAIN_PER_ERROR * len(held.errors)
+    tails = fit_tails(held.errors / deviations, held.weights, transform, main.values[0])
+    needed_gain = policy.MIN_GAIN + policy.MIN_GAIN_PER_ERROR * error_count
     if only_if_needed and regression.gain + tails.gain < needed_gain:
         return None
+    inflation = policy.INFLATION + policy.INFLATION_TIMES_ERRORS / error_count
+    tails = tails._replace(factor=inflation * tails.factor)
     fields = survey.fields(np.ones(len(main), bool))
     return _assembled(survey.metric, fields, regression, tails, typical_error_variance(samples))

@@ -11,6 +11,9 @@ judgement has not been measured.
 
 # With fewer places, a field of roughness would have only a handful of centres. A judgement.
 MIN_PLACES = 50
+# Under "auto", the held-out errors must tell as much as so many evenly spread ones. With fewer, the
+# factor's noise moved the totals of skewed values, such as a day's rain, by up to a half.
+MIN_EFFECTIVE_ERRORS = 60
 # The log-likelihood that it must gain on the held-out errors, under "auto". The second part allows
 # for the errors of one block being alike. None of eight stationary fields, of 150 to 20,000 samples,
 # gained as much.
@@ -22,9 +25,13 @@ MIN_GAIN_PER_ERROR = 0.002
 # For each field: how many times the samples are thinned, and how many errors a centre stands for.
 # Finer, coarser and more fields each changed the CRPS by under 0.2%, and two fields cost 0.5% on
 # the largest tasks.
-ROUGHNESS_SCALES = ((1, 3), (1, 32), (8, 3), (64, 3))
+ROUGHNESS_SCALES = ((1, 3), (1, 16), (8, 3), (64, 3))
 # A centre reaches as far as so many others. From 5 to 12, the CRPS moves by under 0.3%.
 CENTRES_WITHIN_REACH = 6
+# On a map, the fields follow the kernel's anisotropy only up to this ratio. A field that is smooth
+# along one direction may well be rougher at one end of it. At 1 the largest tasks lost 0.9%, and
+# with no limit, simulated fields of that kind lost 0.02 of their mean log score.
+MAX_ANISOTROPY = 4.0
 MIN_CENTRES = 8  # of a field; a judgement
 NEIGHBOURS = 11  # from which each sample is kriged; 7 gave the same CRPS
 MAX_SAMPLES_FOR_ROUGHNESS = 120_000  # an even cover; a judgement that trades detail for time
@@ -65,9 +72,9 @@ ERRORS_THAT_DOUBLE_THE_PENALTIES = 10_000
 FAR_VARIANCE_RATIO = 4.0
 # The factor is raised to the first plus the second over the number of errors, as it is fitted to
 # those same errors. Without that, 95% intervals held 94.3% of fresh samples, and 92% to 93% on most
-# tasks of under 1,000 samples. It costs 0.05%.
+# tasks of under 1,000 samples. It costs under 0.1%.
 INFLATION = 1.04
-INFLATION_TIMES_ERRORS = 30.0
+INFLATION_TIMES_ERRORS = 10.0
 
 # ---- The tails. These are judgements. ----
 

@@ -45,7 +45,7 @@ def _hats(levels: Floats, knots: Floats) -> Floats:
     return np.column_stack([np.interp(levels, knots, row) for row in np.eye(len(knots))])
 
 
-def _penalty(knot_count: int, field_count: int, error_count: int) -> Floats:
+def _penalty(knot_count: int, field_count: int, error_count: float) -> Floats:
     """The precision of the prior on c₀ at each knot, and then on each field's two coefficients."""
     growth = 1 + error_count / policy.ERRORS_THAT_DOUBLE_THE_PENALTIES
     steps = np.diff(np.eye(knot_count), axis=0)
@@ -70,14 +70,14 @@ def _step_within_bounds(information: Floats, goal: Floats, first_bounded: int) -
 def regress(held: HeldOutErrors, log_roughness: Floats) -> Regression:
     """Fits the coefficients, given each field's logarithm (fields, errors) without each's fold."""
     levels = np.log(held.variances)
-    knots = np.quantile(levels, policy.KNOT_QUANTILES)
+    knots = np.quantile(levels, policy.KNOT_QUANTILES, weights=held.weights, method="inverted_cdf")
     knots += _KNOT_SPACING * np.arange(len(knots))
     ends = knots[list(policy.ROUGHNESS_KNOTS)]
     near_and_far = _hats(levels, ends)
     design = np.hstack(
         [_hats(levels, knots), *(near_and_far * row[:, None] for row in log_roughness)]
     )
-    penalty = _penalty(len(knots), len(log_roughness), len(levels))
+    penalty = _penalty(len(knots), len(log_roughness), held.weights.sum())
 
     def totals_at(theta: Floats) -> Floats:
         return np.exp(design @ theta) * held.variances + held.noise
@@ -87,7 +87,7 @@ def regress(held: HeldOutErrors, log_roughness: Floats) -> Regression:
 
     def log_posterior(theta: Floats) -> float:
         totals = totals_at(theta)
-        deviance = np.sum(np.log(totals) + (_FREEDOM + 1) * np.log1p(ratios_of(totals)))
+        deviance = held.weights @ (np.log(totals) + (_FREEDOM + 1) * np.log1p(ratios_of(totals)))
         return float(-(deviance + theta @ penalty @ theta) / 2)
 
     theta = np.zeros(len(penalty))
@@ -96,8 +96,9 @@ def regress(held: HeldOutErrors, log_roughness: Floats) -> Regression:
         totals = totals_at(theta)
         ratios = ratios_of(totals)
         slopes = design * (1 - held.noise / totals)[:, None]
-        score = slopes.T @ ((_FREEDOM + 1) * ratios / (1 + ratios) - 1) / 2
-        information = slopes.T @ slopes * (_FREEDOM / (_FREEDOM + 3) / 2)
+        weighted = slopes.T * held.weights
+        score = weighted @ ((_FREEDOM + 1) * ratios / (1 + ratios) - 1) / 2
+        information = weighted @ slopes * (_FREEDOM / (_FREEDOM + 3) / 2)
         goal = information @ theta + score
         step = _step_within_bounds(information + penalty, goal, len(knots)) - theta
         theta += step * _LARGEST_STEP / max(np.abs(step).max(), _LARGEST_STEP)

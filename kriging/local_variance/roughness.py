@@ -13,9 +13,9 @@ import numpy as np
 from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.threads import run
-from ..covariance.description import Description, prior_variance
+from ..covariance.description import Description, Domain, prior_variance
 from ..solvers.conditioning import LOCAL_JITTER
-from ..solvers.index import TARGETS_IN_A_LEAF, Index
+from ..solvers.index import TARGETS_IN_A_LEAF, Index, leading_metric
 from ..solvers.samples import Samples
 from ..solvers.vecchia import earlier_neighbours
 from . import policy
@@ -76,20 +76,32 @@ def _scale_of(points: Floats, centre_count: int, tolerance: float, threads: int 
     return _Scale(centres, radii, nearest(points, 1)[:, 0])
 
 
+def _metric_of(description: Description, domain: Domain) -> Floats:
+    """The kernel's metric. In a volume or in time, nothing else says what is near."""
+    metric = leading_metric(description, domain.dims)
+    if metric is None:
+        return np.eye(domain.dims)
+    if domain.spatial_dims > 2 or domain.timed:
+        return metric
+    _, stretches, axes = np.linalg.svd(metric)
+    return axes.T * np.minimum(stretches, policy.MAX_ANISOTROPY * stretches.min()) @ axes
+
+
 class RoughnessSurvey:
     """Makes the fields of roughness of one variable, from all its samples or without some.
 
     Attributes
     ----------
     metric : array of shape (dims, dims)
-        It takes positions to the space of the fields, in which the kernel is about isotropic.
+        It takes positions to the space of the fields.
     """
 
     def __init__(self, description: Description, samples: Samples, threads: int | None) -> None:
         self._description = description
         self._threads = threads
-        self._index = index = Index.along(description, samples)
-        self.metric = np.eye(samples.domain.dims) if index.metric is None else index.metric
+        self.metric = _metric_of(description, samples.domain)
+        index = Index(samples, self.metric)
+        self._index = index
         count = min(len(np.unique(samples.places)), policy.MAX_SAMPLES_FOR_ROUGHNESS)
         self._order = np.asarray(run(core.native.MaxMinOrder(index.tree, count)).order)
         self._residuals = index.samples.residuals()[0]

@@ -32,21 +32,24 @@ def _moves_the_mean(transform: Transform, ratio: float, values: Floats) -> bool:
     return bool(abs(heavy_mean - mean) > policy.MAX_SHIFT_BY_TAILS * np.sqrt(variance))
 
 
-def fit_tails(standardised: Floats, transform: Transform, values: Floats) -> TailFit:
+def fit_tails(
+    standardised: Floats, weights: Floats, transform: Transform, values: Floats
+) -> TailFit:
     """Maximises the likelihood of the numbers of errors between some of their own quantiles.
 
     So it is the central intervals that hold, however far out the very largest errors lie.
 
     Parameters
     ----------
-    standardised
-        The held-out errors over their deviations.
+    standardised, weights
+        The held-out errors over their deviations, and how much each counts.
     transform, values
         The model's transform, and its samples in transformed units.
     """
     levels = np.array(policy.MATCHED_INTERVALS)
-    counts = len(standardised) * np.diff(levels, prepend=0, append=1)
-    edges = np.quantile(np.abs(standardised), levels) / _SCALES[:, None]
+    counts = weights.sum() * np.diff(levels, prepend=0, append=1)
+    sizes = np.quantile(np.abs(standardised), levels, weights=weights, method="inverted_cdf")
+    edges = sizes / _SCALES[:, None]
 
     def log_likelihoods(ratio: float) -> Floats:
         within = 1 - 2 * chance_beyond(edges, ratio)
