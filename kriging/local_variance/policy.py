@@ -15,8 +15,8 @@ MIN_PLACES = 50
 # factor's noise moved the totals of skewed values, such as a day's rain, by up to a half.
 MIN_EFFECTIVE_ERRORS = 60
 # The log-likelihood that it must gain on the held-out errors, under "auto". The second part allows
-# for the errors of one block being alike. None of eight stationary fields, of 150 to 20,000 samples,
-# gained as much.
+# for the errors of one block being alike. None of eight stationary fields, of 150 to 20,000
+# samples, gained as much.
 MIN_GAIN = 5.0
 MIN_GAIN_PER_ERROR = 0.002
 
@@ -62,9 +62,10 @@ MAX_ERRORS = 10_000
 KNOT_QUANTILES = (0.02, 0.1, 0.35, 0.65, 0.9, 0.98)
 ROUGHNESS_KNOTS = (1, 4)
 # The priors' standard deviations: of the level, of its step from knot to knot, and of a field's
-# coefficient. Doubling either of the last two moves the CRPS by under 0.1%. The first is a judgement.
+# coefficient. Halving the second or moving the third by half changes the CRPS by under 0.1%.
+# The first is a judgement.
 LEVEL_SPREAD = 0.45
-LEVEL_STEP_SPREAD = 0.15
+LEVEL_STEP_SPREAD = 0.3
 ROUGHNESS_SPREAD = 1.0
 # The errors of one block are alike, so many errors say less than their number. A judgement.
 ERRORS_THAT_DOUBLE_THE_PENALTIES = 10_000
@@ -82,6 +83,6 @@ INFLATION_TIMES_ERRORS = 10.0
 MATCHED_INTERVALS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.995)
 MAX_TAIL_RATIO = 8.0
 TAIL_PENALTY = 1.0  # the log-likelihood that any tails must gain over the normal's
-# Under a curved transform, heavy tails move the mean, and with it a map's totals. They may move that
-# of a target far from all samples by so many of its standard deviations.
+# Under a curved transform, heavy tails move the mean, and with it a map's totals. They may move
+# that of a target far from all samples by so many of its standard deviations.
 MAX_SHIFT_BY_TAILS = 0.02

@@ -174,9 +174,11 @@ def test_validation_never_scores_a_sample_with_a_factor_that_has_seen_it(folds):
 
 
 def test_validation_has_the_local_variance(model):
-    table = model.cross_validate().table
-    is_east = samples().x > 700
-    assert_allclose([table.z[is_east].std(), table.z[~is_east].std()], 1, atol=0.3)
+    x = samples().x
+    z = model.cross_validate().table.z
+    assert_allclose([z[x > 780].std(), z[x < 620].std()], 1, atol=0.25)
+    plain = fit(local_variance=False).cross_validate().table.z
+    assert plain[x > 780].std() > 4 * plain[x < 620].std()
 
 
 def test_saving_pickling_and_the_printed_arguments_keep_it(tmp_path):
