@@ -22,6 +22,7 @@ from . import tasks
 from .accuracy import geometric_mean, score
 
 SIMULATED_COUNTS = (30, 80, 200)
+OPTIONS = {"local_variance": False, "threads": 1}
 UNEVEN_COUNT = 80
 HOT_SPOTS_PER_SEED = 8
 EXAMPLES = """examples:
@@ -105,10 +106,13 @@ def _uneven_task_groups(seeds: int) -> dict[str, list[tasks.Task]]:
 
 
 def score_policy(group: list[tasks.Task]) -> pd.DataFrame:
-    """The automatic model's scores under the policy in force, with a row for each task."""
+    """The automatic model's scores under the policy in force, with a row for each task.
+
+    The local variance is left out, as it has a policy of its own.
+    """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", kg.KrigingWarning)
-        return pd.DataFrame({task.name: score(task) for task in group}).T
+        return pd.DataFrame({task.name: score(task, **OPTIONS) for task in group}).T
 
 
 def compare(scores: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, float]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..errors import KrigingError, KrigingWarning, listing
 from ..inputs.samples import InputData
 from ..kernels import Kernel
-from ..selection.far_field import leaves_box_empty, with_long_structure
+from ..selection.far_field import has_several_boreholes, leaves_box_empty, with_long_structure
 from ..selection.outliers import Outliers, find_outliers, widens_intervals, without_explained
 from ..selection.ranking import ScoredCandidate
 from ..selection.search import Choice, choose, choose_jointly
@@ -108,13 +108,15 @@ def choose_model(
             "drop those rows or, if they are real, choose how to treat them: transform='log', "
             "'normal_score' or None."
         )
-    # A plane through a track or a few clusters would be sure of slopes that they hardly show.
     has_far_field = leaves_box_empty(training.raw, threads)
+    if has_far_field and not has_several_boreholes(training.raw):
+        # A plane through a track or a few clusters would be sure of slopes that they hardly show.
+        free_trend = False
     choice = choose(
         training.variable(0),
         main_trend,
         transform,
-        free_trend=free_trend and not has_far_field,
+        free_trend=free_trend,
         allow_anisotropy=input_data.space.has_north and training.raw.domain.ground_dims <= 3,
         allow_pure_nugget=not fit_noise,
         neighbors=neighbors,

@@ -23,8 +23,11 @@ def _declustering_factor(score: HoldoutScore, effective_share: float) -> float:
     """
     most = policy.MAX_SQUARED_ERROR
     normal = chdtr(3, most) + most * (1 - chdtr(1, most))  # the mean of min(z², most)
-    seen = np.average(np.minimum(score.errors**2, most), weights=score.weights)
-    count = effective_count(score.weights)
+    # A tight cluster has a whole cell's weight on far less area, and its errors all rise together
+    # when it is held out. The squares take it down further, and leave the full weights as they are.
+    weights = score.weights**2
+    seen = np.average(np.minimum(score.errors**2, most), weights=weights)
+    count = effective_count(weights)
     trust = (1 - effective_share) * count / (count + policy.SILL_PRIOR_COUNT)
     return _limited((seen / normal) ** trust)
 

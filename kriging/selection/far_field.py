@@ -15,6 +15,7 @@ from ..solvers.index import Index
 from ..solvers.samples import Samples
 from ..solvers.system import SingularSystemError
 from ..statistics.area_weights import area_weights
+from ..statistics.folds import blocks
 from ..statistics.likelihood import jitter_of, objective_of
 from . import policy
 
@@ -48,6 +49,16 @@ def leaves_box_empty(samples: Samples, threads: int | None) -> bool:
         return False
     places = ground.positions[:, ground.spread_rows(_PROBES)]
     return gap > policy.FAR_GAP_IN_SPACINGS * _median_distance(index, ground, places, 2, threads)
+
+
+def has_several_boreholes(samples: Samples) -> bool:
+    """Whether samples in a volume are at enough separate sites to show a linear trend."""
+    domain = samples.domain
+    if domain.ground_dims != _PHYSICAL_DIMS:
+        return False
+    plan = replace(samples, positions=samples.positions[:2], domain=replace(domain, timed=False))
+    sites = blocks(plan, policy.FAR_GAP_IN_EXTENTS * domain.extent)
+    return bool(sites.max() + 1 >= policy.MIN_BOREHOLES_FOR_TREND)
 
 
 def _spread_subset(samples: Samples) -> Samples:

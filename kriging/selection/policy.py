@@ -6,8 +6,9 @@ of samples at which a cheaper method takes over are in `statistics.limits`.
 
 `python -m benchmarks.selection` scores any change; docs/automatic.md says how. The figures below
 are its CRPS after a change over the CRPS before, so a ratio above 1 speaks for the present value.
-"Public" is the geometric mean over 8 tasks, and "simulated" over 90. A value that is called a
-judgement has not been measured in that way.
+"Public" is the geometric mean over 8 tasks, and "simulated" over 90. "Tracks and clusters" (50)
+and "hot spots" (8) are those of `--uneven --seeds 1`. A value that is called a judgement has not
+been measured in that way.
 """
 
 from typing import NamedTuple
@@ -97,7 +98,8 @@ GAP_PROBES = 1000  # places from which the gaps are measured
 
 # Each held-out sample is weighed by its area, and the sparsest samples, which stand for the area
 # above this quantile, all count in full. At 1, which leaves the areas as they are, the weights of
-# an even layout are noise: public 1.001, with 1.012 on one task.
+# an even layout are noise: public 1.001, with 1.012 on one task. At 0, which makes all weights
+# equal: public 1.001, simulated 1.000, and hot spots 1.19 ± 0.13.
 FULL_WEIGHT_QUANTILE = 0.5
 # At least so many count in full, so that a few strays do not decide. A judgement.
 MIN_SAMPLES_AT_FULL_WEIGHT = 10
@@ -139,6 +141,10 @@ MIN_LIKELIHOOD_GAIN = 3.0
 # Failing that, what the best candidate must take off the nugget's loss, times the number of
 # informative samples. A judgement.
 MIN_HOLDOUT_GAIN = 12.0
+# Where both fail, a nugget alone is chosen from so many samples on. Fewer often fail to prove a real
+# structure, so there it must also have the lowest loss. On white noise, a kernel with a range costs
+# 3% to 4% of CRPS among 30 or 60 samples, and 0.7% among 300.
+MIN_SAMPLES_TO_OVERRULE_LOSS = 300
 
 # ---- The transform ----
 
@@ -219,14 +225,20 @@ MAX_CALIBRATION_FACTOR = 4.0
 # They do so if the median distance from the box's places to the nearest sample is above so many
 # extents, and so many median distances from a sample to the next. On tracks and clusters it was at
 # least 0.09 extents, and on 30 to 200 samples at random at most 0.08, and 2 of those distances.
+# At 1, which turns the allowance off: tracks and clusters 1.035 ± 0.022, and the 95% intervals
+# cover 85.3%, not 92.9%.
 FAR_GAP_IN_EXTENTS = 0.08
 FAR_GAP_IN_SPACINGS = 3.0
 # The range of the long structure that is then added. Its sill has a lognormal prior about the
-# samples' variance, with this deviation of the logarithm.
+# samples' variance, with this deviation of the logarithm. A range of 0.25 gives 0.992, but
+# covers 91.8%, and half the deviation gives 1.003.
 LONG_RANGE_IN_EXTENTS = 0.1
 LONG_SILL_LOG_DEVIATION = 1.5
 # The likelihood of that sill is taken from so many samples. A judgement.
 MAX_SAMPLES_FOR_LONG_SILL = 200
+# Such samples get no linear trend, except in a volume with so many separate sites. In simulated
+# boreholes with a slope in depth, the trend gained with five holes, and could go wrong with three.
+MIN_BOREHOLES_FOR_TREND = 5
 
 # ---- Outliers. These are judgements, held by the showers and the typing errors in the tests. ----
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import kriging as kg
+from benchmarks import tasks
 
 pytestmark = pytest.mark.filterwarnings("ignore::kriging.KrigingWarning")
 
@@ -61,3 +62,11 @@ def test_an_outlier_is_said_to_widen_the_intervals_only_if_the_transform_lets_it
     scored = kg.fit(POINTS, values, transform="normal_score")
     assert says(scored, "has outliers")
     assert not says(scored, "widen its intervals")
+
+
+def test_a_structure_that_few_samples_cannot_prove_is_still_mapped():
+    task = tasks.simulated("plain", 30, seed=2)
+    model = kg.fit(task.points[:30], task.values[:30])
+    errors = model.predict(task.points[30:]).prediction - task.values[30:]
+    assert says(model, "may be chance")
+    assert np.mean(errors**2) < 0.9 * np.mean((task.values[30:] - task.values[:30].mean()) ** 2)

@@ -87,3 +87,13 @@ def test_a_rare_category_need_not_be_among_the_samples_that_give_the_sill(monkey
     rare = {f"rare_{row}": np.arange(40) == row for row in range(3)}
     table = pd.DataFrame({"x": points[:, 0], "y": points[:, 1], "value": values, **rare})
     assert has_long_structure(kg.fit(table, "value", covariates=list(rare)))
+
+
+@pytest.mark.parametrize(("holes", "trend"), [(3, "constant"), (5, "linear")])
+def test_a_slope_with_depth_becomes_a_trend_only_among_enough_boreholes(holes, trend):
+    sites = np.array([[0, 0], [1, 0.2], [0.4, 1], [0.9, 0.8], [0.1, 0.7]])[:holes]
+    points = np.c_[np.repeat(sites, 12, axis=0), np.tile(np.linspace(0, 0.1, 12), holes)]
+    values = 100 * points[:, 2] + np.random.default_rng(0).normal(0, 0.5, len(points))
+    model = kg.fit(points, values)
+    assert has_long_structure(model)
+    assert model.trend == trend
