@@ -16,8 +16,8 @@ from typing import NamedTuple
 # ---- The loss on held-out blocks ----
 
 # The loss is a weighted mean of log CRPS and log RMSE, so a difference of 0.01 is about 1%.
-# The CRPS scores the intervals too, and so counts for more. Without the RMSE: public 1.000, and
-# simulated 0.998 ± 0.001.
+# The CRPS scores the intervals too, and so counts for more. Without the RMSE: public 1.011 ±
+# 0.011, and simulated 0.999 ± 0.001.
 CRPS_WEIGHT = 2.0
 RMSE_WEIGHT = 1.0
 
@@ -42,18 +42,18 @@ class Penalty(NamedTuple):
 #
 #                  small_data                           large_data
 #                  public  simulated  worst task        Heaton  Baja   Argo
-#   smoothness     1.001   1.001      1.016             1.019   1      1
-#   anisotropy     1       1.000      1.022
-#   nested         1.000   1.000      1.020             1.185   0.988  1.000
-#   spherical      1.000   1.001      1.050
-#   linear         1.000   1.000      1.026             1.104   1      1.000
-#   power          1.008   0.999      1.089             1       1      1
-#   normal_score   1.010   1.001      1.089             0.984   1.093  1
+#   smoothness     1.000   1.001      1.054             1.019   1      1
+#   anisotropy     1.000   0.999      1.004
+#   nested         1.001   1.000      1.054             1.185   0.988  1.000
+#   spherical      1.000   1.003      1.066
+#   linear         1.001   1.001      1.030             1.104   1      1.000
+#   power          1.006   0.999      1.089             1       1      1
+#   normal_score   1.011   1.002      1.089             0.984   1.093  1
 #
-# A bare 1 means that no choice changed. The small-data penalties move the means by no more than two
-# standard errors: they keep the simpler model where the scores all but tie, and prevent some bad
+# A bare 1 means that no choice changed. The small-data penalties move the means by 0.3% or less on
+# simulated tasks: they keep the simpler model where the scores all but tie, and prevent some bad
 # choices. Those for large data prevent losses of 2% to 18%, but for the power's, which decides
-# none of these tasks and is a judgement.
+# none of these tasks and is a judgement. The large tasks were scored without the area weights.
 PENALTIES = {
     # A Matérn with a free ν, or a Spherical, in place of the Exponential.
     "smoothness": Penalty(small_data=0.5, large_data=0.005),
@@ -108,7 +108,7 @@ MIN_SAMPLES_AT_FULL_WEIGHT = 10
 
 # The fewest informative samples for a Spherical, nested structures, normal scores, and a kernel of
 # a nugget alone. In cokriging, nesting takes as many for each variable. At 1000, which turns all
-# four off: public 1.009 ± 0.005, but simulated 0.986 ± 0.006, so the evidence is mixed.
+# four off: public 1.008 ± 0.005, and simulated 1.001 ± 0.001.
 MIN_SAMPLES_FOR_ADDITIONS = 30
 # The fewest samples for each axis of an anisotropy, and for each term of a linear trend. The most
 # axes that get a length scale each. Judgements.
@@ -141,9 +141,9 @@ MIN_LIKELIHOOD_GAIN = 3.0
 # Failing that, what the best candidate must take off the nugget's loss, times the number of
 # informative samples. A judgement.
 MIN_HOLDOUT_GAIN = 12.0
-# Where both fail, a nugget alone is chosen from so many samples on. Fewer often fail to prove a real
-# structure, so there it must also have the lowest loss. On white noise, a kernel with a range costs
-# 3% to 4% of CRPS among 30 or 60 samples, and 0.7% among 300.
+# Where both fail, a nugget alone is chosen from so many samples on. Fewer often fail to prove a
+# real structure, so there it must also have the lowest loss. At 0: public 1, and simulated 1.015 ±
+# 0.006. On white noise, a kernel with a range costs 3% to 4% among 30 or 60, and 0.7% among 300.
 MIN_SAMPLES_TO_OVERRULE_LOSS = 300
 
 # ---- The transform ----
@@ -202,7 +202,7 @@ MIN_ANISOTROPY_FOR_NEW_NEIGHBORS = 4.0
 # ---- Calibrating the chosen kernel's sills ----
 
 # The sills are raised by this much times the parameters per sample, as those are only estimates.
-# At 0 the CRPS hardly moves, but on the simulated tasks the 95% intervals cover 93.3%, not 94.6%.
+# At 0 the CRPS hardly moves, but on the simulated tasks the 95% intervals cover 93.2%, not 94.6%.
 INFLATION_PER_PARAMETER = 1.5
 # With so many held-out errors, by their effective number, the sills are also scaled until the 95%
 # intervals cover at least MIN_COVERAGE of each group of errors, from the surest predictions to the
