@@ -70,7 +70,7 @@ def _spread_subset(samples: Samples) -> Samples:
     steps = (np.arange(count) + 1 / np.pi) / count  # irrational, so that no step ties with an area
     subset = samples.subset(np.unique(np.searchsorted(areas, steps * areas[-1])))
     # A rare category's term of the trend may be zero, or follow from the others, in the subset.
-    pivots = np.abs(np.linalg.qr(subset.drift.T, mode="r").diagonal())
+    pivots = np.abs(np.linalg.qr(subset.drift.T).R.diagonal())
     sizes = np.linalg.norm(subset.drift[: len(pivots)], axis=1)
     return replace(subset, drift=subset.drift[np.flatnonzero(pivots > _ROUND_OFF * sizes)])
 
