@@ -110,7 +110,7 @@ class FittedModel:
         """The variogram of the main variable's residuals, transformed and levelled."""
         samples = self.predictor.samples
         if samples.group_variances:
-            errors = self.predictor.solver.estimated_group_errors()
+            errors = self.predictor.solver.estimated_group_errors
             samples = replace(samples, values=samples.values - errors)
         is_main = samples.variables == 0
         positions = samples.positions[:, is_main]

@@ -166,7 +166,7 @@ def _best_so_far(joint: Joint, sign: int, known_mean: Floats | float) -> float:
     values = samples.values[0] + known_mean
     if joint.system.samples is samples:
         values = values - samples.noise * joint.system.weights[0]
-    values = values - joint.predictor.solver.estimated_group_errors()
+    values = values - joint.predictor.solver.estimated_group_errors
     return float(np.max(sign * values[samples.variables == 0]))
 
 

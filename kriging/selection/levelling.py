@@ -17,12 +17,12 @@ from . import policy
 from .candidates import Candidate, CandidateFitter
 from .ranking import Ranking, ScoredCandidate
 
-# What offsets must take off the pilot's loss on held-out lines and blocks, for lines without labels
-# to be levelled. On 18 simulated surveys with level errors they took 0.04 to 1.0, and on the three
-# with 6,600 samples at least 0.25. On ship tracks off Baja California they took up to 0.03, and
-# raised the RMSE of other tracks by 18%: a few bad tracks and steep slopes are no level errors.
-MIN_GAIN_FROM_LEVELLING = 0.02
-MIN_GAIN_FROM_LEVELLING_LARGE_DATA = 0.08
+# What offsets and drifts must take off the pilot's loss on held-out lines and blocks, for lines
+# without labels to be levelled. On 24 simulated surveys with level errors they took 0.04 to 1.0,
+# and on the four with 6,600 samples at least 0.24. On ship tracks off Baja California they took up
+# to 0.06, yet levelling raised the RMSE of other tracks by 18%.
+MIN_GAIN_FROM_LEVELLING = 0.03
+MIN_GAIN_FROM_LEVELLING_LARGE_DATA = 0.12
 # Lines are parallel if the squared cosine of their angle to one direction has this mean. One tie
 # line for every 30 others is then too few to make a difference. A judgement.
 MIN_ALIGNMENT_OF_PARALLEL_LINES = 0.97
@@ -96,8 +96,8 @@ def add_pilot(ranking: Ranking, pilot: Candidate, allow_anisotropy: bool) -> Can
         return ranking.add(pilot)
     is_labelled = fitter.training.has_labelled_groups
     are_parallel = _are_parallel(pilot.samples)
-    # The offsets alone, which are the quickest to fit, decide whether found lines are levelled.
-    first = _with_needed_errors(fitter, pilot, kinds if is_labelled else kinds[:1], are_parallel)
+    # The offsets and the drifts, which are quicker to fit, decide whether found lines are levelled.
+    first = _with_needed_errors(fitter, pilot, kinds if is_labelled else kinds[:2], are_parallel)
     if first is pilot:
         return ranking.add(pilot)
     if are_parallel and allow_anisotropy and _is_anisotropy(fitter, pilot, first):
@@ -112,7 +112,7 @@ def add_pilot(ranking: Ranking, pilot: Candidate, allow_anisotropy: bool) -> Can
         ranking.remove(first)
         return pilot
     ranking.remove(pilot)
-    levelled = _with_needed_errors(fitter, first, kinds)
+    levelled = _with_needed_errors(fitter, first, (*first.spec.group_errors, *kinds[2:]))
     if levelled is not first:
         ranking.remove(first)
         ranking.add(levelled)

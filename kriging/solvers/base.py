@@ -6,8 +6,6 @@ tests/solvers/test_every_solver.py then checks each operation against the dense 
 
 from abc import ABC, abstractmethod
 
-import numpy as np
-
 from ..arrays import Floats, Integers
 from ..covariance.description import Description
 from .groups import GroupErrors
@@ -17,8 +15,6 @@ from .samples import Samples
 from .system import System
 from .targets import Request
 from .weighted_sets import WeightedSets
-
-_WEIGHTS_AT_ONCE = 500  # whose functions at the samples are held; it bounds the memory
 
 
 class Solver(ABC):
@@ -62,24 +58,15 @@ class Solver(ABC):
         """A solver whose samples may be kriged a few at a time, with no regard to their groups."""
         return self
 
+    @abstractmethod
     def levelling_variances(self, nodes: WeightedSets, drift: Floats) -> Floats:
         """What `levelled` leaves out of the variance of weighted sums, whose `drift` is given."""
-        return np.zeros(nodes.count)
 
+    @abstractmethod
     def group_weights(self) -> tuple[GroupErrors, Floats, Floats]:
         """The groups' errors, and the posterior mean and standard deviation of each weight."""
-        errors = GroupErrors.of(self.samples)
-        means = np.empty(len(errors))
-        variances = np.empty(len(errors))
-        trend_size = len(self.samples.drift)
-        for start in range(0, len(errors), _WEIGHTS_AT_ONCE):
-            part = slice(start, start + _WEIGHTS_AT_ONCE)
-            functions = errors.design[:, part].toarray().T
-            mean, covariance = self.coefficients(functions, np.ones(len(functions)))
-            means[part] = mean[trend_size:]
-            variances[part] = covariance.diagonal()[trend_size:]
-        return errors, means, np.sqrt(np.maximum(variances, 0))
 
+    @property
     def estimated_group_errors(self) -> Floats | float:
         """The posterior mean of the error that its group gives each sample, or 0 if it has none."""
         if not self.samples.group_variances:

@@ -12,17 +12,20 @@ from ..covariance.description import Description
 from .base import Solver
 from .conditioning import caution_about, is_surely_stable, stable_system
 from .dense import predict_dense
+from .groups import GroupErrors
 from .held_out import hold_out_exactly
 from .likelihood_terms import LikelihoodTerms
 from .samples import Samples
 from .system import System
 from .targets import Request
 from .tiled import Tiling
+from .weighted_sets import WeightedSets
 
 # Bytes for each n² of a factor or an inverse: a triangle of doubles, and 5% for its padding.
 _TRIANGLE_BYTES = 4.2
 # Bytes for each squared size of a fold: three square matrices of doubles.
 _FOLD_BYTES = 24
+_WEIGHTS_AT_ONCE = 500  # of the groups' errors, whose functions are held; it bounds the memory
 
 
 def require_room_for_exact(count: int) -> None:
@@ -124,6 +127,24 @@ class ExactSolver(Solver):
         given_trend = np.diag(variances) - whitened @ whitened.T
         covariance = trend_errors @ trend_errors.T
         return mean, covariance + block_diag(np.zeros_like(system.r), given_trend)
+
+    def levelling_variances(self, nodes: WeightedSets, drift: Floats) -> Floats:
+        """Zeros, as this solver levels nothing."""
+        return np.zeros(nodes.count)
+
+    def group_weights(self) -> tuple[GroupErrors, Floats, Floats]:
+        """The exact posterior, as the errors are functions that the readings' kernel holds."""
+        errors = GroupErrors.of(self.samples)
+        means = np.empty(len(errors))
+        variances = np.empty(len(errors))
+        trend_size = len(self.samples.drift)
+        for start in range(0, len(errors), _WEIGHTS_AT_ONCE):
+            part = slice(start, start + _WEIGHTS_AT_ONCE)
+            functions = errors.design[:, part].toarray().T
+            mean, covariance = self.coefficients(functions, np.ones(len(functions)))
+            means[part] = mean[trend_size:]
+            variances[part] = covariance.diagonal()[trend_size:]
+        return errors, means, np.sqrt(np.maximum(variances, 0))
 
     def likelihood_terms(self, max_dense_samples: int) -> LikelihoodTerms:
         """The exact terms, however many the samples are."""

@@ -16,7 +16,7 @@ from .base import Solver
 from .conditioning import LOCAL_JITTER, eigenvalue_floor
 from .exact import factored
 from .global_trend import GlobalTrend
-from .groups import among_readings
+from .groups import GroupErrors, among_readings
 from .index import Index
 from .likelihood_terms import JITTER, LikelihoodTerms
 from .nearby import nearby_system
@@ -24,6 +24,7 @@ from .samples import Samples
 from .system import System
 from .targets import Request, Scatter
 from .vecchia import Conditioning
+from .weighted_sets import WeightedSets
 
 _TARGETS_AT_ONCE = 1 << 19  # that are sorted into tiles; it bounds the memory
 _PROBES = 200  # samples of each of two kinds whose systems are tried; a judgement
@@ -88,6 +89,15 @@ class LocalSolver(Solver):
         index = Index.along(self.description, self.samples)
         trend = GlobalTrend.estimate(self.description, index, self.threads)
         return trend.coefficients[0], trend.whitener.T @ trend.whitener
+
+    def levelling_variances(self, nodes: WeightedSets, drift: Floats) -> Floats:
+        """Zeros, as this solver levels nothing."""
+        return np.zeros(nodes.count)
+
+    def group_weights(self) -> tuple[GroupErrors, Floats, Floats]:
+        """The prior. It takes a `LevelledSolver` around this one to estimate the errors."""
+        errors = GroupErrors.of(self.samples)
+        return errors, np.zeros(len(errors)), np.ones(len(errors))
 
     def likelihood_terms(self, max_dense_samples: int) -> LikelihoodTerms:
         """The exact terms for up to `max_dense_samples` samples, and Vecchia's for more."""
