@@ -28,6 +28,8 @@ class HeldOutErrors:
         The fold of every sample, or -1 if it is never held out.
     rows
         The samples that have an error. The other attributes have an entry for each of these.
+    values
+        The samples' values, in transformed units.
     errors, variances, noise
         The errors, their kriging variances, and the variances of the measurements.
     weights
@@ -37,6 +39,7 @@ class HeldOutErrors:
 
     folds: Integers
     rows: Integers
+    values: Floats
     errors: Floats
     variances: Floats
     noise: Floats
@@ -52,7 +55,7 @@ def _units(samples: Samples, threads: int | None) -> Integers:
     finest = _ONE_PLACE * extent
     divisions = [blocks(samples, max(widest * share, finest)) for share in policy.BLOCK_SIDES]
     if samples.groups is not None:
-        divisions[-1:] = [number_labels(samples.groups)] * 2
+        divisions[-1:] = [number_labels(samples.groups)] * policy.LINE_SHARES
     divisions.append(blocks(samples, finest))
 
     units = np.full(len(samples), -1)
@@ -81,5 +84,6 @@ def held_out_errors(solver: Solver) -> HeldOutErrors:
     weights = weights[is_usable]
     if len(rows):
         weights *= effective_count(weights) / weights.sum()
-    errors = (samples.values - means)[0, rows]
-    return HeldOutErrors(folds, rows, errors, variances[rows], samples.noise[rows], weights)
+    values = samples.values[0, rows]
+    errors = values - means[0, rows]
+    return HeldOutErrors(folds, rows, values, errors, variances[rows], samples.noise[rows], weights)

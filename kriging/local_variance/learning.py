@@ -49,9 +49,12 @@ def _assembled(
     """Leaves out the fields that tell nothing, and adds a knot beyond the held-out variances."""
     coefficients = regression.coefficients.copy()
     coefficients[0] += np.log(tails.factor)
-    # Nothing shows that errors far beyond the held-out ones are smaller than the kernel says.
+    # Far beyond the held-out variances, nothing shows that the roughness still tells, or that
+    # the errors are smaller than the kernel says.
     knots = np.r_[regression.knots, regression.knots[-1] + np.log(policy.FAR_VARIANCE_RATIO)]
-    coefficients = np.c_[coefficients, np.maximum(coefficients[:, -1], 0)]
+    far = np.zeros(len(coefficients))
+    far[0] = max(coefficients[0, -1], 0)
+    coefficients = np.c_[coefficients, far]
     is_used = coefficients[1:].any(axis=1)
     used = tuple(field for field, use in zip(fields, is_used, strict=True) if use)
     return LocalVariance(
@@ -87,8 +90,7 @@ def learn_local_variance(
 
     survey = RoughnessSurvey(solver.description, main, threads)
     regression = regress(held, _roughness_at_errors(survey, samples, held, threads))
-    deviations = np.sqrt(regression.factors * held.variances + held.noise)
-    tails = fit_tails(held.errors / deviations, held.weights, transform, main.values[0])
+    tails = fit_tails(held, regression.factors, transform)
     needed_gain = policy.MIN_GAIN + policy.MIN_GAIN_PER_ERROR * error_count
     if only_if_needed and regression.gain + tails.gain < needed_gain:
         return None

@@ -47,6 +47,10 @@ BLOCK_SIDE_IN_GAPS = 7.0
 MAX_BLOCK_SIDE = 1 / 7
 # The blocks' sides, as shares of the widest. With two sides, the largest tasks lost 0.9%.
 BLOCK_SIDES = (1.0, 0.4, 0.15)
+# Where the samples lie on lines, those take the place of the smallest blocks, with so many times a
+# size's share of the samples. On ship tracks, the intervals of other tracks held too few at 2, and
+# too many with lines alone.
+LINE_SHARES = 3
 # With 5, the samples that are left are too sparse: the coverage by fifths was 6% farther off.
 FOLDS = 10
 # A solver that starts afresh for each fold predicts enough of them for so many errors, within these
@@ -83,6 +87,7 @@ INFLATION_TIMES_ERRORS = 10.0
 MATCHED_INTERVALS = (0.5, 0.8, 0.9, 0.95, 0.98, 0.995)
 MAX_TAIL_RATIO = 8.0
 TAIL_PENALTY = 1.0  # the log-likelihood that any tails must gain over the normal's
-# Under a curved transform, heavy tails move the mean, and with it a map's totals. They may move
-# that of a target far from all samples by so many of its standard deviations.
-MAX_SHIFT_BY_TAILS = 0.02
+# Under a curved transform, heavy tails move the mean, and with it a map's totals. They may move the
+# map's mean, and that of a target far from all samples, by so many of the values' mean deviations.
+MAX_SHIFT_OF_MAP = 0.015
+MAX_FAR_SHIFT = 0.2
