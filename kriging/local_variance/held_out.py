@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, Integers
 from ..covariance.description import prior_variance
-from ..selection.splits import gap_size
+from ..selection.splits import gap_size, lines_to_hold_out
 from ..solvers.base import Solver
 from ..solvers.samples import Samples
 from ..statistics.area_weights import area_weights, effective_count
@@ -47,15 +47,16 @@ class HeldOutErrors:
 
 
 def _units(samples: Samples, threads: int | None) -> Integers:
-    """Numbers the sets that are held out whole: wide blocks, narrower ones, and single places."""
+    """Numbers the sets that are held out whole: blocks of several sizes, any lines, and places."""
     extent = samples.domain.extent
     widest = min(
         policy.BLOCK_SIDE_IN_GAPS * gap_size(samples, threads), policy.MAX_BLOCK_SIDE * extent
     )
     finest = _ONE_PLACE * extent
     divisions = [blocks(samples, max(widest * share, finest)) for share in policy.BLOCK_SIDES]
-    if samples.groups is not None:
-        divisions[-1:] = [number_labels(samples.groups)] * policy.LINE_SHARES
+    lines = lines_to_hold_out(samples)
+    if lines is not None:
+        divisions[-1:] = [lines] * policy.LINE_SHARES
     divisions.append(blocks(samples, finest))
 
     units = np.full(len(samples), -1)
