@@ -21,9 +21,9 @@ from ..solvers.vecchia import earlier_neighbours
 from . import policy
 
 _CENTRES_IN_A_LEAF = 6
-# A field has the value 1 with this weight, in errors. Saved models depend on it. From 0.1 to 0.8 the
-# CRPS of `policy`'s tasks is the same. At 3 it is up to 0.5% worse, as the fields fade in the gaps
-# and their coefficients grow too large for the targets beside the samples.
+# A field has the value 1 with this weight, in errors. Saved models depend on it. From 0.1 to 0.8
+# the CRPS of `policy`'s tasks is the same. At 3 it is up to 0.5% worse, as the fields fade in the
+# gaps and their coefficients grow too large for the targets beside the samples.
 PRIOR_WEIGHT = 0.5
 
 

@@ -45,7 +45,7 @@ class _MeanShift:
         return table[0]
 
     def allows(self, ratio: float) -> bool:
-        """Whether the mean of the map, and that of a far target, stay within the policy's bounds."""
+        """Whether the mean of the map, and that of a far target, stay within their bounds."""
         if ratio == 1:
             return True
         shifts = (

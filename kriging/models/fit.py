@@ -10,9 +10,10 @@ from ..inputs.arguments import Covariates, CRSLike, Places, SecondaryVariables, 
 from ..kernels import Kernel
 from ..solvers.neighborhoods import Neighborhood
 from ..statistics.trends import TrendArgument
-from .fitting import FitPlan, fit_samples
+from .fitting import fit_samples
 from .model import Model
 from .options import FitOptions
+from .plan import FitPlan
 
 
 def fit(

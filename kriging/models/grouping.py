@@ -129,7 +129,10 @@ def notes_on_groups(
     if samples.group_variances:
         return notes
     if estimable_kinds(samples):
-        return [*notes, "The groups show no errors of their own, so nothing was filtered out."]
+        reason = "The groups show no offsets or drifts"
+        if is_automatic:
+            reason += " whose removal predicts held-out samples better"
+        return [*notes, f"{reason}, so nothing was filtered out."]
     return [
         *notes,
         "The groups' errors were not estimated. That takes two groups or more, and some with "

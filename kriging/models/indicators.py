@@ -26,11 +26,12 @@ from ..tables.columns import labels_in, measurements
 from ..tables.read_options import ReadOptions
 from ..tables.source import table_on
 from .fitted import FittedModel
-from .fitting import FitPlan, fit_samples
+from .fitting import fit_samples
 from .interpolator import Interpolator
 from .local_variance import wish_of
 from .model import Model
 from .options import FitOptions
+from .plan import FitPlan
 from .results import GridRequest, TableRequest, arrays_of, build_table
 from .summary import arguments_of, as_call
 from .validation import FoldOptions, validate

@@ -47,11 +47,12 @@ from ..tables.provenance import KEY, Provenance
 from ..tables.read_options import ReadOptions
 from ..tables.source import Source
 from .fitted import Candidate, FittedModel
-from .fitting import FitPlan, MethodRule, fit_input_data
+from .fitting import MethodRule, fit_input_data
 from .indicators import Indicators
 from .local_variance import restored
 from .model import Model
 from .options import OPTIONS, FitOptions
+from .plan import FitPlan
 from .series.model import ModelSeries
 
 _MAX_EXACT_IN_VERSION_1 = 10_000

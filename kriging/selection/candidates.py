@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -41,6 +42,9 @@ class CandidateSpec:
         Whether Vecchia's likelihood weighs all scales alike, in place of all samples.
     group_errors : tuple of str
         The kinds of the groups' errors whose variances are to be estimated.
+    across_lines : bool
+        Whether each term of the likelihood predicts a sample from other lines alone. Whatever the
+        lines disagree about, even errors that change quickly along them, then goes to the nugget.
     """
 
     kernel: Kernel
@@ -48,6 +52,7 @@ class CandidateSpec:
     transform: Transform
     balanced: bool = False
     group_errors: tuple[str, ...] = ()
+    across_lines: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,21 +173,32 @@ class CandidateFitter:
         """Returns to the neighbours that no kernel has shaped."""
         self._find_neighbors(self.training.raw.domain.even_metric)
 
-    def objective(self, samples: Samples, *, balanced: bool) -> Objective:
+    def objective(
+        self, samples: Samples, *, balanced: bool, across_lines: bool = False
+    ) -> Objective:
         """The likelihood of `samples`, which are the training data under some trend and values.
 
         If they have `group_variances`, it takes a covariance that holds the groups' terms.
         """
         if samples.group_variances:
             samples = with_group_rows(samples)
-        if self._conditioning is None:
+        conditioning = self._across_lines if across_lines else self._conditioning
+        if conditioning is None:
             return objective_of(samples, self.threads)
-        terms = self._conditioning.over(samples)
+        terms = conditioning.over(samples)
         if samples.domain.group_rows:
             terms = replace(terms, points=terms.samples.points())
         if balanced:
             return objective_of(terms.balanced(policy.MAX_VECCHIA_TERMS), self.threads)
         return objective_of(terms.thinned(policy.MAX_VECCHIA_TERMS), self.threads)
+
+    @cached_property
+    def _across_lines(self) -> Conditioning:
+        raw = self.training.raw
+        index = Index(raw, raw.domain.even_metric)
+        return Conditioning.build(
+            index, self.threads, policy.MAX_TERMS_ACROSS_LINES, lines=raw.groups
+        )
 
     def fit(self, spec: CandidateSpec, starts: Sequence[policy.Start]) -> Candidate:
         """Climbs from each of the starts, and keeps the best maximum."""
@@ -230,7 +246,7 @@ class CandidateFitter:
         self, spec: CandidateSpec, samples: Samples, parameters: Parameters, thetas: list[Floats]
     ) -> Candidate:
         readings = with_group_rows(samples) if spec.group_errors else samples
-        objective = self.objective(readings, balanced=spec.balanced)
+        objective = self.objective(readings, balanced=spec.balanced, across_lines=spec.across_lines)
         prior = Prior(parameters, not spec.transform.is_linear)
         profile = not (samples.noise.any() or prior.anchored)
         terms = min(len(samples), policy.MAX_VECCHIA_TERMS)

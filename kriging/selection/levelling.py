@@ -1,4 +1,8 @@
-"""Decides which errors of the samples' groups the automatic model filters out."""
+"""Decides what the automatic model does about the errors of the samples' groups.
+
+It may estimate each group's error and filter it out. Or it may fit the kernel across the lines,
+which puts their disagreement into the nugget. Held-out lines decide.
+"""
 
 from dataclasses import replace
 
@@ -16,6 +20,7 @@ from ..statistics.group_terms import (
 from . import policy
 from .candidates import Candidate, CandidateFitter
 from .ranking import Ranking, ScoredCandidate
+from .splits import lines_to_hold_out
 
 # What offsets and drifts must take off the pilot's loss on held-out lines and blocks, for lines
 # without labels to be levelled. On 24 simulated surveys with level errors they took 0.04 to 1.0,
@@ -23,6 +28,15 @@ from .ranking import Ranking, ScoredCandidate
 # to 0.06, yet levelling raised the RMSE of other tracks by 18%.
 MIN_GAIN_FROM_LEVELLING = 0.03
 MIN_GAIN_FROM_LEVELLING_LARGE_DATA = 0.12
+# Lines that the user has labelled are levelled unless that predicts them worse. A judgement.
+MIN_GAIN_FROM_LEVELLING_LABELLED = -0.01
+# What a fit across the lines must gain over the ordinary one. On simulated satellite tracks, whose
+# errors change along them, it gained 0.01 to 0.06, and cut the map's RMSE by up to 42%. On splits
+# of the ship tracks it gained at most 0.002 over the same kernel, and was now better, now worse.
+MIN_GAIN_ACROSS_LINES = 0.01
+# With this gain from levelling, the lines have no other errors to speak of, and no fit across them
+# is tried. Tracks with level errors alone gained over 0.6, and those with other errors up to 0.11.
+DECISIVE_GAIN_FROM_LEVELLING = 0.25
 # Lines are parallel if the squared cosine of their angle to one direction has this mean. One tie
 # line for every 30 others is then too few to make a difference. A judgement.
 MIN_ALIGNMENT_OF_PARALLEL_LINES = 0.97
@@ -50,7 +64,8 @@ def _are_parallel(samples: Samples) -> bool:
 
 def _needed_by(fitter: CandidateFitter, candidate: Candidate) -> tuple[str, ...]:
     readings = with_group_rows(candidate.samples)
-    objective = fitter.objective(readings, balanced=candidate.spec.balanced)
+    spec = candidate.spec
+    objective = fitter.objective(readings, balanced=spec.balanced, across_lines=spec.across_lines)
     return needed_kinds(objective, candidate.parameters.kernel_at(candidate.theta), readings.domain)
 
 
@@ -88,35 +103,73 @@ def _is_anisotropy(fitter: CandidateFitter, plain: Candidate, levelled: Candidat
     return with_errors.log_posterior < without.log_posterior + MIN_GAIN_OVER_ANISOTROPY
 
 
+def _levelled_pilot(ranking: Ranking, pilot: Candidate, allow_anisotropy: bool) -> Candidate:
+    """The pilot with those errors of the groups that the likelihood asks for, or else itself."""
+    fitter = ranking.fitter
+    kinds = estimable_kinds(pilot.samples)
+    if not fitter.training.has_labelled_groups:
+        kinds = kinds[:1]  # the offsets, which are the quickest to fit, decide for found lines
+    are_parallel = _are_parallel(pilot.samples)
+    levelled = _with_needed_errors(fitter, pilot, kinds, are_parallel)
+    if levelled is pilot or not (are_parallel and allow_anisotropy):
+        return levelled
+    return pilot if _is_anisotropy(fitter, pilot, levelled) else levelled
+
+
+def _best_across_lines(ranking: Ranking, base: Candidate) -> Candidate:
+    """Ranks a fit of `base` across the lines. Returns the better of the two, which alone stays."""
+    spec = replace(base.spec, across_lines=True, group_errors=base.spec.group_errors[:1])
+    across = ranking.add(ranking.fitter.fit(spec, [policy.LONG_START]))
+    if ranking.loss(across) < ranking.loss(base) - MIN_GAIN_ACROSS_LINES:
+        ranking.remove(base)
+        return across
+    ranking.remove(across)
+    return base
+
+
 def add_pilot(ranking: Ranking, pilot: Candidate, allow_anisotropy: bool) -> Candidate:
     """Ranks the pilot, with any errors of the groups, and returns what the others are to vary."""
-    fitter = ranking.fitter
     kinds = estimable_kinds(pilot.samples)
     if not kinds:
         return ranking.add(pilot)
-    is_labelled = fitter.training.has_labelled_groups
-    are_parallel = _are_parallel(pilot.samples)
-    # The offsets and the drifts, which are quicker to fit, decide whether found lines are levelled.
-    first = _with_needed_errors(fitter, pilot, kinds if is_labelled else kinds[:2], are_parallel)
-    if first is pilot:
-        return ranking.add(pilot)
-    if are_parallel and allow_anisotropy and _is_anisotropy(fitter, pilot, first):
-        return ranking.add(pilot)
-    ranking.add(first)
-    if is_labelled:
-        return first
-
-    ranking.add(pilot)
-    least = MIN_GAIN_FROM_LEVELLING_LARGE_DATA if ranking.is_large_data else MIN_GAIN_FROM_LEVELLING
-    if not ranking.loss(first) < ranking.loss(pilot) - least:
-        ranking.remove(first)
-        return pilot
-    ranking.remove(pilot)
-    levelled = _with_needed_errors(fitter, first, (*first.spec.group_errors, *kinds[2:]))
-    if levelled is not first:
-        ranking.remove(first)
+    levelled = _levelled_pilot(ranking, pilot, allow_anisotropy)
+    is_labelled = ranking.fitter.training.has_labelled_groups
+    if lines_to_hold_out(pilot.samples) is None and (is_labelled or levelled is pilot):
+        return ranking.add(levelled)  # no group can be held out, so the likelihood decides
+    plain = ranking.add(pilot)
+    if levelled is not pilot:
         ranking.add(levelled)
-    return levelled
+    if ranking.loss(levelled) > ranking.loss(pilot) - DECISIVE_GAIN_FROM_LEVELLING:
+        plain = _best_across_lines(ranking, pilot)
+        if levelled is not pilot and (is_labelled or not ranking.is_large_data):
+            levelled = _best_across_lines(ranking, levelled)
+    if levelled is pilot:
+        return plain
+
+    least = MIN_GAIN_FROM_LEVELLING_LARGE_DATA if ranking.is_large_data else MIN_GAIN_FROM_LEVELLING
+    if is_labelled:
+        least = MIN_GAIN_FROM_LEVELLING_LABELLED
+    if not ranking.loss(levelled) < ranking.loss(plain) - least:
+        ranking.remove(levelled)
+        return plain
+    ranking.remove(plain)
+    if is_labelled or levelled.spec.across_lines:
+        return levelled
+    fuller = _with_needed_errors(ranking.fitter, levelled, kinds)
+    if fuller is not levelled:
+        ranking.remove(levelled)
+        ranking.add(fuller)
+    return fuller
+
+
+def try_ordinary_fit(ranking: Ranking) -> None:
+    """On large data, a winner that was fitted across lines must beat its kernel's ordinary fit."""
+    across = ranking.best
+    if not (across.spec.across_lines and ranking.is_large_data):
+        return
+    ordinary = ranking.add_variation(across, replace(across.spec, across_lines=False))
+    if ranking.loss(ordinary) < ranking.loss(across) + MIN_GAIN_ACROSS_LINES:
+        ranking.put_first(ordinary)
 
 
 def results_of(ranking: Ranking) -> tuple[list[ScoredCandidate], GroupVariances | None]:

@@ -193,6 +193,7 @@ VARIATION_START = Start(reach=0.3, nugget=0.1)
 # The short one of two nested structures starts at the samples' spacing, or at most at this reach.
 MAX_NESTED_START_REACH = 0.075
 MAX_VECCHIA_TERMS = 8000
+MAX_TERMS_ACROSS_LINES = 4000  # an even cover of the samples
 # A climb ends when a step promises less log-likelihood than these add up to.
 TOLERANCE = 0.02
 TOLERANCE_PER_TERM = 2e-5

@@ -172,6 +172,7 @@ def choose(
         variations.try_length_scales(ranking, ranking.best)
         if linear is not None:
             variations.try_trend(ranking, ranking.best, linear)
+        levelling.try_ordinary_fit(ranking)
         if not has_structure:
             has_structure = _rank_pure_nugget(ranking, nugget, allow_pure_nugget)
     results, group_variances = levelling.results_of(ranking)

@@ -69,6 +69,8 @@ def try_transforms(ranking: Ranking, base: Candidate) -> Candidate:
 
 def try_balanced_fit(ranking: Ranking, base: Candidate) -> None:
     """Among many samples, tries a likelihood that the closest pairs do not rule."""
+    if base.spec.across_lines:  # which has no close pairs
+        return
     if ranking.informative_count > policy.MIN_SAMPLES_FOR_BALANCED_FIT:
         ranking.add_variation(base, replace(base.spec, balanced=True))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -54,20 +55,31 @@ class Sums:
 
 
 def earlier_neighbours(
-    index: Index, order: Integers, start: int, size: int, threads: int | None
+    index: Index,
+    order: Integers,
+    start: int,
+    size: int,
+    threads: int | None,
+    lines: Integers | None = None,
 ) -> Iterator[tuple[Integers, NDArray[np.intc]]]:
-    """Stretches of the order from `start` on, and the `size` nearest samples before each sample."""
+    """Stretches of the order from `start` on, and the `size` nearest samples before each sample.
+
+    With the `lines` of the index's samples, those on a sample's own line are passed over.
+    """
     count = len(order)
     ranks = np.full(len(index.samples), np.inf)
     ranks[order] = np.arange(count)
     most = max(min(size, count - 1), 1)
-    search = core.native.Search(index.tree, ranks, most, np.inf, 1, index.tolerance)
+    new_search = partial(core.native.Search, index.tree, ranks, most, np.inf, 1, index.tolerance)
+    search = new_search()
     # Samples of like rank have neighbours at like distances, and can share a search. Within such
     # a stretch, the tree's order keeps what is read close together.
     ends = np.maximum(np.ceil(count / _STRETCH_RATIO ** np.arange(60)).astype(np.intp), start)
     for first, last in pairwise(np.unique(np.r_[start, ends])):
         rows = np.sort(order[first:last])
         tree = index.tree_of(index.samples.positions[:, rows], _SAMPLES_IN_A_SEARCH)
+        if lines is not None:
+            search = new_search((lines, lines[rows]))
         yield rows, run(core.native.NeighbourLists(search, tree, ranks[rows]), threads).lists
 
 
@@ -96,13 +108,25 @@ class Conditioning:
 
     @classmethod
     def build(
-        cls, index: Index, threads: int | None, count: int | None = None, size: int = NEIGHBOURS
+        cls,
+        index: Index,
+        threads: int | None,
+        count: int | None = None,
+        size: int = NEIGHBOURS,
+        lines: Integers | None = None,
     ) -> "Conditioning":
-        """Terms with `size` neighbours, for the first `count` samples, which are an even cover."""
+        """Terms with `size` neighbours, for the first `count` samples, which are an even cover.
+
+        With `lines`, in the order of the samples as they were given, each sample's neighbours are
+        on other lines.
+        """
         samples = index.samples
         count = min(count or len(samples), len(samples))
         order = np.asarray(run(core.native.MaxMinOrder(index.tree, count)).order)
-        subjects, lists = zip(*earlier_neighbours(index, order, 0, size, threads), strict=True)
+        if lines is not None:
+            lines = lines[index.ranks]
+        stretches = earlier_neighbours(index, order, 0, size, threads, lines)
+        subjects, lists = zip(*stretches, strict=True)
         return cls(
             samples,
             index.ranks,

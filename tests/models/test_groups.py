@@ -4,6 +4,7 @@ from functools import cache
 
 import geopandas as gpd
 import numpy as np
+import oracle
 import pandas as pd
 import pytest
 import shapely
@@ -94,7 +95,7 @@ def test_samples_on_no_line_do_not_outvote_the_lines():
 def test_groups_without_errors_change_nothing():
     table = TABLE.assign(v=readings(POINTS, LINES, offset=0)[0])
     model = kg.fit(table, "v", kernel="Matern() + Nugget()", groups="line")
-    assert "The groups show no errors of their own, so nothing was filtered out." in model.notes
+    assert any("The groups show no offsets or drifts" in note for note in model.notes)
     assert_same(model, kg.fit(table, "v", kernel="Matern() + Nugget()"))
 
 
@@ -175,3 +176,24 @@ def test_results_do_not_depend_on_the_order_the_unit_or_the_labels(seed, unit, n
 def test_mistakes_are_named(options, message):
     with pytest.raises(kg.KrigingError, match=message):
         kg.fit(TABLE, "v", **options)
+
+
+@pytest.mark.parametrize("groups", ["auto", "track"])
+def test_errors_that_change_along_tracks_neither_streak_the_map_nor_spoil_the_intervals(groups):
+    rng = np.random.default_rng(0)
+    along = np.linspace(0, 1000, 50)
+    tracks = [np.c_[x + along / 4, along] for x in rng.uniform(-200, 950, 18)]
+    tracks += [np.c_[along, y + along / 5] for y in rng.uniform(-150, 950, 18)]
+    weather = kg.Matern(0.6, 30, nu=1.5) + kg.Nugget(0.005)
+    table = pd.DataFrame(np.concatenate(tracks), columns=["x", "y"])
+    table["track"] = np.repeat(np.arange(36), 50)
+    table["field"] = np.sin(table.x / 150) * np.cos(table.y / 180)
+    errors = [oracle.draw(weather, track, seed) for seed, track in enumerate(tracks)]
+    table["value"] = table.field + np.concatenate(errors)
+    is_held = table.track % 4 == 0
+    held = table[is_held]
+
+    result = kg.fit(table[~is_held], "value", groups=groups).predict(held, quantiles=[0.05, 0.95])
+    plain = kg.fit(table[~is_held], "value", kernel="Matern() + Nugget()").predict(held)
+    assert (result.prediction - held.field).std() < 0.8 * (plain.prediction - held.field).std()
+    assert 0.84 < held.value.between(result["q0.05"], result["q0.95"]).mean() < 0.96

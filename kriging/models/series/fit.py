@@ -20,9 +20,10 @@ from ...tables.provenance import row_labels
 from ...tables.read_options import ReadOptions
 from ...tables.shared_options import settled_options
 from ..fitted import FittedModel
-from ..fitting import FitPlan, fit_samples
+from ..fitting import fit_samples
 from ..grouping import has_label_for_each_row
 from ..options import FitOptions
+from ..plan import FitPlan
 from .members import for_each
 from .model import ModelSeries, member_kind
 
