@@ -15,9 +15,10 @@ nav:
   - Blocks and polygons: areas.md
   - Coordinate systems: coordinates.md
   - The automatic model: automatic.md
+  - Local variance: local-variance.md
+  - Lines and tracks: lines.md
   - Variograms and cross-validation: checking.md
   - Covariate rasters: covariates.md
-  - Lines and tracks: lines.md
   - Several variables: variables.md
   - Volumes and time: volumes-and-time.md
   - Simulation: simulation.md

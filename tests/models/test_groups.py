@@ -196,4 +196,5 @@ def test_errors_that_change_along_tracks_neither_streak_the_map_nor_spoil_the_in
     result = kg.fit(table[~is_held], "value", groups=groups).predict(held, quantiles=[0.05, 0.95])
     plain = kg.fit(table[~is_held], "value", kernel="Matern() + Nugget()").predict(held)
     assert (result.prediction - held.field).std() < 0.8 * (plain.prediction - held.field).std()
-    assert 0.84 < held.value.between(result["q0.05"], result["q0.95"]).mean() < 0.96
+    # Nine tracks hold some 70 independent errors, so chance alone moves this by 0.035.
+    assert 0.82 < held.value.between(result["q0.05"], result["q0.95"]).mean() < 0.98
