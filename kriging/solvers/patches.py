@@ -4,6 +4,7 @@ docs/large-data.md explains the method.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .. import core
 from ..arrays import Floats, Integers
 from ..core.once import once
 from ..core.progress import progress
-from ..core.threads import count_threads, run
+from ..core.threads import Calls, count_threads, run
 from ..covariance.description import nugget_of, prior_variance, radial_profile, spatial_structures
 from ..duplicates import identity_tags
 from . import limits
@@ -35,6 +36,8 @@ _ROOT_OFFSET_STEP = 0.7391
 _ROOT_SIDE = 43.1777
 # On the globe, samples whose depth is below this share of their width count as flat; a judgement.
 _FLAT_SHARE = 0.15
+_SAMPLES_LAID_OUT_AT_ONCE = 600_000  # in all the folds that go side by side; it bounds the memory
+_LAYOUT_COST = 1e4  # for each sample, in multiply-adds
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +178,16 @@ class PatchSolver(LocalSolver):
         )
         return run(job, request.threads).stabilised > 0
 
+    def _laid_out_without(self, folds: Integers, labels: list[int]) -> list["PatchSolver"]:
+        """A solver without each of some folds. A layout is mostly serial, so they go together."""
+        solvers = [
+            self.for_validation(self.samples.subset(np.flatnonzero(folds != label)))
+            for label in labels
+        ]
+        calls = [partial(getattr, solver, "_layout") for solver in solvers]
+        run(Calls(calls, _LAYOUT_COST * len(self.samples)), self.threads)
+        return solvers
+
     def hold_out(self, folds: Integers, wanted: Integers | None = None) -> tuple[Floats, Floats]:
         """Lays out new patches for each fold, unless every sample is a fold by itself."""
         samples = self.samples
@@ -184,14 +197,18 @@ class PatchSolver(LocalSolver):
         if wanted is None:
             wanted = np.arange(len(samples))
         results = np.full((len(samples.values) + 1, len(samples)), np.nan)
+        labels = [
+            label for label in np.intersect1d(labels, folds[wanted]) if (folds != label).any()
+        ]
+        step = min(count_threads(self.threads), max(_SAMPLES_LAID_OUT_AT_ONCE // len(samples), 1))
         with progress("Validating", len(labels)) as stage:
-            for label in labels:
-                held = wanted[folds[wanted] == label]
-                others = np.flatnonzero(folds != label)
-                if len(held) and len(others):
+            for start in range(0, len(labels), step):
+                batch = labels[start : start + step]
+                for label, solver in zip(batch, self._laid_out_without(folds, batch), strict=True):
+                    held = wanted[folds[wanted] == label]
                     request = request_at(samples.subset(held), self.threads)
                     with stage.part(1):
-                        self.for_validation(samples.subset(others)).fill(request)
+                        solver.fill(request)
                     results[:, held] = np.vstack([request.mean[:, 0], request.variance])
         return results[:-1], results[-1]
 
