@@ -63,7 +63,7 @@ class LocalVarianceEntry(Struct):
 
     fields: int
     tail_ratio: float
-    group_variance: float
+    levelling_variance: float
 
 
 class ModelEntry(_SamplesEntry, omit_defaults=True):

@@ -37,8 +37,8 @@ class LocalVariance:
         Of shape (1 + fields, knots).
     tail_ratio
         How many times larger the larger errors are, as `HeavyTailed` takes it. 1 is normal.
-    group_variance
-        That of a group's error. The knots are those of readings, so it is added to each target's.
+    levelling_variance
+        The part of a kriging variance that comes from the groups' errors. It is not scaled.
     """
 
     metric: Floats
@@ -46,7 +46,7 @@ class LocalVariance:
     knots: Floats
     coefficients: Floats
     tail_ratio: float
-    group_variance: float = 0.0
+    levelling_variance: float = 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LocalVariance, tuple(getattr(self, item.name) for item in fields(self))
@@ -58,12 +58,15 @@ class LocalVariance:
     def _on_table(self, mapped: Floats, variances: Floats, threads: int | None) -> Floats:
         """For targets (dims, rows, columns) in the fields' space, that lie together in each row."""
         out = np.empty(variances.shape)
-        if self.group_variance:
-            variances = variances + self.group_variance
+        scaled = variances
+        if self.levelling_variance:
+            scaled = np.maximum(variances - self.levelling_variance, 0)
         job = core.native.LocalFactors(
-            self._compiled, self.knots, self.coefficients, mapped, variances, out
+            self._compiled, self.knots, self.coefficients, mapped, scaled, out
         )
         run(job, threads)
+        if self.levelling_variance:
+            return 1 + (out - 1) * scaled / (scaled + self.levelling_variance)
         return out
 
     def at(self, positions: Floats, variances: Floats, threads: int | None) -> Floats:

@@ -19,6 +19,10 @@ MIN_EFFECTIVE_ERRORS = 60
 # samples, gained as much.
 MIN_GAIN = 5.0
 MIN_GAIN_PER_ERROR = 0.002
+# Under "auto", at most this share of the samples may tie at the least value. Errors among zeros
+# are all but zero, and no measure of a normal field's roughness: on counts of seabirds, the factor
+# fell to 0.002 there, and the map's total doubled.
+MAX_SHARE_AT_THE_FLOOR = 1 / 3
 
 # ---- The fields of roughness ----
 
@@ -80,6 +84,11 @@ FAR_VARIANCE_RATIO = 4.0
 # tasks of under 1,000 samples. It costs under 0.1%.
 INFLATION = 1.04
 INFLATION_TIMES_ERRORS = 10.0
+# Under a curved transform, the factor is raised to the first of these powers at which the held-out
+# RMSE grows by no more than the ratio, and the bias by no more than that share of it. Judgements.
+STRENGTHS = (1.0, 0.75, 0.5, 0.25)
+MAX_RMSE_RATIO = 1.02
+MAX_ADDED_BIAS = 0.03
 
 # ---- The tails. These are judgements. ----
 

@@ -143,10 +143,12 @@ class RoughnessSurvey:
         sizes[subjects] = np.abs(errors) / weights[:, -1]
         return sizes[self._order]
 
-    def fields(self, is_used: Booleans) -> tuple[RoughnessField, ...]:
-        """A field for each scale that has samples enough. The unused samples bear on none."""
+    def fields(self, is_used: Booleans | None = None) -> tuple[RoughnessField, ...]:
+        """A field for each scale that has samples enough. Unused samples bear on none."""
         if not self._scales:
             return ()
+        if is_used is None:
+            is_used = np.ones(len(self._residuals), bool)
         all_sizes = self._error_sizes(is_used)
         fields = []
         for centres, radii, owners in self._scales:

@@ -219,7 +219,7 @@ def fit_input_data(
     if plan.fits_noise:
         kernel, noise = split_off_noise(kernel)
         samples = replace(samples, noise=np.full(len(samples), noise))
-    samples = with_strays_as_one_line(samples, plan.options.groups, input_data)
+    samples = with_strays_as_one_line(samples, input_data)
 
     description = kernel.describe(samples.domain)
     predictor = Predictor(

@@ -125,7 +125,9 @@ def notes_on_groups(
         return [f"{finding}. They were not levelled."]
     notes = []
     if count := int(np.count_nonzero(groups.numbers < 0)):
-        notes.append(f"Took {counted(count, 'sample')} with no label for a group each.")
+        notes.append(
+            f"Gave {counted(count, 'sample')} with no label an error each, and one that they share."
+        )
     if samples.group_variances:
         return notes
     if estimable_kinds(samples):
@@ -140,15 +142,15 @@ def notes_on_groups(
     ]
 
 
-def with_strays_as_one_line(samples: Samples, given: object, input_data: InputData) -> Samples:
-    """The samples as they are kriged, if lines were found and some samples are on none of them.
+def with_strays_as_one_line(samples: Samples, input_data: InputData) -> Samples:
+    """The samples as they are kriged, if some of them have no label, or are on no line.
 
-    Those belong to a few of the lines. As a group each, they would outvote the lines on the map's
-    level. So they share one offset, and each has another as noise.
+    Those may belong to a few of the groups. As a group each, they would outvote the others on the
+    map's level. So they share one offset, and each has another as noise.
     """
     groups = input_data.observed.groups
     variance = (samples.group_variances or {}).get("offset")
-    if word_of(given) is None or not variance or groups is None or samples.groups is None:
+    if not variance or groups is None or samples.groups is None:
         return samples
     count = len(groups.labels)
     noise = samples.noise + variance * (samples.groups >= count)

@@ -77,7 +77,7 @@ def stored(local_variance: LocalVariance, key: str) -> tuple[LocalVarianceEntry,
         for name in "centres", *_FIELD_ARRAYS:
             arrays[f"{key}.field{number}.{name}"] = getattr(field, name)
     entry = LocalVarianceEntry(
-        len(local_variance.roughness), local_variance.tail_ratio, local_variance.group_variance
+        len(local_variance.roughness), local_variance.tail_ratio, local_variance.levelling_variance
     )
     return entry, arrays
 
@@ -96,7 +96,7 @@ def restored(entry: LocalVarianceEntry, file: ModelFile, key: str, dims: int) ->
     """Undoes `stored`, for positions of so many dimensions."""
     knots = file.numbers(f"{key}.knots", (None,))
     coefficients = file.numbers(f"{key}.coefficients", (1 + entry.fields, len(knots)))
-    if np.any(np.diff(knots) <= 0) or entry.tail_ratio < 1 or entry.group_variance < 0:
+    if np.any(np.diff(knots) <= 0) or entry.tail_ratio < 1 or entry.levelling_variance < 0:
         raise ValueError("its local variance is out of order")
     return LocalVariance(
         file.numbers(f"{key}.metric", (dims, dims)),
@@ -106,5 +106,5 @@ def restored(entry: LocalVarianceEntry, file: ModelFile, key: str, dims: int) ->
         knots,
         np.ascontiguousarray(coefficients),
         entry.tail_ratio,
-        entry.group_variance,
+        entry.levelling_variance,
     )

@@ -175,7 +175,8 @@ def _in_data_units(
     """By Mehler's formula, Σ a_k a_k' ρ^k, for each back-transform's Hermite coefficients a."""
     field = np.stack([mean, covariance.diagonal()])
     coefficients = transform.hermite_coefficients(field, _HERMITE_TERMS, threads)
-    deviations = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+    deviations = np.sqrt(covariance.diagonal())
+    deviations[deviations == 0] = np.inf  # a target on a sample has no correlations
     correlation = np.clip(covariance / deviations / deviations[:, None], -1, 1)
     np.fill_diagonal(correlation, 1)
     total = np.zeros_like(covariance)

@@ -240,7 +240,7 @@ class Predictor:
         fill(field)
         mean, variance, factor = field
         results[0] = mean
-        results[1] = variance + factor * added
+        results[1] = variance + added
         self.finished(results, outputs, threads)
         if np.any(added):
             results[0] = self.finished(field[:2], Outputs(), threads)[0]

@@ -37,12 +37,17 @@ MIN_GAIN_ACROSS_LINES = 0.01
 # With this gain from levelling, the lines have no other errors to speak of, and no fit across them
 # is tried. Tracks with level errors alone gained over 0.6, and those with other errors up to 0.11.
 DECISIVE_GAIN_FROM_LEVELLING = 0.25
+# Found lines whose levelling loses more than this are not levelled across the lines either. A
+# judgement, which saves time.
+MAX_LOSS_FOR_A_SECOND_TRY = 0.1
 # Lines are parallel if the squared cosine of their angle to one direction has this mean. One tie
 # line for every 30 others is then too few to make a difference. A judgement.
 MIN_ALIGNMENT_OF_PARALLEL_LINES = 0.97
 # The log-likelihood that the errors of parallel lines must gain over an anisotropy. On 18 simulated
 # lines, level errors gained 78 to 159, and a field drawn out 10 to 1 along them gained up to 7.
 MIN_GAIN_OVER_ANISOTROPY = 15.0
+# Labels are themselves a sign of such errors. On real terrain, level errors gained as little as 5.
+MIN_GAIN_OVER_ANISOTROPY_LABELLED = 2.0
 
 
 def _are_parallel(samples: Samples) -> bool:
@@ -100,7 +105,10 @@ def _is_anisotropy(fitter: CandidateFitter, plain: Candidate, levelled: Candidat
     without, with_errors = (
         fitter.fit_from(replace(base.spec, kernel=kernel), base) for base in (plain, levelled)
     )
-    return with_errors.log_posterior < without.log_posterior + MIN_GAIN_OVER_ANISOTROPY
+    least = MIN_GAIN_OVER_ANISOTROPY
+    if fitter.training.has_labelled_groups:
+        least = MIN_GAIN_OVER_ANISOTROPY_LABELLED
+    return with_errors.log_posterior < without.log_posterior + least
 
 
 def _levelled_pilot(ranking: Ranking, pilot: Candidate, allow_anisotropy: bool) -> Candidate:
@@ -141,7 +149,8 @@ def add_pilot(ranking: Ranking, pilot: Candidate, allow_anisotropy: bool) -> Can
         ranking.add(levelled)
     if ranking.loss(levelled) > ranking.loss(pilot) - DECISIVE_GAIN_FROM_LEVELLING:
         plain = _best_across_lines(ranking, pilot)
-        if levelled is not pilot and (is_labelled or not ranking.is_large_data):
+        is_promising = ranking.loss(levelled) < ranking.loss(plain) + MAX_LOSS_FOR_A_SECOND_TRY
+        if levelled is not pilot and (is_labelled or (is_promising and not ranking.is_large_data)):
             levelled = _best_across_lines(ranking, levelled)
     if levelled is pilot:
         return plain

@@ -178,7 +178,7 @@ class PatchSolver(LocalSolver):
         )
         return run(job, request.threads).stabilised > 0
 
-    def _laid_out_without(self, folds: Integers, labels: list[int]) -> list["PatchSolver"]:
+    def _laid_out_without(self, folds: Integers, labels: Integers) -> list["PatchSolver"]:
         """A solver without each of some folds. A layout is mostly serial, so they go together."""
         solvers = [
             self.for_validation(self.samples.subset(np.flatnonzero(folds != label)))
@@ -197,9 +197,9 @@ class PatchSolver(LocalSolver):
         if wanted is None:
             wanted = np.arange(len(samples))
         results = np.full((len(samples.values) + 1, len(samples)), np.nan)
-        labels = [
-            label for label in np.intersect1d(labels, folds[wanted]) if (folds != label).any()
-        ]
+        labels = np.intersect1d(labels, folds[wanted])
+        if np.ptp(folds) == 0:  # no other samples are left
+            labels = labels[:0]
         step = min(count_threads(self.threads), max(_SAMPLES_LAID_OUT_AT_ONCE // len(samples), 1))
         with progress("Validating", len(labels)) as stage:
             for start in range(0, len(labels), step):

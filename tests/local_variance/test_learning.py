@@ -5,6 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import kriging as kg
+from kriging.local_variance.held_out import HeldOutErrors
+from kriging.local_variance.learning import _strength
+from kriging.statistics.transforms import BoxCox, Identity
 
 
 def field(rng, scale):
@@ -122,3 +125,40 @@ def test_few_samples_keep_the_kernels_variance_and_say_so():
     model = kg.fit(points, values, kernel="Exponential()", local_variance=True)
     assert "local_variance" not in repr(model)
     assert any("A local variance needs" in note for note in model.notes)
+
+
+def test_many_zeros_keep_the_kernels_variance():
+    rng = np.random.default_rng(7)
+    points = rng.uniform(0, 1000, (400, 2))
+    counts = rng.poisson(np.exp(2 * field(rng, 150)(points) - 1.5))
+    assert np.mean(counts == 0) > 0.5
+    assert "local_variance" not in repr(kg.fit(points, counts))
+
+
+def test_a_factor_that_would_inflate_a_total_is_drawn_towards_one():
+    rng = np.random.default_rng(0)
+    errors = rng.normal(size=2000)
+    ones = np.ones(2000)
+    held = HeldOutErrors(ones, ones, errors, errors, ones, 0 * ones, ones)
+    logarithm = BoxCox.logarithm(np.exp(errors))
+    assert _strength(logarithm, held, ones) == 1
+    # A lognormal's mean is exp(v / 2): a factor of 1.25 adds 13%, and its fourth root 3%.
+    assert _strength(logarithm, held, 1.25 * ones) == 0.25
+    assert _strength(Identity(), held, 9 * ones) == 1
+
+
+def test_the_factor_leaves_the_uncertainty_of_the_levelling_alone():
+    rng = np.random.default_rng(8)
+    along = np.linspace(5, 995, 45)
+    lines = [np.c_[np.full(45, x), along] for x in np.linspace(30, 970, 12)]
+    points = np.concatenate([*lines, *(line[:, ::-1] for line in lines[2::4])])
+    labels = np.repeat(np.arange(15), 45)
+    noise = rng.normal(0, np.where(points[:, 0] > 700, 0.5, 0.02))
+    values = field(rng, 300)(points) + noise + rng.normal(0, 3, 15)[labels]
+    kernel = kg.Matern(1, 200, nu=1.5) + kg.Nugget(0.08)
+    options = {"kernel": kernel, "groups": labels, "group_variances": 9, "local_variance": True}
+    model = kg.fit(points, values, **options)
+    variance = model.predict([[200, 500], [850, 500]]).variance
+    of_mean_offset = 9 / 15
+    assert of_mean_offset < variance[0] < of_mean_offset + 0.08 < variance[1]
+    assert model.cross_validate(labels).table.variance.min() > 9 + of_mean_offset

@@ -76,7 +76,7 @@ def test_pasting_and_saving_give_the_same_model(groups, tmp_path):
 def test_labels_in_an_array_are_saved(tmp_path):
     labels = np.where(np.arange(len(LINES)) < 3, np.nan, LINES)
     model = kg.fit(TABLE, "v", **GIVEN | {"groups": labels})
-    assert "Took 3 samples with no label for a group each." in model.notes
+    assert "Gave 3 samples with no label an error each, and one that they share." in model.notes
     model.save(tmp_path / "a.kriging")
     loaded = kg.load(tmp_path / "a.kriging")
     assert repr(loaded) == repr(model)
@@ -198,3 +198,16 @@ def test_errors_that_change_along_tracks_neither_streak_the_map_nor_spoil_the_in
     assert (result.prediction - held.field).std() < 0.8 * (plain.prediction - held.field).std()
     # Nine tracks hold some 70 independent errors, so chance alone moves this by 0.035.
     assert 0.82 < held.value.between(result["q0.05"], result["q0.95"]).mean() < 0.98
+
+
+def test_a_line_without_labels_does_not_set_the_maps_level():
+    along = np.linspace(0, 100, 30)
+    lines = [np.c_[np.full(30, x), along] for x in range(5, 100, 15)]
+    points = np.concatenate([*lines, *(line[:, ::-1] + 1 for line in lines[1::4])])
+    labels = np.repeat(np.arange(9.0), 30)
+    offsets = np.array([8, -1, 0, -2, -3, 1, -1, 0, -2])  # whose mean is 0
+    values = offsets[labels.astype(int)]
+    labels[:30] = np.nan
+    kernel = kg.Matern(1, 60, nu=2.5) + kg.Nugget(0.01)
+    model = kg.fit(points, values, kernel=kernel, groups=labels, group_variances=9)
+    assert abs(model.grid(5).prediction.mean()) < 0.3

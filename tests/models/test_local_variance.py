@@ -136,7 +136,7 @@ def test_drawn_maps_have_the_maps_variance(model):
         {"secondary": "other", "kernel": "Exponential() + Nugget()"},
         {"covariates": "z", "trend": "linear"},
         {"kernel": "Power() + Nugget()"},
-        {"groups": "day"},
+        {"groups": np.arange(500) % 50, "group_variances": 1e-4},
     ],
     ids=lambda options: " ".join(options),
 )

@@ -102,6 +102,22 @@ def test_a_later_limit_does_not_change_a_stored_map(monkeypatch, version, name, 
     assert excess.between(-1e-7, allowance).all()
 
 
+def test_a_stored_local_variance_still_opens():
+    expected = pd.read_csv(STORED / "local.csv")
+    model = kg.load(STORED / "version_2_local.kriging")
+    results = model.predict(expected, quantiles=0.99, exceeds=9.5, local_factor=True)
+    assert_allclose(results, expected.drop(columns=["x", "y"]), rtol=1e-6, atol=1e-12)
+
+
+@pytest.mark.parametrize("entry", [{"fields": 9}, {"tail_ratio": 0.5}, {"levelling_variance": -1}])
+def test_a_damaged_local_variance_is_refused(tmp_path, entry):
+    def change(header):
+        header["models"][0]["local_variance"].update(entry)
+
+    with pytest.raises(kg.KrigingError, match="damaged"):
+        kg.load(rewritten(tmp_path / "a.kriging", change, "local"))
+
+
 def test_a_stored_series_still_opens():
     series = kg.load(STORED / "version_2_series.kriging")
     assert series.labels == tuple(pd.date_range("2020-01-01", periods=3))
@@ -130,15 +146,15 @@ def test_members_store_their_one_raster_once(meuse, data, tmp_path):
     assert kg.load(tmp_path / "a.kriging").grid(100).equals(series.grid(100))
 
 
-def rewritten(path, change):
+def rewritten(path, change, name="whole"):
     with (
-        zipfile.ZipFile(STORED / "version_2_whole.kriging") as old,
+        zipfile.ZipFile(STORED / f"version_2_{name}.kriging") as old,
         zipfile.ZipFile(path, "w") as new,
     ):
         header = json.loads(old.read("model.json"))
         change(header)
-        for name in old.namelist():
-            new.writestr(name, json.dumps(header) if name == "model.json" else old.read(name))
+        for member in old.namelist():
+            new.writestr(member, json.dumps(header) if member == "model.json" else old.read(member))
     return path
 
 

@@ -1,10 +1,13 @@
 """The one step of a cross-validation that asks the solver for anything."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...arrays import Floats, Integers
 from ...covariance.description import prior_variance
 from ...local_variance import learn_local_variance
+from ...solvers.base import Solver
 from ...statistics.folds import deal_into_folds, number_labels
 from ..predictor import Predictor
 
@@ -18,7 +21,10 @@ FACTOR_BATCHES = 5
 def _unseen_factors(
     predictor: Predictor, folds: Integers, rows: Integers, variances: Floats
 ) -> Floats:
-    """The local factor at each held-out sample, learnt afresh without the sample's whole fold."""
+    """The local factor at each held-out sample, learnt afresh without the sample's whole fold.
+
+    The `variances` hold nothing of the groups' errors.
+    """
     samples = predictor.samples
     batches = np.full(len(folds), -1)
     is_held = folds >= 0
@@ -35,10 +41,16 @@ def _unseen_factors(
         if local_variance is not None:
             is_in_batch = batches[rows] == batch
             positions = samples.positions[:, rows[is_in_batch]]
+            local_variance = replace(local_variance, levelling_variance=0.0)
             factors[is_in_batch] = local_variance.at(
                 positions, variances[is_in_batch], predictor.threads
             )
     return factors
+
+
+def _given_the_groups_errors(predictor: Predictor) -> Solver:
+    """A solver whose variances are those that would remain if the groups' errors were known."""
+    return replace(predictor, samples=replace(predictor.samples, group_variances=None)).solver
 
 
 def predict_held_out(
@@ -67,5 +79,10 @@ def predict_held_out(
     mean = np.where(is_predicted, means[0, rows], np.nan)
     variance = np.where(is_predicted, variances[rows], np.nan)
     if predictor.local_variance is not None:
-        variance *= _unseen_factors(predictor, folds, rows, variance)
+        scaled = variance
+        if solver.samples.group_variances:
+            scaled = np.minimum(
+                _given_the_groups_errors(predictor).hold_out(folds, rows)[1][rows], variance
+            )
+        variance = variance + (_unseen_factors(predictor, folds, rows, scaled) - 1) * scaled
     return mean, variance
