@@ -37,7 +37,7 @@ CENTRES_WITHIN_REACH = 6
 # with no limit, simulated fields of that kind lost 0.02 of their mean log score.
 MAX_ANISOTROPY = 4.0
 MIN_CENTRES = 8  # of a field; a judgement
-NEIGHBOURS = 11  # from which each sample is kriged; 7 gave the same CRPS
+NEIGHBOURS = 15  # from which each sample is kriged; from 7 to 19 the CRPS is the same
 MAX_SAMPLES_FOR_ROUGHNESS = 120_000  # an even cover; a judgement that trades detail for time
 # Larger errors count as this quantile of them all. At 0.97 and at 0.9995, the largest tasks lost
 # 0.3% to 0.4%.

@@ -3,12 +3,14 @@
 The samples are put in max-min order, so that the first k of them cover the area evenly for every
 k. Each is kriged from a few of those before it. If the kernel holds everywhere, the standardised
 errors are independent and of one size. The first ones tell of coarse scales, and the last of fine.
+The finest map takes each sample's error from all its neighbours, which keeps an edge sharper.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import core
 from ..arrays import Booleans, Floats, Integers
@@ -25,6 +27,8 @@ _CENTRES_IN_A_LEAF = 6
 # the CRPS of `policy`'s tasks is the same. At 3 it is up to 0.5% worse, as the fields fade in the
 # gaps and their coefficients grow too large for the targets beside the samples.
 PRIOR_WEIGHT = 0.5
+
+_Terms = tuple[Integers, NDArray[np.intc]]  # some samples, and the neighbours of each
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,14 +124,30 @@ class RoughnessSurvey:
     def __len__(self) -> int:
         return len(self._scales)
 
-    def _error_sizes(self, is_used: Booleans) -> Floats:
+    def _earlier_neighbours(self, order: Integers) -> _Terms:
+        stretches = earlier_neighbours(self._index, order, 1, policy.NEIGHBOURS, self._threads)
+        subjects, lists = zip(*stretches, strict=True)
+        return np.concatenate(subjects), np.vstack(lists)
+
+    def _all_neighbours(self, order: Integers) -> _Terms:
+        """Each sample's nearest among all the others of the order."""
+        index = self._index
+        ranks = np.full(len(index.samples), np.inf)
+        ranks[order] = np.arange(len(order))
+        subjects = np.sort(order)
+        most = min(policy.NEIGHBOURS + 1, len(order))
+        search = core.native.Search(index.tree, ranks, most, np.inf, 1, index.tolerance)
+        targets = index.tree_of(index.samples.positions[:, subjects], TARGETS_IN_A_LEAF)
+        limits = np.full(len(order), float(len(order)))
+        job = run(core.native.NeighbourLists(search, targets, limits), self._threads)
+        lists = np.asarray(job.lists)
+        is_itself = lists == subjects[:, None]
+        is_itself[~is_itself.any(axis=1), -1] = True
+        return subjects, lists[~is_itself].reshape(len(subjects), -1)
+
+    def _error_sizes(self, subjects: Integers, lists: NDArray[np.intc]) -> Floats:
         """The absolute standardised errors in max-min order, and NaN where there is none."""
         index = self._index
-        order = self._order[is_used[index.ranks[self._order]]]
-        if len(order) < 2:
-            return np.full(len(self._order), np.nan)
-        stretches = earlier_neighbours(index, order, 1, policy.NEIGHBOURS, self._threads)
-        subjects, lists = map(np.concatenate, zip(*stretches, strict=True))
         job = core.native.Conditionals(
             core.native.Covariance(self._description, index.samples.domain.rows),
             self._points,
@@ -139,7 +159,7 @@ class RoughnessSurvey:
         weights = np.asarray(run(job, self._threads).weights)
         around = np.where(lists >= 0, self._residuals[lists], 0)
         errors = self._residuals[subjects] - np.einsum("ij,ij->i", weights[:, :-1], around)
-        sizes = np.full(len(is_used), np.nan)
+        sizes = np.full(len(self._residuals), np.nan)
         sizes[subjects] = np.abs(errors) / weights[:, -1]
         return sizes[self._order]
 
@@ -147,12 +167,16 @@ class RoughnessSurvey:
         """A field for each scale that has samples enough. Unused samples bear on none."""
         if not self._scales:
             return ()
-        if is_used is None:
-            is_used = np.ones(len(self._residuals), bool)
-        all_sizes = self._error_sizes(is_used)
+        order = self._order
+        if is_used is not None:
+            order = order[is_used[self._index.ranks[order]]]
+        finest = coarser = np.full(len(self._order), np.nan)
+        if len(order) > 1:
+            finest = self._error_sizes(*self._all_neighbours(order))
+            coarser = self._error_sizes(*self._earlier_neighbours(order))
         fields = []
-        for centres, radii, owners in self._scales:
-            sizes = all_sizes[: len(owners)]
+        for number, (centres, radii, owners) in enumerate(self._scales):
+            sizes = (finest if number == 0 else coarser)[: len(owners)]
             is_known = np.isfinite(sizes)
             sizes = _relative(sizes[is_known])
             sums = np.bincount(owners[is_known], sizes, len(radii))
