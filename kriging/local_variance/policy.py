@@ -79,10 +79,11 @@ ROUGHNESS_SPREAD = 1.0
 ERRORS_THAT_DOUBLE_THE_PENALTIES = 10_000
 # A factor below 1 has returned to 1 at so many times the largest held-out variance. A judgement.
 FAR_VARIANCE_RATIO = 4.0
-# The factor is raised to the first plus the second over the number of errors, as it is fitted to
-# those same errors. Without that, 95% intervals held 94.3% of fresh samples, and 92% to 93% on most
-# tasks of under 1,000 samples. It costs under 0.1%.
-INFLATION = 1.04
+# The factor is multiplied by the first plus the second over the number of errors. It is fitted to
+# those same errors, and is too small just inside the edge of rough ground. With neither, 95%
+# intervals held 94.3% of fresh samples. At 1.04 they held 95.1%, and at 1.12 they hold 95.7% for
+# 0.1% more CRPS. The larger value is for the worst regions, which it lifts by about a point.
+INFLATION = 1.12
 INFLATION_TIMES_ERRORS = 10.0
 # Under a curved transform, the factor is raised to the first of these powers at which the held-out
 # RMSE grows by no more than the ratio, and the bias by no more than that share of it. Judgements.
