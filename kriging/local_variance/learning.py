@@ -134,7 +134,7 @@ def learn_local_variance(
         return None
 
     def solver_of(samples: Samples) -> Solver:
-        most_exact = limits.MAX_SAMPLES_FOR_EXACT_HOLDOUT
+        most_exact = limits.MAX_SAMPLES_FOR_EXACT_LOCAL_VARIANCE
         return choose_solver(description, samples, neighbors, threads, most_exact)
 
     solver = solver_of(samples)

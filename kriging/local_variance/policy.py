@@ -16,8 +16,8 @@ MIN_PLACES = 50
 MIN_EFFECTIVE_ERRORS = 60
 # The log-likelihood that it must gain on the held-out errors, under "auto". The second part allows
 # for the errors of one block being alike. None of eight stationary fields, of 150 to 20,000
-# samples, gained as much.
-MIN_GAIN = 5.0
+# samples, gained as much. At 5 it also came on for the four Jura tasks, and cost them 0.35%.
+MIN_GAIN = 8.0
 MIN_GAIN_PER_ERROR = 0.002
 # Under "auto", at most this share of the samples may tie at the least value. Errors among zeros
 # are all but zero, and no measure of a normal field's roughness: on counts of seabirds, the factor

@@ -16,6 +16,9 @@ MAX_SAMPLES_FOR_EXACT_LIKELIHOOD = 3000
 # factorisation for each candidate. With more, it predicts some blocks with a local solver.
 MAX_SAMPLES_FOR_EXACT_HOLDOUT = 1500
 
+# The same for the local variance, which holds out more folds, so that a factor pays for longer.
+MAX_SAMPLES_FOR_EXACT_LOCAL_VARIANCE = 3000
+
 
 def estimates_by_vecchia(count: int, *, automatic: bool) -> bool:
     """Whether a kernel's estimate from `count` samples maximises Vecchia's approximation.
