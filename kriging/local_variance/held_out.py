@@ -75,7 +75,8 @@ def held_out_errors(solver: Solver) -> HeldOutErrors:
     dealt = deal_into_folds(_units(of_main, solver.threads), policy.FOLDS, seed=0)
     if solver.max_folds is not None:  # it starts afresh for each
         wanted = np.ceil(policy.FOLDS * policy.WANTED_ERRORS / len(main))
-        dealt[dealt >= np.clip(wanted, *policy.FOLDS_OF_PATCHES)] = -1
+        affordable = max(policy.MAX_SAMPLES_IN_ALL_FOLDS // len(samples), 1)
+        dealt[dealt >= min(np.clip(wanted, *policy.FOLDS_OF_PATCHES), affordable)] = -1
     folds = with_secondary(samples, dealt, keep_secondary=False)
     scored, weights = thinned(area_weights(of_main) * (dealt >= 0), policy.MAX_ERRORS)
     means, variances = solver.hold_out(folds, main[scored])

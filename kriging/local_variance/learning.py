@@ -127,7 +127,7 @@ def learn_local_variance(
     the kernel's own variance does, or if many samples tie at their least value.
     """
     is_main = samples.variables == 0
-    if len(np.unique(samples.places[is_main])) < policy.MIN_PLACES:
+    if np.count_nonzero(np.bincount(samples.places[is_main])) < policy.MIN_PLACES:
         return None
     values = samples.values[0, is_main]
     if only_if_needed and np.mean(values == values.min()) > policy.MAX_SHARE_AT_THE_FLOOR:

@@ -58,9 +58,11 @@ LINE_SHARES = 3
 # With 5, the samples that are left are too sparse: the coverage by fifths was 6% farther off.
 FOLDS = 10
 # A solver that starts afresh for each fold predicts enough of them for so many errors, within these
-# bounds. These and the last are judgements that trade precision for time.
+# bounds, or fewer where their samples would add up to more than the next number. These and the last
+# are judgements that trade precision for time.
 WANTED_ERRORS = 4000
 FOLDS_OF_PATCHES = (3, 5)
+MAX_SAMPLES_IN_ALL_FOLDS = 800_000
 MAX_ERRORS = 10_000
 
 # ---- The regression, whose coefficients act on the logarithm of the variance ----

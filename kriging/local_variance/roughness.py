@@ -107,7 +107,9 @@ class RoughnessSurvey:
         self.metric = _metric_of(description, samples.domain)
         index = Index(samples, self.metric)
         self._index = index
-        count = min(len(np.unique(samples.places)), policy.MAX_SAMPLES_FOR_ROUGHNESS)
+        count = min(
+            int(np.count_nonzero(np.bincount(samples.places))), policy.MAX_SAMPLES_FOR_ROUGHNESS
+        )
         self._order = np.asarray(run(core.native.MaxMinOrder(index.tree, count)).order)
         self._residuals = index.samples.residuals()[0]
         self._points = index.samples.points()
