@@ -20,8 +20,7 @@ _PROBES = 200  # samples at which the variances are compared
 def levelled_samples(solver: Solver) -> Samples:
     """The solver's samples less the estimated errors of their groups, which count as known."""
     samples = solver.samples
-    errors, means, _ = solver.group_weights()
-    values = samples.values - errors.at_samples(means[None])
+    values = samples.values - solver.estimated_group_errors
     return replace(samples, values=values, group_variances=None)
 
 

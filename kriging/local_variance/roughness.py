@@ -15,11 +15,16 @@ from numpy.typing import NDArray
 from .. import core
 from ..arrays import Booleans, Floats, Integers
 from ..core.threads import run
-from ..covariance.description import Description, Domain, prior_variance
-from ..solvers.conditioning import LOCAL_JITTER
-from ..solvers.index import TARGETS_IN_A_LEAF, Index, leading_metric
+from ..covariance.description import Description, Domain
+from ..solvers.index import (
+    TARGETS_IN_A_LEAF,
+    Index,
+    leading_metric,
+    nearest_points,
+    without_themselves,
+)
 from ..solvers.samples import Samples
-from ..solvers.vecchia import earlier_neighbours
+from ..solvers.vecchia import Conditioning, earlier_neighbours
 from . import policy
 
 _CENTRES_IN_A_LEAF = 6
@@ -67,18 +72,9 @@ class _Scale(NamedTuple):
 def _scale_of(points: Floats, centre_count: int, tolerance: float, threads: int | None) -> _Scale:
     """For points in max-min order, whose first ones are the centres."""
     centres = points[:, :centre_count].copy()
-    tree = run(core.native.Tree(centres, 16))
-
-    def nearest(targets: Floats, most: int) -> Integers:
-        search = core.native.Search(tree, tree.order.astype(float), most, np.inf, 1, tolerance)
-        leaves = run(core.native.Tree(targets, TARGETS_IN_A_LEAF))
-        return tree.order[
-            np.asarray(run(core.native.NeighbourLists(search, leaves, None), threads).lists)
-        ]
-
-    around = nearest(centres, policy.CENTRES_WITHIN_REACH + 1)
+    around = nearest_points(centres, centres, policy.CENTRES_WITHIN_REACH + 1, tolerance, threads)
     radii = np.linalg.norm(centres[:, around] - centres[:, :, None], axis=0).max(axis=1)
-    return _Scale(centres, radii, nearest(points, 1)[:, 0])
+    return _Scale(centres, radii, nearest_points(centres, points, 1, tolerance, threads)[:, 0])
 
 
 def _metric_of(description: Description, domain: Domain) -> Floats:
@@ -113,8 +109,6 @@ class RoughnessSurvey:
         self._order = np.asarray(run(core.native.MaxMinOrder(index.tree, count)).order)
         self._residuals = index.samples.residuals()[0]
         self._points = index.samples.points()
-        jitter = LOCAL_JITTER * prior_variance(description)
-        self._independent = index.samples.independent_variances(description) + jitter
 
         points = self.metric @ index.samples.positions[:, self._order]
         self._scales = [
@@ -142,27 +136,15 @@ class RoughnessSurvey:
         targets = index.tree_of(index.samples.positions[:, subjects], TARGETS_IN_A_LEAF)
         limits = np.full(len(order), float(len(order)))
         job = run(core.native.NeighbourLists(search, targets, limits), self._threads)
-        lists = np.asarray(job.lists)
-        is_itself = lists == subjects[:, None]
-        is_itself[~is_itself.any(axis=1), -1] = True
-        return subjects, lists[~is_itself].reshape(len(subjects), -1)
+        return subjects, without_themselves(np.asarray(job.lists), subjects)
 
     def _error_sizes(self, subjects: Integers, lists: NDArray[np.intc]) -> Floats:
         """The absolute standardised errors in max-min order, and NaN where there is none."""
-        index = self._index
-        job = core.native.Conditionals(
-            core.native.Covariance(self._description, index.samples.domain.rows),
-            self._points,
-            self._independent,
-            lists,
-            subjects,
-            prior_variance(self._description),
-        )
-        weights = np.asarray(run(job, self._threads).weights)
-        around = np.where(lists >= 0, self._residuals[lists], 0)
-        errors = self._residuals[subjects] - np.einsum("ij,ij->i", weights[:, :-1], around)
-        sizes = np.full(len(self._residuals), np.nan)
-        sizes[subjects] = np.abs(errors) / weights[:, -1]
+        samples = self._index.samples
+        rows = np.arange(len(samples))
+        terms = Conditioning(samples, rows, self._points, subjects, lists, self._threads)
+        sizes = np.full(len(samples), np.nan)
+        sizes[subjects] = np.abs(terms.whitener(self._description) @ self._residuals)
         return sizes[self._order]
 
     def fields(self, is_used: Booleans | None = None) -> tuple[RoughnessField, ...]:

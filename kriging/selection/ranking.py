@@ -131,9 +131,7 @@ class Ranking:
         self._entries = [entry for entry in self._entries if entry.candidate is not candidate]
 
     def put_first(self, candidate: Candidate) -> None:
-        """Moves a candidate to the top, unless the samples are few and another predicts better."""
-        if self.informative_count < policy.MIN_SAMPLES_TO_OVERRULE_LOSS:
-            return
+        """Moves a candidate to the top, whatever its loss."""
         self._entries.sort(key=lambda entry: entry.candidate is not candidate)
 
     def put_last(self, candidate: Candidate) -> None:

@@ -96,18 +96,19 @@ def _likelihood_shows_structure(pilot: Candidate, single: Candidate, nugget: Can
 
 
 def _rank_pure_nugget(ranking: Ranking, nugget: Candidate, may_be_chosen: bool) -> bool:
-    """Ranks a nugget alone first or last. Returns whether the held-out blocks show structure.
+    """Ranks a nugget alone. Returns whether the held-out blocks show structure.
 
+    Without any, the nugget goes first or, among few samples, where its loss puts it.
     A trend or a transform may show there what the likelihood of the pilot did not.
     """
     ranking.add(nugget)
     count = ranking.informative_count
     gain = ranking.loss(nugget) - ranking.loss(ranking.best)
     has_structure = gain * count > policy.MIN_HOLDOUT_GAIN
-    if may_be_chosen and not has_structure and count >= policy.MIN_SAMPLES_FOR_ADDITIONS:
-        ranking.put_first(nugget)
-    else:
+    if has_structure or not may_be_chosen or count < policy.MIN_SAMPLES_FOR_ADDITIONS:
         ranking.put_last(nugget)
+    elif count >= policy.MIN_SAMPLES_TO_OVERRULE_LOSS:
+        ranking.put_first(nugget)
     return has_structure
 
 

@@ -1,6 +1,6 @@
 """Which samples are held out to score the candidates: blocks as wide as the map's gaps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ..arrays import Integers
 from ..solvers.index import Index
 from ..solvers.samples import Samples
 from ..statistics import limits
-from ..statistics.folds import blocks, deal_into_folds, number_labels
+from ..statistics.folds import blocks, deal_into_folds, number_labels, on_the_ground
 from . import policy
 
 _SMALLEST_SIDE = 1e-6  # in extents; it keeps the blocks' numbers finite
@@ -24,8 +24,7 @@ _SHARE_SCORED_IN_RUNS = 0.5
 
 def gap_size(samples: Samples, threads: int | None) -> float:
     """The mean distance from places among the samples to the nearest, weighted by that distance."""
-    if samples.domain.mixes_units:
-        samples = replace(samples, positions=samples.domain.ground(samples.positions))
+    samples = on_the_ground(samples)
     rng = np.random.default_rng(0)
     # Each probe lies between two samples, and so within their convex hull.
     ends = samples.positions[:, rng.integers(len(samples), size=(2, policy.GAP_PROBES))]

@@ -1,6 +1,9 @@
 """Samples in a k-d tree, for the solvers that look at neighbours."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import core
 from ..arrays import Floats, Integers
@@ -15,8 +18,11 @@ from ..covariance.description import (
 from .samples import Samples
 
 TARGETS_IN_A_LEAF = 64  # which share one search for their neighbours; a judgement
+_POINTS_IN_A_LEAF = 16
 _UNSEEN_AXIS_WEIGHT = 1e-6  # of the largest weight: an axis that no structure sees hardly counts
 _RIDGE = 1e-12  # keeps the sum of the structures' squared maps positive definite
+
+_Row = TypeVar("_Row", bound=np.integer)
 
 
 def _squared_map(factors: Description, dims: int) -> Floats:
@@ -65,7 +71,9 @@ class Index:
         Distances in the metric that differ by less than this are ties.
     """
 
-    def __init__(self, samples: Samples, metric: Floats | None, leaf_size: int = 16) -> None:
+    def __init__(
+        self, samples: Samples, metric: Floats | None, leaf_size: int = _POINTS_IN_A_LEAF
+    ) -> None:
         self.metric = metric
         stretch = 1 if metric is None else float(np.linalg.norm(metric, 2))
         self.tolerance = samples.domain.tolerance * stretch
@@ -105,3 +113,21 @@ class Index:
         job = core.native.NeighbourLists(search, self.tree_of(positions, TARGETS_IN_A_LEAF), None)
         lists = np.asarray(run(job, threads).lists)
         return np.where(lists < 0, -1, self.ranks[lists])
+
+
+def nearest_points(
+    points: Floats, targets: Floats, most: int, tolerance: float, threads: int | None
+) -> Integers:
+    """As `Index.nearest`, among bare `points` (dims, n), of which there are at least `most`."""
+    tree = run(core.native.Tree(points, _POINTS_IN_A_LEAF))
+    search = core.native.Search(tree, tree.order.astype(float), most, np.inf, 1, tolerance)
+    leaves = run(core.native.Tree(targets, TARGETS_IN_A_LEAF))
+    job = run(core.native.NeighbourLists(search, leaves, None), threads)
+    return tree.order[np.asarray(job.lists)]
+
+
+def without_themselves(lists: NDArray[_Row], subjects: Integers) -> NDArray[_Row]:
+    """Lists of neighbours, each less its own subject. One that lacks it loses its last entry."""
+    is_itself = lists == subjects[:, None]
+    is_itself[~is_itself.any(axis=1), -1] = True
+    return lists[~is_itself].reshape(len(subjects), -1)

@@ -58,12 +58,6 @@ class GapFolds:
     cell_distance: float
 
 
-def _quantiles(values: Floats, weights: Floats, levels: Floats) -> Floats:
-    order = np.argsort(values, kind="stable")
-    totals = np.cumsum(weights[order])
-    return values[order[np.searchsorted(totals, levels * totals[-1])]]
-
-
 class _Sites:
     """The samples' distinct places on the ground, and the cells' distances from them."""
 
@@ -119,7 +113,8 @@ class _Sites:
     def mismatch(self, labels: Integers, weights: Floats) -> float:
         """Wasserstein's distance between the held-out and the cells' logarithmic distances."""
         rows, weights = thinned(weights, _TRIAL_SAMPLES)
-        held_out = _quantiles(self.distances(labels, rows), weights, _LEVELS)
+        distances = self.distances(labels, rows)
+        held_out = np.quantile(distances, _LEVELS, weights=weights, method="inverted_cdf")
         wanted = np.quantile(self.cell_distances, _LEVELS)
         near = _NEAR_SHARE * wanted.mean() + self._index.tolerance
         return float(np.abs(np.log((held_out + near) / (wanted + near))).mean())
@@ -143,7 +138,7 @@ def _matching_factors(distances: Floats, areas: Floats, wanted: Floats, toleranc
     """Factors on the areas that give each class of distance the share that it has in `wanted`."""
     count = int(np.clip(effective_count(areas) / _SAMPLES_PER_CLASS + 1e-6, 1, _MAX_CLASSES))
     levels = _LEVELS[len(_LEVELS) * np.arange(1, count) // count]
-    edges = _quantiles(distances, areas, levels) + tolerance
+    edges = np.quantile(distances, levels, weights=areas, method="inverted_cdf") + tolerance
     edges = edges[edges < distances.max()]
     classes = np.searchsorted(edges, distances)
     wanted_shares = np.bincount(np.searchsorted(edges, wanted), minlength=count) / len(wanted)

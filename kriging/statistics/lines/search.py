@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from ... import core
 from ...arrays import Floats, Integers
-from ...core.threads import run
 from ...duplicates import label_places
-from ...solvers.index import TARGETS_IN_A_LEAF
+from ...solvers.index import nearest_points, without_themselves
 from ..training_data import TrainingData
 from .chains import chains_of, cut_at_turns, with_gaps_joined, with_strays_taken_in
 from .smoothing import on_one_line, smoothed
@@ -25,7 +23,6 @@ _SHARE_ON_LINES_IN_PATCHES = 0.3  # lower, as a patch cuts its lines short
 _MOST_IRREGULARITY_UNSMOOTHED = 1.2
 _LEAST_SHARE_IN_RIBBONS = 0.4
 _ROUNDS_OF_JOINING = 2
-_LEAF_SIZE = 16
 
 
 class _LineSearch:
@@ -36,20 +33,13 @@ class _LineSearch:
         self._threads = threads
 
     def _nearest_to(self, targets: Floats, points: Floats, count: int) -> Integers:
-        tree = run(core.native.Tree(points.T.copy(), _LEAF_SIZE))
-        ranks = tree.order.astype(float)
-        search = core.native.Search(
-            tree, ranks, min(count, len(points)), np.inf, 1, self._tolerance
-        )
-        target_tree = run(core.native.Tree(targets.T.copy(), TARGETS_IN_A_LEAF))
-        job = run(core.native.NeighbourLists(search, target_tree, None), self._threads)
-        return np.sort(tree.order[np.asarray(job.lists)], axis=1)
+        count = min(count, len(points))
+        nearest = nearest_points(points.T, targets.T, count, self._tolerance, self._threads)
+        return np.sort(nearest, axis=1)
 
     def _neighbours(self, points: Floats, count: int) -> Integers:
         lists = self._nearest_to(points, points, count + 1)
-        is_itself = lists == np.arange(len(points))[:, None]
-        is_itself[~is_itself.any(axis=1), -1] = True
-        return lists[~is_itself].reshape(len(points), -1)
+        return without_themselves(lists, np.arange(len(points)))
 
     def lines(self, points: Floats, least_share: float) -> Integers | None:
         """Each point's line or -1. It is None for a grid, or if too few points are on lines."""
