@@ -160,10 +160,17 @@ class Joint:
         return mean, variance
 
     def local_factors(self, variance: Floats) -> Floats:
-        """The model's factors on the sites' standard deviations, given their `variance`."""
+        """The model's factors on the sites' standard deviations, given their exact `variance`.
+
+        The factor was learnt from the solver's variances, and can change steeply with them. So a
+        solver that is not exact reads it at its own variances, as it does for a map.
+        """
         local_variance = self.predictor.local_variance
         if local_variance is None:
             return np.ones(len(variance))
+        if not self.predictor.solver.is_exact:
+            field = self.predictor.field_at(self.sites.coordinates, self.sites.columns, factor=True)
+            return np.sqrt(field[-1])
         return np.sqrt(
             local_variance.at(self._positions(self.sites), variance, self.predictor.threads)
         )

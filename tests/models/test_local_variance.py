@@ -107,6 +107,14 @@ def test_covariances_are_those_of_the_draws(model):
     assert_allclose(drawn / scales, covariance / scales, atol=0.05)
 
 
+def test_covariances_have_the_maps_factor_also_from_a_moving_window():
+    windowed = fit(neighbors=6)
+    plain = fit(neighbors=6, local_variance=False)
+    factors = windowed.predict(TARGETS).variance / plain.predict(TARGETS).variance
+    expected = factors * plain.covariance(TARGETS).diagonal()
+    assert_allclose(windowed.covariance(TARGETS).diagonal(), expected, rtol=1e-6)
+
+
 def test_a_block_is_the_polygon_of_its_size(model):
     blocks = model.predict([[115, 115]], block=30), model.predict([[850, 510]], block=20)
     assert_allclose(pd.concat(blocks), model.predict(BOXES[:2]).iloc[:, :2].astype(float), rtol=0.1)
