@@ -129,6 +129,8 @@ class InputData:
         training = TrainingData.of(
             domain, coordinates, positions, values, noise, columns, space.trend_axes, origins
         )
+        if observed.censoring is not None and observed.censoring.sides.any():
+            training = training.observed_as(sides=observed.censoring.sides)
         input_data = cls(source, layout, observed, secondary, rasters, space, training)
         if observed.groups is None:
             return input_data
@@ -308,6 +310,8 @@ def read_samples(
     distances: Distances,
     secondary: Any = None,
     groups: Any = None,
+    takes_limits: bool = False,
+    sizes: tuple[str, Any] | None = None,
 ) -> InputData:
     """Reads, checks and places the samples that a user gives.
 
@@ -325,6 +329,8 @@ def read_samples(
         How to measure distances in a projected CRS.
     groups
         The labels of the rows' groups: a column's name, or a label for each row.
+    takes_limits, sizes
+        As `observe` takes them.
     """
     table = read_table(data, read_options, value)
     locations = locate(table, layout, crs, "the samples", read_options)
@@ -333,7 +339,7 @@ def read_samples(
         name: _raster_at_samples(name, raster, locations, read_options, threads)
         for name, raster in rasters.items()
     }
-    observed = observe(locations, value, noise, names, sampled, read_options)
+    observed = observe(locations, value, noise, names, sampled, read_options, takes_limits, sizes)
     if groups is not None:
         observed = replace(
             observed, groups=read_groups(locations, groups, observed.kept, read_options)

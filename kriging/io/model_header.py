@@ -66,6 +66,13 @@ class LocalVarianceEntry(Struct):
     levelling_variance: float
 
 
+class ObservationEntry(Struct, omit_defaults=True):
+    """Which arrays say how the values were observed, for a model with pseudo-observations."""
+
+    has_sides: bool = False
+    has_suspects: bool = False
+
+
 class ModelEntry(_SamplesEntry, omit_defaults=True):
     """One fitted model: the `options` of `fit` that give it again, and the `method` it uses."""
 
@@ -73,6 +80,8 @@ class ModelEntry(_SamplesEntry, omit_defaults=True):
     method: str
     groups: list[Name] | None = None  # the labels of the samples' groups
     local_variance: LocalVarianceEntry | None = None
+    has_sizes: bool = False  # the trials or the exposures are among the arrays
+    observation: ObservationEntry | None = None
 
 
 class IndicatorsEntry(Struct):

@@ -103,3 +103,7 @@ TAIL_PENALTY = 1.0  # the log-likelihood that any tails must gain over the norma
 # map's mean, and that of a target far from all samples, by so many of the values' mean deviations.
 MAX_SHIFT_OF_MAP = 0.015
 MAX_FAR_SHIFT = 0.2
+
+# With a larger share of non-detects and samples at a limit, no local variance is learnt. The error
+# at such a sample is not seen, and its pseudo-observation's is too small. A judgement.
+MAX_SHARE_OF_BOUNDS = 0.1

@@ -3,17 +3,17 @@
 import warnings
 from dataclasses import replace
 
-from ..errors import KrigingError, KrigingWarning, listing
+import numpy as np
+
+from ..errors import KrigingWarning
 from ..inputs.samples import InputData
 from ..kernels import Kernel
 from ..selection.far_field import has_several_boreholes, leaves_box_empty, with_long_structure
-from ..selection.outliers import Outliers, find_outliers, widens_intervals, without_explained
-from ..selection.ranking import ScoredCandidate
 from ..selection.search import Choice, choose, choose_jointly
 from ..solvers.neighborhoods import Neighbors
 from ..statistics.estimation import split_off_noise
 from ..statistics.training_data import TrainingData
-from ..statistics.transforms import Identity, TransformSpec
+from ..statistics.transforms import TransformSpec
 from ..statistics.trends import Trend
 from .fitted import Candidate
 
@@ -40,48 +40,17 @@ def _no_structure_note(kernel: Kernel, trend_varies: bool) -> str:
     return f"{finding} The map assumes that nearby places are alike, and its pattern may be chance."
 
 
-def _unexplained_outliers(input_data: InputData, trend: Trend) -> Outliers | None:
-    """The outliers that neither the given trend nor their own noise accounts for, if any."""
-    values = input_data.observed.values
-    training = input_data.training.variable(0)
-    positions = training.positions[:, : len(values)]
-    if (metric := training.raw.domain.even_metric) is not None:
-        positions = metric @ positions
-    outliers = find_outliers(values, positions)
-    if outliers is None:
-        return None
-    return without_explained(outliers, training.prepare(trend, Identity()))
-
-
-def _outlier_finding(input_data: InputData, outliers: Outliers) -> str:
-    observed = input_data.observed
-    values = listing(observed.values[outliers.rows].tolist())
-    labels = listing(input_data.source.kept_labels[outliers.rows].tolist())
-    return (
-        f"{observed.name!r} has outliers: {values} in rows {labels}, beyond the other values by "
-        f"{outliers.gap:,.0f} times their range."
-    )
-
-
-def _outlier_note(input_data: InputData, outliers: Outliers, chosen: ScoredCandidate) -> str:
-    """Names the outliers, and says what they do under the chosen transform."""
-    training = input_data.training.variable(0)
-    samples = training.prepare(replace(chosen.trend, variables=1), chosen.transform)
-    if len(chosen.kernel.terms) == 1:
-        effect = "they may hide the pattern of the other samples"
-    elif widens_intervals(outliers, samples):
-        effect = "they shape the map around them, and widen its intervals elsewhere too"
-    else:
-        effect = "they shape the map around them"
-    return f"{_outlier_finding(input_data, outliers)} Check them, as {effect}."
-
-
 def _with_far_field(choice: Choice, training: TrainingData, threads: int | None) -> Choice:
     """The same choice, with a long structure in the chosen kernel."""
     best, *others = choice.ranking
     samples = training.prepare(best.trend, best.transform)
     samples = replace(samples, group_variances=choice.group_variances)
-    kernel = with_long_structure(best.kernel, samples, threads)
+    variance = float(np.mean(samples.residuals() ** 2))
+    if not training.observation.is_plain:
+        propagation = training.propagation(samples, best.trend, best.transform, threads)
+        samples = propagation.settled(best.kernel.describe(samples.domain))
+        variance = propagation.marginal.variance
+    kernel = with_long_structure(best.kernel, samples, variance, threads)
     return replace(choice, ranking=[replace(best, kernel=kernel), *others])
 
 
@@ -97,17 +66,7 @@ def choose_model(
     threads: int | None,
 ) -> tuple[Choice, list[str]]:
     """The ranked candidates, and the notes on them. Those that cast doubt are warnings too."""
-    has_data_units = trend.has_known_mean or input_data.observed.noise.any()
-    if has_data_units and transform.name == "auto":
-        transform = TransformSpec(None)
     main_trend = replace(trend, variables=1)
-    outliers = _unexplained_outliers(input_data, main_trend)
-    if outliers is not None and outliers.overwhelming and transform.name == "auto":
-        raise KrigingError(
-            f"{_outlier_finding(input_data, outliers)} They would decide the whole map. Correct or "
-            "drop those rows or, if they are real, choose how to treat them: transform='log', "
-            "'normal_score' or None."
-        )
     has_far_field = leaves_box_empty(training.raw, threads)
     if has_far_field and not has_several_boreholes(training.raw):
         # A plane through a track or a few clusters would be sure of slopes that they hardly show.
@@ -124,8 +83,6 @@ def choose_model(
     )
     warned = []
     remarks = []
-    if outliers is not None:
-        warned.append(_outlier_note(input_data, outliers, choice.ranking[0]))
     if input_data.secondary:
         choice = choose_jointly(training, choice, neighbors, threads)
     elif has_far_field:

@@ -25,6 +25,11 @@ def fit(
     transform: str | Sequence[str | None] | None = "auto",
     covariates: Covariates | None = None,
     secondary: SecondaryVariables | None = None,
+    distribution: str = "auto",
+    trials: float | str | ArrayLike | None = None,
+    exposure: float | str | ArrayLike | None = None,
+    limits: Sequence[float | None] | str | None = "auto",
+    period: float | str | None = "auto",
     noise: float | str | ArrayLike | None = 0.0,
     groups: Hashable | ArrayLike = "auto",
     group_variances: float | Mapping[str, float] | str = "fit",
@@ -38,7 +43,7 @@ def fit(
     time: Hashable = None,
     crs: CRSLike | None = None,
     missing: float | str | Sequence[float | str] | None = None,
-    censored: str | None = None,
+    censored: str | None = "model",
     layer: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -74,6 +79,21 @@ def fit(
     secondary : str, dict or list, optional
         For cokriging: the names of further columns, or ``{column: another table or file}``. A row
         may have any of the variables, and lack the others.
+    distribution : {"auto", "normal", "student", "poisson", "binomial"}
+        How the readings scatter about the field. Under "student", some may be bad ones, which the
+        map all but ignores and `Model.outliers` lists. "poisson" and "binomial" are for counts.
+        "auto" follows `trials` or `exposure`. Otherwise it is "normal" once a kernel is given, and
+        without one it is "binomial" for zeros and ones, and "student" where that clearly fits.
+    trials, exposure : float, str or array of shape (n,), optional
+        What each value was counted out of, or the time, area or population that it was counted
+        in. The prediction is then the proportion, or the rate.
+    limits : (low, high), None or "auto"
+        No prediction, quantile or draw passes them, and either may be None. A sample at a limit,
+        such as a dry gauge, says that the field is there or beyond. "auto" finds them from the
+        samples, and is None once a kernel is given.
+    period : float, None or "auto"
+        For directions and phases, the value of one full turn, such as 360. "auto" notices values
+        that meet at 0 and 360, and is None once a kernel is given.
     noise : float, str or array of shape (n,)
         The variance of the measurement error: a number, a column's name, an array, or "fit" to
         estimate it. Unlike a nugget, it is filtered out of the predictions and their variance.
@@ -111,8 +131,9 @@ def fit(
         lengths.
     missing : float, str or list, optional
         Codes for a missing value, such as -9999 or "lost". With ``[]``, no number is a code.
-    censored : {"half", "limit", "zero", "omit"}, optional
-        What stands for an entry such as "<0.05". Without it, such an entry is an error.
+    censored : {"model", "half", "limit", "zero", "omit"}
+        With "model", a value such as "<0.05" is somewhere below that limit, and ">100" somewhere
+        above. The others put a number in its place, or leave its row out.
     layer : str, optional
         The layer or the sheet to read, in a file that has several.
     decimal : {".", ","}, optional

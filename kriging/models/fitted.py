@@ -4,15 +4,24 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 
 from ..arrays import Floats
+from ..core.threads import single_threaded_blas
 from ..inputs.grids import GridPlanner
 from ..inputs.samples import InputData
 from ..inputs.targets import TargetReader
 from ..kernels import Kernel
+from ..notes import collecting_notes
 from ..posterior.predictor import Predictor
+from ..posterior.simulation import ConditionalSimulation
+from ..posterior.sites import Sites
 from ..solvers.factor_cache import FactorCache
+from ..solvers.prior_draws import generator
+from ..statistics.directions import Circle
+from ..statistics.likelihood import log_likelihood
+from ..statistics.observation.propagation import BadReadings
 from ..statistics.trends import TrendArgument
 from ..tables.provenance import Stamp
 from ..tables.source import with_points
@@ -30,6 +39,13 @@ class Candidate(NamedTuple):
     crps: float
     rmse: float
     coverage95: float
+
+
+class Compass(NamedTuple):
+    """What a model of directions has, besides that of their vectors' first component."""
+
+    circle: Circle
+    second: "FittedModel"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +66,10 @@ class FittedModel:
         The automatic model and its runners-up, best first. There are none for a given kernel.
     notes
         What was left out or altered in reading and fitting.
+    bad_readings
+        The outliers, under Student's errors.
+    compass
+        For directions. The predictor and the training data are then those of the first component.
     """
 
     kernel: Kernel
@@ -58,6 +78,14 @@ class FittedModel:
     predictor: Predictor
     candidates: tuple[Candidate, ...]
     notes: tuple[str, ...]
+    bad_readings: BadReadings | None = None
+    compass: Compass | None = None
+
+    @property
+    def components(self) -> "tuple[FittedModel, FittedModel]":
+        """For directions, the model of each component by itself."""
+        assert self.compass is not None
+        return replace(self, compass=None), self.compass.second
 
     @property
     def name(self) -> str:
@@ -106,10 +134,40 @@ class FittedModel:
         table = pd.DataFrame({name: observed.values}, index)
         return with_points(table, observed.coordinates, self.predictor.space.crs)
 
+    def log_likelihood(self) -> float:
+        """That of the transformed values or, for directions, of both components."""
+        if self.compass is not None:
+            return sum(component.log_likelihood() for component in self.components)
+        predictor = self.predictor
+        total = log_likelihood(predictor.solver, self.options.likelihood == "reml")
+        training = self.input_data.training
+        if training.observation.is_plain:
+            return total
+        propagation = training.propagation(
+            predictor.samples, predictor.trend, predictor.transform, predictor.threads
+        )
+        return total + propagation.log_scale(predictor.description, predictor.samples)
+
+    def _imputed_values(self) -> Floats:
+        """One draw of the field at the samples, as a pseudo-observation has a noise of its own."""
+        predictor = self.predictor
+        training = self.input_data.training
+        samples = predictor.samples
+        columns = {name: column[samples.rows] for name, column in training.columns.items()}
+        coordinates = self.sample_coordinates
+        simulation = ConditionalSimulation(predictor, self.kernel, coordinates, 1, generator(0))
+        with collecting_notes(), single_threaded_blas():
+            draw = simulation.field_at(Sites(coordinates, columns))
+        draw -= predictor.trend.known_mean(coordinates)
+        is_exact = (samples.noise == 0) & (not samples.group_variances)
+        return np.where(is_exact, samples.values, draw)
+
     def variogram(self, **bins: Any) -> Variogram:
         """The variogram of the main variable's residuals, transformed and levelled."""
         samples = self.predictor.samples
-        if samples.group_variances:
+        if not self.input_data.training.observation.is_plain:
+            samples = replace(samples, values=self._imputed_values())
+        elif samples.group_variances:
             errors = self.predictor.solver.estimated_group_errors
             samples = replace(samples, values=samples.values - errors)
         is_main = samples.variables == 0
@@ -124,4 +182,8 @@ class FittedModel:
 
     def with_cache(self, cache: FactorCache) -> "FittedModel":
         """The same model, whose factor is kept only until others in the cache need the room."""
-        return replace(self, predictor=replace(self.predictor, cache=(cache, self.kernel)))
+        compass = self.compass
+        if compass is not None:
+            compass = compass._replace(second=compass.second.with_cache(cache))
+        predictor = replace(self.predictor, cache=(cache, self.kernel))
+        return replace(self, predictor=predictor, compass=compass)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..arrays import Floats
 from ..core.threads import single_threaded_blas
-from ..covariance.description import Description
+from ..covariance.description import Description, prior_variance
 from ..errors import ConstantValuesError, KrigingError, counted
 from ..geography.space import Space
 from ..inputs.arguments import Places, Values
@@ -15,21 +16,23 @@ from ..kernels import Kernel, Nugget
 from ..kernels.coregion import coregionalised
 from ..kernels.space_time import with_speeds
 from ..posterior.predictor import Predictor
+from ..selection.limits import with_floor_if_needed
 from ..selection.search import secondary_transform, settle_transform
 from ..solvers.choice import Method, choose_method, require_feasible
 from ..solvers.neighborhoods import Neighborhood, Neighbors
 from ..solvers.samples import Samples
+from ..statistics.directions import Circle
 from ..statistics.estimation import split_off_noise
 from ..statistics.group_estimation import estimate_with_groups
 from ..statistics.group_terms import estimable_kinds
 from ..statistics.limits import estimates_by_vecchia
 from ..statistics.training_data import TrainingData
-from ..statistics.transforms import Identity, Transform, TransformSpec
+from ..statistics.transforms import Bounded, Identity, Limits, Transform, TransformSpec
 from ..statistics.trends import Trend
 from ..tables.locations import Layout
-from ..tables.observations import Observations
 from .automatic import candidates_of, choose_model
-from .fitted import Candidate, FittedModel
+from .directions import circle_of, with_component
+from .fitted import Candidate, Compass, FittedModel
 from .grouping import (
     line_variance_of,
     notes_on_groups,
@@ -38,6 +41,7 @@ from .grouping import (
     word_of,
 )
 from .local_variance import with_wished_local_variance
+from .observing import as_observed, bad_readings, notes_on_outliers
 from .plan import FitPlan, has_sectors, is_word
 from .settled import settled_options
 
@@ -75,9 +79,12 @@ def _check_sectors(neighbors: Neighbors, space: Space) -> None:
         )
 
 
-def _check_transform(transform: TransformSpec, observed: Observations) -> None:
+def _check_transform(transform: TransformSpec, input_data: InputData) -> None:
+    observed = input_data.observed
+    if input_data.training.observation.is_of_counts:
+        return
     try:
-        transform.require_fit_for(observed.values, observed.name)
+        transform.require_fit_for(input_data.training.main_values, observed.name)
     except KrigingError as error:
         if np.ptp(observed.values) == 0:
             raise ConstantValuesError(str(error)) from None
@@ -137,6 +144,15 @@ def _secondary_transforms(input_data: InputData, plan: FitPlan) -> list[Transfor
     return transforms
 
 
+def _main_transform(input_data: InputData, trend: Trend, plan: FitPlan) -> TransformSpec:
+    """A known mean or a noise is in the data's units, unless a transform is named."""
+    has_data_units = trend.has_known_mean or input_data.observed.noise.any()
+    has_one_link = input_data.training.observation.distribution == "binomial"
+    if plan.transforms[0].name == "auto" and (has_data_units or has_one_link):
+        return TransformSpec(None)
+    return plan.transforms[0]
+
+
 def _estimate_automatically(
     input_data: InputData, training: TrainingData, trend: Trend, plan: FitPlan
 ) -> _Estimate:
@@ -146,7 +162,7 @@ def _estimate_automatically(
         input_data,
         training,
         trend,
-        plan.transforms[0],
+        _main_transform(input_data, trend, plan),
         free_trend=is_word(plan.options.trend, "auto"),
         fit_noise=plan.fits_noise,
         neighbors=plan.neighbors,
@@ -170,6 +186,9 @@ def _estimate_given_kernel(
         training.variable(0), replace(trend, variables=1), plan.transforms[0], threads
     )
     prepared = training.featured(kernel).prepare(trend, transform)
+    is_plain = training.observation.is_plain
+    if not is_plain:
+        prepared = training.propagation(prepared, trend, transform, threads).start()
     variances = plan.group_variances
     if variances is None and not estimable_kinds(prepared):
         variances = {}
@@ -184,8 +203,11 @@ def _estimate_given_kernel(
         notes += _estimation_notes(samples, training, automatic=False)
         distinct = _without_copies(samples, training)
         restricted = plan.likelihood == "reml"
+        propagation = None
+        if not is_plain:
+            propagation = training.propagation(distinct, trend, transform, threads)
         kernel, variances = estimate_with_groups(
-            kernel, variances, distinct, plan.fits_noise, restricted, threads
+            kernel, variances, distinct, plan.fits_noise, restricted, threads, propagation
         )
     if samples.groups is not None:
         if not (variances or plan.fits_noise):
@@ -194,18 +216,52 @@ def _estimate_given_kernel(
     return _Estimate(kernel, trend, transform, samples, [*averaging_notes, *notes])
 
 
-def fit_input_data(
-    input_data: InputData, plan: FitPlan, method_rule: MethodRule = choose_method
+def _with_floor_if_needed(input_data: InputData, model: _Estimate) -> tuple[InputData, _Estimate]:
+    training = input_data.training
+    if training.observation.is_of_counts or model.transform.limits[0] >= 0:
+        return input_data, model
+    variance = prior_variance(model.kernel.describe(model.samples.domain))
+    limits = with_floor_if_needed(
+        training.observation.limits,
+        training.main_values,
+        model.trend,
+        variance if model.transform.is_linear else 0.0,
+    )
+    input_data = replace(input_data, training=training.observed_as(limits=limits))
+    return input_data, replace(model, transform=Bounded.around(model.transform, limits))
+
+
+def _with_pseudo_observations(
+    training: TrainingData,
+    model: _Estimate,
+    description: Description,
+    stored: Floats | None,
+    threads: int | None,
+) -> Samples:
+    samples = model.samples
+    if training.observation.is_plain:
+        return samples
+    if stored is not None:
+        values, noise = stored[:, samples.rows]
+        return replace(samples, values=values[None], noise=noise)
+    return training.propagation(samples, model.trend, model.transform, threads).settled(description)
+
+
+def _fit_field(
+    input_data: InputData, plan: FitPlan, method_rule: MethodRule, stored: Floats | None = None
 ) -> FittedModel:
-    """Fits a model to samples that have been read. `method_rule` says how it is to predict."""
+    """As `fit_input_data`, for values that are no directions."""
+    threads = plan.options.threads
     secondary_transforms = _secondary_transforms(input_data, plan)
+    given_trend = plan.options.trend
+    trend = input_data.training.trend("constant" if is_word(given_trend, "auto") else given_trend)
+    _check_sectors(plan.neighbors, input_data.space)
+    spec = _main_transform(input_data, trend, plan)
+    input_data = as_observed(input_data, trend, spec, plan.distribution, plan.limits, threads)
+    _check_transform(plan.transforms[0], input_data)
     training = input_data.training
     if secondary_transforms:
         training = training.with_secondary(secondary_transforms)
-    given_trend = plan.options.trend
-    trend = training.trend("constant" if is_word(given_trend, "auto") else given_trend)
-    _check_transform(plan.transforms[0], input_data.observed)
-    _check_sectors(plan.neighbors, input_data.space)
 
     if plan.kernel is None:
         model = _estimate_automatically(input_data, training, trend, plan)
@@ -213,15 +269,24 @@ def fit_input_data(
         kernel = coregionalised(plan.kernel, len(secondary_transforms) + 1)
         model = _estimate_given_kernel(kernel, training, trend, plan)
 
+    if plan.limits is None:
+        input_data, model = _with_floor_if_needed(input_data, model)
     kernel = model.kernel
     samples = model.samples
     noise = plan.options.noise
     if plan.fits_noise:
         kernel, noise = split_off_noise(kernel)
         samples = replace(samples, noise=np.full(len(samples), noise))
+        noise_of_rows = np.full(len(input_data.observed.values), noise)
+        input_data = replace(
+            input_data, training=input_data.training.observed_as(noise=noise_of_rows)
+        )
     samples = with_strays_as_one_line(samples, input_data)
 
     description = kernel.describe(samples.domain)
+    samples = _with_pseudo_observations(
+        input_data.training, replace(model, samples=samples), description, stored, threads
+    )
     predictor = Predictor(
         description=description,
         samples=samples,
@@ -234,13 +299,59 @@ def fit_input_data(
         method=method_rule(description, samples, plan.neighbors),
         line_variance=line_variance_of(plan.options.groups, samples),
     )
-    predictor, on_variance = with_wished_local_variance(predictor, plan.local_variance)
+    observation = input_data.training.observation
+    predictor, on_variance = with_wished_local_variance(predictor, plan.local_variance, observation)
+    if plan.limits is None:
+        predictor = predictor.with_usual_range(observation.credible_values)
+    bad = bad_readings(input_data, predictor)
     options = settled_options(plan, input_data, predictor, kernel, noise, secondary_transforms)
     on_groups = notes_on_groups(plan.options.groups, input_data, samples, plan.kernel is None)
-    notes = tuple(
-        dict.fromkeys([*input_data.observed.notes, *model.notes, *on_groups, *on_variance])
+    fitted = FittedModel(kernel, options, input_data, predictor, model.candidates, (), bad)
+    on_outliers = notes_on_outliers(input_data, bad)
+    return fitted.with_notes(
+        *input_data.observed.notes, *on_outliers, *model.notes, *on_groups, *on_variance
     )
-    return FittedModel(kernel, options, input_data, predictor, model.candidates, notes)
+
+
+def _fit_directions(
+    input_data: InputData, circle: Circle, plan: FitPlan, method_rule: MethodRule
+) -> FittedModel:
+    """The component that varies more settles the model, and the other takes it over."""
+    first, second = circle.components(input_data.observed.values)
+    plan = replace(
+        plan,
+        transforms=(TransformSpec(None),),
+        local_variance=False,
+        distribution="normal",
+        limits=Limits(),
+    )
+    fitted = _fit_field(with_component(input_data, first), plan, method_rule)
+    second_data = with_component(fitted.input_data, second)
+    noise = fitted.input_data.training.observation.noise
+    raw = second_data.training.raw
+    training = replace(second_data.training, raw=replace(raw, noise=noise[raw.rows]))
+    second_plan = FitPlan.of(replace(fitted.options, noise=0.0, covariates=None))
+    other = _fit_field(replace(second_data, training=training), second_plan, method_rule)
+    options = replace(fitted.options, period=circle.period)
+    return replace(fitted, options=options, compass=Compass(circle, other))
+
+
+def fit_input_data(
+    input_data: InputData,
+    plan: FitPlan,
+    method_rule: MethodRule = choose_method,
+    pseudo_observations: Floats | None = None,
+) -> FittedModel:
+    """Fits a model to samples that have been read.
+
+    `method_rule` says how it is to predict. A saved model has its `pseudo_observations`: their
+    values and their noise, in two rows and in the input's order.
+    """
+    circle, notes = circle_of(input_data, plan.options, plan.kernel is None)
+    if circle is None:
+        return _fit_field(input_data, plan, method_rule, pseudo_observations)
+    fitted = _fit_directions(input_data, circle, plan, method_rule)
+    return fitted.with_notes(*fitted.notes, *notes)
 
 
 def fit_samples(data: Places, value: Values, plan: FitPlan) -> FittedModel:
@@ -256,6 +367,8 @@ def fit_samples(data: Places, value: Values, plan: FitPlan) -> FittedModel:
             covariates=options.covariates,
             secondary=options.secondary,
             groups=options.groups if word_of(options.groups) is None else None,
+            takes_limits=True,
+            sizes=plan.sizes,
             distances=plan.distances,
             read_options=plan.read_options,
             threads=options.threads,

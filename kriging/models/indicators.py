@@ -12,17 +12,17 @@ import pandas as pd
 import xarray as xr
 
 from ..arrays import Floats, finite_numbers
-from ..errors import KrigingError
+from ..errors import KrigingError, counted
 from ..geography.dataset import to_dataset
 from ..inputs.arguments import Numbers, Table
 from ..io.inputs import with_inputs
 from ..io.model_header import IndicatorsEntry
 from ..io.reading import read_table
-from ..posterior.indicators import IndicatorSet, as_probabilities
+from ..posterior.indicators import IndicatorSet, as_probabilities, kriged_indicator
 from ..posterior.outputs import Outputs, exceedance_name
 from ..posterior.sites import Sites
 from ..solvers.factor_cache import FactorCache
-from ..tables.columns import labels_in, measurements
+from ..tables.columns import labels_in, measurements_or_limits
 from ..tables.read_options import ReadOptions
 from ..tables.source import table_on
 from .fitted import FittedModel
@@ -31,7 +31,7 @@ from .interpolator import Interpolator
 from .local_variance import wish_of
 from .model import Model
 from .options import FitOptions
-from .plan import FitPlan
+from .plan import FitPlan, is_word
 from .results import GridRequest, TableRequest, arrays_of, build_table
 from .summary import arguments_of, as_call
 from .validation import FoldOptions, validate
@@ -142,7 +142,7 @@ class Indicators(Interpolator[IndicatorValidation]):
     def _at_sites(self, sites: Sites) -> Floats:
         kriged = []
         for fitted in self._members.values():
-            kriged.append(fitted.predictor.field_at(sites.coordinates, sites.columns, False)[0])
+            kriged.append(kriged_indicator(fitted.predictor, sites))
             fitted.predictor.report_conditioning()
         return as_probabilities(np.stack(kriged), bool(self.classes))
 
@@ -235,18 +235,23 @@ def _threshold_indicators(
     table: pd.DataFrame, value: Hashable, thresholds: Numbers, read_options: ReadOptions
 ) -> tuple[dict[str, Floats], list[str]]:
     """Each threshold's zeros and ones, with NaN where a row has no value; and the notes."""
-    values, notes = measurements(table, value, "value", read_options)
+    values, sides, notes = measurements_or_limits(table, value, "value", read_options)
     limits = sorted(set(finite_numbers("thresholds", thresholds)))
     if not 0 < len(limits) <= MAX_INDICATORS:
         raise KrigingError(f"Give 1 to {MAX_INDICATORS} thresholds, not {len(limits):,}.")
-    is_missing = np.isnan(values)
+    is_undecided = ((sides < 0) & (values > limits[0])) | ((sides > 0) & (values < limits[-1]))
+    if is_undecided.any():
+        rows = counted(int(is_undecided.sum()), "row")
+        notes.append(f"Left out {rows} whose limit does not tell its side of every threshold.")
+    is_missing = np.isnan(values) | is_undecided
     indicators = {}
     for limit in limits:
-        if not 0 < np.count_nonzero(values > limit) < np.count_nonzero(~is_missing):
+        is_above = (values > limit) | (sides > 0)
+        if not 0 < np.count_nonzero(is_above[~is_missing]) < np.count_nonzero(~is_missing):
             raise KrigingError(
                 f"The samples of {value!r} are all on one side of {limit:g}. Leave it out."
             )
-        indicators[exceedance_name(limit)] = np.where(is_missing, np.nan, values > limit)
+        indicators[exceedance_name(limit)] = np.where(is_missing, np.nan, is_above)
     return indicators, notes
 
 
@@ -256,7 +261,9 @@ def fit_indicators(
     """Fits a model to the indicator of each class in a column, or of exceeding each threshold.
 
     An indicator is 1 where a sample is in the class or above the threshold, and 0 elsewhere.
-    Kriging it gives a probability, without any assumption about the values' distribution.
+    Kriging it gives a probability, without any assumption about the values' distribution. The
+    automatic model takes it for a binomial trial, so that no probability is 0 or 1. With a given
+    kernel it is kriged as it stands, unless ``distribution="binomial"``.
 
     Parameters
     ----------
@@ -267,7 +274,7 @@ def fit_indicators(
     thresholds : float or list of float, optional
         The limits whose probability of being exceeded is wanted.
     **options
-        Those of `fit`, but for `transform`.
+        Those of `fit`, but for `transform`, `trials`, `exposure`, `limits` and `period`.
 
     Returns
     -------
@@ -291,6 +298,11 @@ def fit_indicators(
         raise KrigingError("An indicator takes no transform. Leave it out.")
     if wish_of(given.local_variance, has_kernel=True):
         raise KrigingError("Indicators have no variance. Leave local_variance= out.")
+    if str(given.distribution).lower() not in ("auto", "normal", "binomial"):
+        raise KrigingError("An indicator is 'binomial' or 'normal'. Leave distribution= out.")
+    for name in "trials", "exposure", "limits", "period":
+        if options.get(name) is not None and not is_word(options[name], "auto"):
+            raise KrigingError(f"An indicator is 0 or 1 at each sample. Leave {name}= out.")
     read_options = ReadOptions.among(options)
     table = read_table(data, read_options, value)
     if not isinstance(table, pd.DataFrame):
@@ -302,7 +314,7 @@ def fit_indicators(
     else:
         indicators, notes = _threshold_indicators(table, value, thresholds, read_options)
 
-    given = replace(given, transform=None, local_variance=False)
+    given = replace(given, transform=None, local_variance=False, limits=None, period=None)
     if {0, 1} & set(read_options.codes):  # those are no codes in an indicator
         others: list[float | str] = [*read_options.words, *set(read_options.codes) - {0, 1}]
         given = replace(given, missing=others or None)

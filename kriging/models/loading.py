@@ -31,6 +31,7 @@ from ..io.model_header import (
     ModelEntry,
     Name,
     NewerFileError,
+    ObservationEntry,
     RasterEntry,
     SeriesEntry,
 )
@@ -130,10 +131,20 @@ class _Unpacker:
                 groups.numbers
             ]
             plan = replace(plan, options=replace(plan.options, groups=labels))
+        if entry.has_sizes and plan.sizes is None:  # they were given as an array
+            name = "exposure" if plan.distribution == "poisson" else "trials"
+            sizes: dict[str, Any] = {name: np.full(len(input_data.observed.kept), np.nan)}
+            sizes[name][input_data.observed.kept] = input_data.observed.sizes
+            plan = replace(plan, options=replace(plan.options, **sizes))
         # The noise is among the samples already, even if it came from a column called "fit".
         without_noise = replace(plan, options=replace(plan.options, noise=0.0))
-        fitted = fit_input_data(input_data, without_noise, _method_rule(entry, plan))
+        pseudo = None
+        if entry.observation is not None:
+            input_data, pseudo = self._observation(entry.observation, input_data, key)
+        fitted = fit_input_data(input_data, without_noise, _method_rule(entry, plan), pseudo)
         predictor = fitted.predictor
+        if entry.candidates and fitted.compass is None:
+            predictor = predictor.with_usual_range(input_data.training.observation.credible_values)
         if entry.local_variance is not None:
             dims = predictor.samples.domain.dims
             local_variance = restored(entry.local_variance, self._file, f"{key}.local", dims)
@@ -146,6 +157,26 @@ class _Unpacker:
             candidates=tuple(map(_candidate, entry.candidates)),
             notes=input_data.observed.notes,
         )
+
+    def _observation(
+        self, entry: ObservationEntry, input_data: InputData, key: str
+    ) -> tuple[InputData, Floats]:
+        """The samples with their bounds and their suspects, and their pseudo-observations."""
+        training = input_data.training
+        shape = input_data.observed.values.shape
+        if entry.has_sides:
+            sides = self._file.array(f"{key}.sides", np.intp, shape)
+            training = training.observed_as(sides=np.sign(sides).astype(np.int8))
+        if entry.has_suspects:
+            training = training.observed_as(
+                distribution="student",
+                suspects=self._file.array(f"{key}.suspects", bool, shape),
+                supported=self._file.array(f"{key}.supported", bool, shape),
+            )
+        pseudo = self._file.numbers(f"{key}.pseudo", (2, len(training.raw)))
+        if pseudo[1].min() < 0:
+            raise ValueError("its pseudo-observations have a negative noise")
+        return replace(input_data, training=training), pseudo
 
     def _input_data(self, entry: ModelEntry, plan: FitPlan, key: str) -> InputData:
         file = self._file
@@ -185,6 +216,10 @@ class _Unpacker:
         observed = Observations(
             entry.value, coordinates, values, noise, columns, plan.read_options, tuple(notes), kept
         )
+        if entry.has_sizes:
+            observed = replace(observed, sizes=file.numbers(f"{key}.sizes", (count,)))
+            if np.any(observed.sizes <= 0):  # type: ignore[operator]
+                raise ValueError("its counts have no size")
         if entry.groups is not None:
             observed = replace(observed, groups=self._groups(entry.groups, key, count))
         secondary = tuple(

@@ -8,6 +8,7 @@ from ..io.model_file import ModelFile
 from ..io.model_header import LocalVarianceEntry
 from ..local_variance import LocalVariance, RoughnessField, learn_local_variance, policy
 from ..posterior.predictor import Predictor
+from ..statistics.observation.model import ObservationModel
 from ..statistics.transforms.heavy_tailed import WIDE_SHARE
 
 _WORDS = {
@@ -33,11 +34,17 @@ def wish_of(given: object, has_kernel: bool) -> bool | None:
 
 
 def with_wished_local_variance(
-    predictor: Predictor, wish: bool | None
+    predictor: Predictor, wish: bool | None, observation: ObservationModel
 ) -> tuple[Predictor, list[str]]:
     """The predictor with the local variance that it is to have, and a note if it cannot have it."""
     if wish is False:
         return predictor, []
+    if observation.is_of_counts or observation.is_censored.mean() > policy.MAX_SHARE_OF_BOUNDS:
+        note = (
+            "The variance is the kernel's own. A local variance is learnt from the errors at exact "
+            "readings, and too many of these are counts or bounds."
+        )
+        return predictor, [note] if wish else []
     learnt = learn_local_variance(
         predictor.description,
         predictor.samples,

@@ -34,11 +34,11 @@ from ..posterior.predictor import Predictor
 from ..posterior.sampling_design import Goal
 from ..solvers.neighborhoods import Neighbors
 from ..solvers.prior_draws import generator
-from ..statistics.likelihood import log_likelihood
 from ..statistics.trends import TrendArgument
 from .fitted import Candidate, FittedModel
 from .grouping import table_of_groups
 from .interpolator import Interpolator
+from .observing import table_of_outliers
 from .results import GridRequest, TableRequest, arrays_of, rasters_of, table_of
 from .sampling import draw_at_targets, draw_on_grid, suggested_sites
 from .summary import arguments_of, as_call, details_of, model_arguments_of, title_of
@@ -149,6 +149,37 @@ class Model(Interpolator[Validation]):
         return with_inputs(table, self._input_files)
 
     @property
+    def distribution(self) -> str:
+        """How the readings scatter: "normal", "student", "poisson" or "binomial"."""
+        return self.fitted.options.distribution
+
+    @property
+    def limits(self) -> tuple[float | None, float | None] | None:
+        """The low and the high limit, as `fit` takes them."""
+        return self.fitted.input_data.training.observation.limits.argument
+
+    @property
+    def period(self) -> float | None:
+        """The value of one full turn, if the values are directions."""
+        compass = self.fitted.compass
+        return None if compass is None else compass.circle.period
+
+    @property
+    def outliers(self) -> pd.DataFrame:
+        """The readings that the map all but ignores, under ``distribution="student"``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each, worst first, on the samples' index. `observed` is the reading, and
+            `expected` is the median that the other samples give it. `z` is their difference in
+            standard deviations of the transformed field, and `probability` is the chance that the
+            reading is a bad one. The table is empty under any other distribution.
+        """
+        table = table_of_outliers(self.fitted.input_data, self.fitted.bad_readings)
+        return with_inputs(table, self._input_files)
+
+    @property
     def covariates(self) -> tuple[Hashable, ...]:
         """The names of the covariates."""
         return tuple(self.fitted.input_data.observed.columns)
@@ -193,10 +224,11 @@ class Model(Interpolator[Validation]):
         """The log-likelihood of the transformed values.
 
         It is restricted (REML) where a trend is estimated, unless the fit had ``likelihood="ml"``.
-        For more than 3,000 samples that are kriged locally, it is Vecchia's approximation.
+        For more than 3,000 samples that are kriged locally, it is Vecchia's approximation. With
+        counts, bounds or Student's errors, it is that of expectation propagation.
         """
         with single_threaded_blas():
-            return log_likelihood(self._predictor.solver, self.fitted.options.likelihood == "reml")
+            return self.fitted.log_likelihood()
 
     def __repr__(self) -> str:
         fitted = self.fitted
@@ -276,6 +308,8 @@ class Model(Interpolator[Validation]):
         ndarray of shape (m, m)
             The covariances, in the data's units.
         """
+        if self.period is not None:
+            raise KrigingError("Directions have no covariance. Use simulate for joint errors.")
         with collecting_notes() as notes, single_threaded_blas():
             columns = TargetColumns(x, y, crs)
             points = self.fitted.target_reader.points(self._predictor, targets, columns)
@@ -392,6 +426,8 @@ class Model(Interpolator[Validation]):
             The sites in order, with their `rank`, `prediction`, `variance` and `score`.
         """
         aim = Goal.of(goal, rule, deviations)
+        if self.period is not None and goal != "variance":
+            raise KrigingError("Directions have no maximum or minimum. Use goal='variance'.")
         count = positive_integer("n", n)
         with collecting_notes() as notes:
             table = suggested_sites(self.fitted, candidates, area, count, aim)

@@ -114,6 +114,42 @@ class FitOptions:
         nargs="+",
         metavar="COLUMN",
     )
+    distribution: str = _option(
+        "auto",
+        "model",
+        "normal; student, for outliers; poisson or binomial, for counts",
+        implied=("normal",),
+    )
+    trials: float | str | ArrayLike | None = _option(
+        None,
+        "model",
+        "for binomial counts: the number of trials, or its column",
+        type=number_or_text,
+        metavar="COLUMN",
+    )
+    exposure: float | str | ArrayLike | None = _option(
+        None,
+        "model",
+        "for Poisson counts: the time, area or population, or its column",
+        type=number_or_text,
+        metavar="COLUMN",
+    )
+    limits: Sequence[float | None] | str | None = _option(
+        "auto",
+        "model",
+        "the least and the largest possible value, such as 0 100 or 0 none; or none at all",
+        implied=(None,),
+        type=number_or_text,
+        nargs="+",
+        metavar="LIMIT",
+    )
+    period: float | str | None = _option(
+        "auto",
+        "model",
+        "for directions: the value of a full turn, such as 360; or none",
+        implied=(None,),
+        type=number_or_text,
+    )
     noise: float | str | ArrayLike | None = _option(
         0.0,
         "model",
@@ -188,7 +224,11 @@ class FitOptions:
         metavar="CODE",
     )
     censored: str | None = _option(
-        None, "samples", "what stands for <0.05: half, limit, zero or omit", for_variogram=True
+        "model",
+        "samples",
+        "what stands for <0.05: half, limit, zero or omit; by default, any value below it",
+        for_variogram=True,
+        implied=(None,),
     )
     layer: str | None = _option(
         None, "samples", "the layer or sheet, where there are several", for_variogram=True

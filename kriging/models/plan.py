@@ -10,13 +10,16 @@ from ..geography.space import Distances, distances_of
 from ..io.rasters import with_rasters_frozen
 from ..kernels import Kernel, kernel_of
 from ..solvers.neighborhoods import Neighborhood, Neighbors, neighbors_of
-from ..statistics.transforms import TransformSpec, transform_spec_of
+from ..statistics.observation.model import Distribution
+from ..statistics.transforms import Limits, TransformSpec, transform_spec_of
 from ..tables.read_options import ReadOptions
+from .directions import check_period
 from .grouping import (
     group_variances_of,
     word_of,
 )
 from .local_variance import wish_of
+from .observing import distribution_of, limits_of
 from .options import FitOptions
 
 
@@ -37,7 +40,10 @@ class FitPlan:
     distances: Distances
     read_options: ReadOptions
     group_variances: GroupVariances | None  # None to estimate them
-    local_variance: bool | None  # None to let the samples decide
+    # For each of these, None lets the samples decide.
+    local_variance: bool | None
+    distribution: Distribution | None
+    limits: Limits | None
 
     @classmethod
     def of(cls, options: FitOptions) -> "FitPlan":
@@ -59,6 +65,12 @@ class FitPlan:
         options = replace(options, covariates=with_rasters_frozen(options.covariates))
         variances = _checked_group_variances(options, kernel)
         local_variance = wish_of(options.local_variance, has_kernel=kernel is not None)
+        check_period(options)
+        distribution = distribution_of(options)
+        limits = limits_of(options.limits)
+        if kernel is not None:
+            distribution = distribution or "normal"
+            limits = limits or Limits()
         return cls(
             options,
             kernel,
@@ -69,7 +81,18 @@ class FitPlan:
             read_options,
             variances,
             local_variance,
+            distribution,
+            limits,
         )
+
+    @property
+    def sizes(self) -> tuple[str, Any] | None:
+        """For counts: "trials" or "exposure", and that argument."""
+        if self.options.trials is not None:
+            return "trials", self.options.trials
+        if self.options.exposure is not None:
+            return "exposure", self.options.exposure
+        return None
 
     @property
     def fits_noise(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import length_hint
 from typing import Any
 
@@ -27,6 +27,7 @@ from ..posterior.grids import Mapper
 from ..posterior.indicators import IndicatorSet
 from ..posterior.outputs import Outputs
 from ..tables.source import table_on
+from .directions import check_outputs, layers_of
 from .fitted import FittedModel
 from .grouping import reading_variances
 
@@ -129,6 +130,13 @@ def build_table(
 def table_of(fitted: FittedModel, request: TableRequest) -> pd.DataFrame:
     """One model's outputs at the targets."""
     outputs = request.outputs
+    if fitted.compass is not None:
+        check_outputs(outputs)
+        plain = replace(request, outputs=Outputs())
+        first, second = (table_of(component, plain) for component in fitted.components)
+        vectors = np.stack([first["prediction"], second["prediction"], first["variance"]])
+        layers = layers_of(fitted.compass.circle, vectors, outputs)
+        return table_on(first, dict(zip(outputs.names, layers, strict=True)))
 
     def at_points(targets: PointTargets) -> Floats:
         sites = targets.sites
@@ -146,6 +154,12 @@ def arrays_of(
     fitted: FittedModel, request: GridRequest, indicators: IndicatorSet | None = None
 ) -> list[Any]:
     """An array for each of one model's outputs on the grid, or for each indicator's shares."""
+    if fitted.compass is not None:
+        check_outputs(request.outputs)
+        plain = replace(request, outputs=Outputs())
+        first, second = (arrays_of(component, plain) for component in fitted.components)
+        vectors = np.stack([first[0], second[0], first[1]])
+        return list(layers_of(fitted.compass.circle, vectors, request.outputs))
     mapper = Mapper(
         fitted.predictor.with_rasters(request.rasters),
         fitted.grid_planner.cover(request.grid, request.extent),

@@ -28,6 +28,9 @@ def draw_at_targets(
     fitted: FittedModel, targets: Places, count: int, rng: np.random.Generator
 ) -> Floats:
     """Draws of shape (count, targets) at points, or of the means over polygons."""
+    if fitted.compass is not None:
+        first, second = (draw_at_targets(part, targets, count, rng) for part in fitted.components)
+        return fitted.compass.circle.direction(first, second)
     predictor = fitted.predictor
     simulation = ConditionalSimulation(
         predictor, fitted.kernel, fitted.sample_coordinates, count, rng
@@ -51,6 +54,11 @@ def draw_on_grid(
     rng: np.random.Generator,
 ) -> tuple[Grid, Layers, Floats]:
     """A grid, its layers, and draws of shape (count, *layers, rows, columns)."""
+    if fitted.compass is not None:
+        first, second = (
+            draw_on_grid(part, extent, rasters, count, rng) for part in fitted.components
+        )
+        return first[0], first[1], fitted.compass.circle.direction(first[2], second[2])
     grid, layers = fitted.grid_planner.cells(extent)
     cover = fitted.grid_planner.cover(grid, extent)
     predictor = fitted.predictor.with_rasters(rasters)
@@ -82,6 +90,10 @@ def suggested_sites(
 
     picked = sites[picks]
     mean, variance = predictor.at_points(picked.coordinates, picked.columns, Outputs())
+    if fitted.compass is not None:
+        other = fitted.compass.second.predictor
+        second = other.at_points(picked.coordinates, picked.columns, Outputs())[0]
+        mean, variance = fitted.compass.circle.summary(mean, second, variance, ())
     predictor.report_conditioning()
     picked_rows = None if rows is None else rows.iloc[picks]
     table = sites_table(picked_rows, picks, picked.coordinates, predictor.space.crs)

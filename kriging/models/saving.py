@@ -29,6 +29,7 @@ from ..io.model_header import (
     MemberEntry,
     ModelEntry,
     Name,
+    ObservationEntry,
     RasterEntry,
     SeriesEntry,
 )
@@ -44,6 +45,15 @@ from .local_variance import stored
 
 # A model may have any suffix but those of data, which it is more likely to destroy than to mean.
 _DATA_SUFFIXES = {*GRID_SUFFIXES, *TABLE_SUFFIXES, *WORKBOOKS, ".shp", ".html"}
+# Options that are left out where they have these values, which a given kernel implies.
+_UNUSED_UNLESS = {
+    "distribution": "normal",
+    "trials": None,
+    "exposure": None,
+    "limits": None,
+    "period": None,
+    "censored": "model",
+}
 
 
 def suffixes_for(path: FilePath) -> tuple[str, ...]:
@@ -73,6 +83,11 @@ def _saved_options(fitted: FittedModel) -> dict[str, Any]:
     del options["covariates"], options["local_variance"]  # they have entries of their own
     if options["groups"] is None:  # earlier releases can then read the file
         del options["groups"], options["group_variances"]
+    for name, unused in _UNUSED_UNLESS.items():
+        if isinstance(options[name], str | None) and options[name] == unused:
+            del options[name]
+    if fitted.input_data.observed.sizes is not None:
+        options["distribution"] = fitted.options.distribution
     for name, value in options.items():
         if isinstance(value, Kernel | Neighborhood):
             options[name] = repr(value)
@@ -125,7 +140,29 @@ class _Packer:
             candidates=[_saved_candidate(candidate) for candidate in fitted.candidates],
             groups=self._groups(input_data.observed.groups, key),
             local_variance=self._local_variance(fitted.predictor.local_variance, key),
+            has_sizes=input_data.observed.sizes is not None,
+            observation=self._observation(fitted, key),
         )
+
+    def _observation(self, fitted: FittedModel, key: str) -> ObservationEntry | None:
+        """Stores the pseudo-observations, as a later release might find slightly other ones."""
+        training = fitted.input_data.training
+        observation = training.observation
+        if observation.is_plain:
+            return None
+        samples = fitted.predictor.samples
+        pseudo = np.zeros((2, len(training.raw)))
+        pseudo[:, samples.rows] = samples.values[0], samples.noise
+        arrays = {
+            "pseudo": pseudo,
+            "sides": None if observation.sides is None else observation.sides.astype(np.intp),
+            "suspects": observation.suspects,
+            "supported": observation.supported,
+        }
+        for name, array in arrays.items():
+            if array is not None:
+                self.arrays[f"{key}.{name}"] = array
+        return ObservationEntry(observation.sides is not None, observation.suspects is not None)
 
     def _local_variance(
         self, local_variance: LocalVariance | None, key: str
@@ -158,6 +195,8 @@ class _Packer:
             "kept": observed.kept,
             "rows": rows if rows.dtype.kind == "i" else np.arange(len(rows)),
         }
+        if observed.sizes is not None:
+            arrays["sizes"] = observed.sizes
         for number, variable in enumerate(fitted.input_data.secondary):
             arrays[f"secondary{number}.coordinates"] = variable.coordinates
             arrays[f"secondary{number}.values"] = variable.values

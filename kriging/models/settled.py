@@ -19,13 +19,13 @@ from .options import FitOptions
 from .plan import FitPlan
 
 
-def _settled_noise(noise: Any) -> Any:
-    """A column's name, a number, or an array that its owner can no longer change."""
-    if isinstance(noise, str):
-        return noise
-    if np.ndim(noise) == 0:
-        return float(noise or 0)
-    array = np.array(noise)
+def _settled_numbers(given: Any) -> Any:
+    """None, a column's name, a number, or an array that its owner can no longer change."""
+    if isinstance(given, str | None):
+        return given
+    if np.ndim(given) == 0:
+        return float(given)
+    array = np.array(given)
     array.flags.writeable = False
     return array
 
@@ -82,7 +82,12 @@ def settled_options(
         "transform": transform,
         "covariates": covariates or None,
         "secondary": _settled_secondary(plan.options.secondary),
-        "noise": _settled_noise(noise),
+        "distribution": input_data.training.observation.distribution,
+        "trials": _settled_numbers(plan.options.trials),
+        "exposure": _settled_numbers(plan.options.exposure),
+        "limits": input_data.training.observation.limits.argument,
+        "period": None,
+        "noise": _settled_numbers(0.0 if noise is None else noise),
         "groups": settled_groups(plan.options.groups, input_data),
         "group_variances": "fit",
         "local_variance": predictor.local_variance is not None,

@@ -15,6 +15,7 @@ from ..posterior.coefficients import weights_of
 from .fitted import FittedModel
 from .grouping import groups_in_words
 from .local_variance import local_variance_in_words
+from .observing import observation_in_words
 from .options import DEFAULTS, OPTIONS
 
 _PRACTICAL_CORRELATION = 0.05  # the field's convention for the range of a kernel without an end
@@ -34,7 +35,8 @@ def arguments_of(fitted: FittedModel) -> dict[str, str]:
         option = OPTIONS[name]
         text = _as_python(value)
         unspoken = map(_as_python, (getattr(DEFAULTS, name), *option.implied))
-        if option.always_printed or text not in unspoken:
+        is_needed = name == "distribution" and fitted.input_data.observed.sizes is not None
+        if option.always_printed or is_needed or text not in unspoken:
             arguments[name] = text
     return arguments
 
@@ -65,7 +67,9 @@ def _sill_and_range(fitted: FittedModel) -> str:
     predictor = fitted.predictor
     description = predictor.description
     line = f"Total sill {prior_variance(description):.6g}"
-    if not predictor.transform.is_identity:
+    if fitted.compass is not None:
+        line += " in each component of the unit vectors"
+    elif not predictor.transform.unbounded.is_identity:
         line += " in transformed units"
     spatial = tuple(part for part in spatial_structures(description) if part.sill)
     if spatial and is_plain(description, predictor.samples.domain.dims):
@@ -94,7 +98,7 @@ def details_of(fitted: FittedModel) -> list[str]:
     predictor = fitted.predictor
     domain = predictor.samples.domain
     layout = fitted.input_data.layout
-    lines = []
+    lines = observation_in_words(fitted.input_data.training.observation)
     if all(structure.traits.has_sill for structure in predictor.description):
         lines.append(_sill_and_range(fitted))
     if predictor.samples.group_variances:

@@ -10,6 +10,7 @@ from ..notes import collecting_notes
 from ..posterior.cross_validation.procedure import cross_validate
 from ..posterior.cross_validation.result import Validation
 from ..tables.source import Source
+from .directions import joined_validation
 from .fitted import FittedModel
 from .grouping import word_of
 
@@ -41,6 +42,10 @@ def _source_for(fitted: FittedModel, folds: object) -> Source:
 
 def validate(fitted: FittedModel, options: FoldOptions) -> Validation:
     """Predicts each sample from those outside its fold."""
+    if fitted.compass is not None:
+        first, second = (validate(component, options) for component in fitted.components)
+        return joined_validation(fitted.compass.circle, fitted.input_data, first, second)
+    bad = fitted.bad_readings
     with collecting_notes() as notes:
         validation = cross_validate(
             fitted.predictor,
@@ -50,6 +55,7 @@ def validate(fitted: FittedModel, options: FoldOptions) -> Validation:
             options.block_size,
             options.seed,
             options.keep_secondary,
+            None if bad is None else bad.rows,
         )
         fitted.predictor.report_conditioning()
     for table in validation.table, validation.outliers:

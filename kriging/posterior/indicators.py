@@ -7,7 +7,9 @@ import numpy as np
 from ..arrays import Floats
 from ..runs import batches_of
 from .areas.targets import Areas, Quadrature
+from .outputs import Outputs
 from .predictor import Predictor
+from .sites import Sites
 
 FIRST_NODES = 4  # in an area; each further round has NODE_GROWTH times as many
 NODE_GROWTH = 4
@@ -36,6 +38,13 @@ def as_probabilities(kriged: Floats, are_classes: bool) -> Floats:
     from_lowest = np.minimum.accumulate(probabilities)
     from_highest = np.maximum.accumulate(probabilities[::-1])[::-1]
     return (from_lowest + from_highest) / 2
+
+
+def kriged_indicator(predictor: Predictor, sites: Sites, threads: int | None = None) -> Floats:
+    """One indicator's mean at some sites. Only a binomial one needs the field's variance."""
+    is_linear = predictor.transform.is_identity
+    field = predictor.field_at(sites.coordinates, sites.columns, not is_linear, threads)
+    return field[0] if is_linear else predictor.finished(field, Outputs(), threads)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +98,6 @@ class IndicatorSet:
     def _shares_on(self, quadrature: Quadrature, threads: int | None) -> Floats:
         """The quadrature is the first predictor's, whose field comes with it."""
         sites = quadrature.sites
-        kriged = [quadrature.field[0]]
-        for predictor in self.predictors[1:]:
-            kriged.append(predictor.field_at(sites.coordinates, sites.columns, False, threads)[0])
+        kriged = [self.predictors[0].finished(quadrature.field[:2].copy(), Outputs(), threads)[0]]
+        kriged += [kriged_indicator(predictor, sites, threads) for predictor in self.predictors[1:]]
         return quadrature.nodes.sums(as_probabilities(np.stack(kriged), self.are_classes))

@@ -28,7 +28,7 @@ from ..solvers.choice import Method, solver_for
 from ..solvers.factor_cache import FactorCache
 from ..solvers.neighborhoods import Neighbors
 from ..solvers.samples import Samples
-from ..statistics.transforms import CEILING, HeavyTailed, Transform
+from ..statistics.transforms import CEILING, HeavyTailed, Limits, Transform
 from ..statistics.trends import Columns, Trend
 from .grid_kriging import GridKriging
 from .outputs import Outputs
@@ -36,6 +36,7 @@ from .point_kriging import PointKriging
 from .raster_covariates import RasterCovariates
 
 WINDOW = 1 << 20  # targets whose coordinates and drift are held at one time; 8 MB for each row
+_PERCENT = 100.0
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class Predictor:
         point target, as a nugget does.
     local_variance
         The factor on the solver's variances and the errors' tails, or None if the solver's hold.
+    usual_range
+        Values that the samples keep within, though the model does not. Passing one gets a note.
     solver
         The solver of the method, or else the `shared_solver` that the constructor was given. It
         is not pickled, and `dataclasses.replace` makes a new one.
@@ -86,6 +89,7 @@ class Predictor:
     cache: tuple[FactorCache, Hashable] | None = None
     line_variance: float = 0.0
     local_variance: LocalVariance | None = None
+    usual_range: Limits = field(default_factory=Limits)
     shared_solver: InitVar[Solver | None] = None
     if TYPE_CHECKING:  # no field at run time, as Dask would hash a field with all its caches
         solver: Solver = field(init=False)
@@ -256,7 +260,28 @@ class Predictor:
                 "Far from the samples, where the back-transform would explode, the mean and "
                 f"the variance were held back, at about {CEILING:g} times the largest sample."
             )
+        self._note_unusual(table[0])
         return results
+
+    def _note_unusual(self, predictions: Floats) -> None:
+        low, high = self.usual_range
+        if low > -np.inf and np.any(predictions < low):
+            add_note(
+                f"Some predictions are below {low:g}, and no sample is. If no value can be, give "
+                f"that as the first of limits=."
+            )
+        if high < np.inf and np.any(predictions > high):
+            add_note(
+                f"Some predictions are above {high:g}, and no sample is. If no value can be, give "
+                f"that as the second of limits=."
+            )
+
+    def with_usual_range(self, values: Floats) -> "Predictor":
+        """The same predictor, which notes where it passes 0 or 100 though these values do not."""
+        if values.min() < 0:
+            return self
+        usual_range = Limits(0.0, _PERCENT if values.max() <= _PERCENT else np.inf)
+        return replace(self, usual_range=usual_range, shared_solver=self.solver)
 
     def report_conditioning(self) -> None:
         """Gives the solver's caution, if it has one, as a warning and as a note of the result."""

@@ -6,6 +6,7 @@ from scipy.special import chdtr
 from ..arrays import Floats
 from ..kernels import Kernel
 from ..statistics.area_weights import effective_count
+from ..statistics.observation.model import ObservationModel
 from ..statistics.scores import Z_95
 from . import policy
 from .candidates import Candidate
@@ -49,12 +50,16 @@ def _with_coverage(factor: float, score: HoldoutScore) -> float:
     return _limited(max(min(factor, most), least))
 
 
-def calibrated_kernel(candidate: Candidate, score: HoldoutScore, effective_share: float) -> Kernel:
+def calibrated_kernel(
+    candidate: Candidate, score: HoldoutScore, effective_share: float, observation: ObservationModel
+) -> Kernel:
     """Scales the sills, as they are estimates, for clusters, and for intervals that missed.
 
     `effective_share` is the weighted samples' effective number, over their number.
     """
-    if candidate.samples.noise.any():  # the sills would no longer be in proportion to the noise
+    if observation.noise.any():  # the sills would no longer be in proportion to the noise
+        return candidate.kernel
+    if observation.has_many_bounds:  # the totals would move too
         return candidate.kernel
     factor = 1 + policy.INFLATION_PER_PARAMETER * len(candidate.theta) / len(candidate.samples)
     if len(score.errors):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats
-from ..kernels import Kernel, Nugget
+from ..kernels import Kernel, Nugget, Sum
 from ..kernels.space_time import with_speeds
 from ..solvers.groups import with_group_rows
 from ..solvers.index import Index, leading_metric
@@ -15,13 +15,14 @@ from ..solvers.samples import Samples
 from ..solvers.vecchia import Conditioning
 from ..statistics import limits
 from ..statistics.estimation import require_information
-from ..statistics.fisher_scoring import maximise
+from ..statistics.fisher_scoring import Optimum, maximise
 from ..statistics.group_terms import GroupTerm, split_off_group_terms, with_group_terms
 from ..statistics.likelihood import Objective, objective_of
+from ..statistics.observation.propagation import Propagation
 from ..statistics.parameters import Parameters
 from ..statistics.priors import Prior
 from ..statistics.training_data import TrainingData
-from ..statistics.transforms import Identity, Transform
+from ..statistics.transforms import Identity, Limits, Transform
 from ..statistics.trends import Trend
 from . import policy
 
@@ -132,21 +133,43 @@ def _shaped_like_box(theta: Floats, parameters: Parameters, sides: Floats) -> Fl
     return theta
 
 
+def _without_free_nugget(kernel: Kernel) -> Kernel:
+    """Single trials cannot tell a nugget: it gives the same chances as a smaller field does."""
+    *structures, _ = Sum.parts_of(kernel)
+    return Sum((*structures, Nugget(0.0))) if structures else kernel
+
+
+def _without_few_ties(training: TrainingData) -> TrainingData:
+    """The data with no limits, if so few samples lie at them that the search need not care."""
+    observation = training.observation
+    if observation.sides is None and not observation.has_many_bounds:
+        return training.observed_as(limits=Limits())
+    return training
+
+
 class CandidateFitter:
     """Fits candidates to the same samples, which share the neighbours of Vecchia's likelihood.
+
+    Any pseudo-observations are found along with the first candidate under each transform. The later
+    ones take them over, which saves time and lets their likelihoods be compared.
 
     Attributes
     ----------
     training : TrainingData
         The data without its duplicate rows, which would be perfect evidence for a nugget of zero.
     all_values : array
-        The values of all the rows, over which a transform is defined.
+        The credible values of all the rows, over which a transform is defined.
+    limits : Limits
+        Those that every transform keeps to.
     threads : int or None
     """
 
     def __init__(self, training: TrainingData, trend: Trend, threads: int | None) -> None:
-        self.training = training.subset(np.flatnonzero(~training.copies))
-        self.all_values = training.raw.values[0]
+        self.all_values = training.main_values
+        self.limits = training.observation.limits
+        training = training.subset(np.flatnonzero(~training.copies))
+        self.training = _without_few_ties(training)
+        self._latest: dict[Transform, Samples] = {}
         self.threads = threads
         require_information(self.training.prepare(trend, Identity()), None)
         self._conditioning: Conditioning | None = None
@@ -232,10 +255,30 @@ class CandidateFitter:
             return self.fit_from(candidate.spec, candidate)
         return candidate
 
-    def _prepare(self, spec: CandidateSpec) -> tuple[Samples, Parameters]:
+    def settle(self, candidate: Candidate) -> Candidate:
+        """Fits a candidate again, in turn with pseudo-observations of its own."""
+        spec = candidate.spec
+        samples = replace(candidate.samples, group_variances=None)
+        return self._climb(spec, samples, candidate.parameters, [candidate.theta], in_turn=True)
+
+    def _propagation(self, spec: CandidateSpec, samples: Samples) -> Propagation:
+        return self.training.propagation(samples, spec.trend, spec.transform, self.threads)
+
+    def _samples_for(self, spec: CandidateSpec) -> tuple[Samples, float]:
+        """The samples, with the latest pseudo-observations; and the field's variance."""
         samples = self.training.prepare(spec.trend, spec.transform)
+        if self.training.observation.is_plain:
+            return samples, float(np.mean(samples.residuals() ** 2))
+        propagation = self._propagation(spec, samples)
+        latest = self._latest.get(spec.transform) or propagation.start()
+        samples = replace(samples, values=latest.values, noise=latest.noise)
+        return samples, propagation.marginal.variance
+
+    def _prepare(self, spec: CandidateSpec) -> tuple[Samples, Parameters]:
+        samples, variance = self._samples_for(spec)
         kernel = with_speeds(spec.kernel, samples.domain)
-        variance = float(np.mean(samples.residuals() ** 2))
+        if self.training.observation.is_binary:
+            kernel = _without_free_nugget(kernel)
         domain = samples.domain
         if spec.group_errors:
             kernel = with_group_terms(kernel, spec.group_errors)
@@ -243,18 +286,33 @@ class CandidateFitter:
         return samples, Parameters(kernel, domain, variance)
 
     def _climb(
-        self, spec: CandidateSpec, samples: Samples, parameters: Parameters, thetas: list[Floats]
+        self,
+        spec: CandidateSpec,
+        samples: Samples,
+        parameters: Parameters,
+        thetas: list[Floats],
+        in_turn: bool = False,
     ) -> Candidate:
+        observation = self.training.observation
         readings = with_group_rows(samples) if spec.group_errors else samples
-        objective = self.objective(readings, balanced=spec.balanced, across_lines=spec.across_lines)
-        prior = Prior(parameters, not spec.transform.is_linear)
+        prior = Prior(parameters, not (spec.transform.is_linear or observation.is_binary))
         profile = not (samples.noise.any() or prior.anchored)
         terms = min(len(samples), policy.MAX_VECCHIA_TERMS)
         tolerance = policy.TOLERANCE + policy.TOLERANCE_PER_TERM * terms
-        optima = [
-            maximise(objective, parameters, theta, profile, tolerance, prior) for theta in thetas
-        ]
-        best = max(optima, key=lambda optimum: optimum.value)
+
+        def climb(data: Samples, theta: Floats) -> Optimum:
+            objective = self.objective(data, balanced=spec.balanced, across_lines=spec.across_lines)
+            return maximise(objective, parameters, theta, profile, tolerance, prior)
+
+        best = Optimum(thetas[0], 0.0)
+        if not in_turn:
+            optima = [climb(readings, theta) for theta in thetas]
+            best = max(optima, key=lambda optimum: optimum.value)
+        if in_turn or not (observation.is_plain or spec.transform in self._latest):
+            propagation = self._propagation(spec, readings)
+            readings, best = propagation.in_turn(climb, parameters, readings, best)
+            samples = replace(samples, values=readings.values, noise=readings.noise)
+            self._latest[spec.transform] = samples
         if spec.group_errors:
             _, variances = split_off_group_terms(parameters.kernel_at(best.theta))
             samples = replace(samples, group_variances=variances)

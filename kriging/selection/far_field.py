@@ -75,10 +75,13 @@ def _spread_subset(samples: Samples) -> Samples:
     return replace(subset, drift=subset.drift[np.flatnonzero(pivots > _ROUND_OFF * sizes)])
 
 
-def with_long_structure(kernel: Kernel, samples: Samples, threads: int | None) -> Kernel:
+def with_long_structure(
+    kernel: Kernel, samples: Samples, variance: float, threads: int | None
+) -> Kernel:
     """A fitted kernel with one more Matérn before its nugget, as large as the samples allow.
 
-    The kernel is returned as it is if the likelihood cannot be computed.
+    `variance` is the field's at the samples. The kernel is returned as it is if the likelihood
+    cannot be computed.
     """
     domain = samples.domain
     length = policy.LONG_RANGE_IN_EXTENTS * domain.extent
@@ -90,7 +93,6 @@ def with_long_structure(kernel: Kernel, samples: Samples, threads: int | None) -
     def kernel_with(sill: float) -> Kernel:
         return Sum((*structures, long.with_amplitude(float(sill)), nugget))
 
-    variance = float(np.mean(samples.residuals() ** 2))
     sills = variance * np.exp(policy.LONG_SILL_LOG_DEVIATION * _SILL_SCORES)
     objective = objective_of(_spread_subset(samples), threads)
     jitter = jitter_of(variance, domain)

@@ -11,7 +11,9 @@ from ..solvers.neighborhoods import Neighbors
 from ..solvers.samples import Samples
 from ..statistics import limits
 from ..statistics.area_weights import area_weights, effective_count
+from ..statistics.observation.forecasts import CountForecast
 from ..statistics.scores import Forecast
+from ..statistics.training_data import TrainingData
 from . import policy
 from .candidates import Candidate
 from .splits import splits_of
@@ -27,6 +29,8 @@ class HoldoutScore:
 
     Attributes
     ----------
+    loss : float
+        What the candidates are ranked by, before their penalties.
     crps, rmse : float
         Geometric means over the sizes of block, in the data's units.
     coverage : float
@@ -37,6 +41,7 @@ class HoldoutScore:
         The weight of each of those errors, which is 1 outside the clusters.
     """
 
+    loss: float
     crps: float
     rmse: float
     coverage: float
@@ -69,13 +74,20 @@ class BlockHoldout:
         The weighted samples' effective number, over their number. Clusters take it towards 0.
     """
 
-    def __init__(self, raw: Samples, neighbors: Neighbors, threads: int | None) -> None:
+    def __init__(self, training: TrainingData, neighbors: Neighbors, threads: int | None) -> None:
+        raw = training.raw
+        self._training = training
         self._neighbors = neighbors
         self._threads = threads
         shuffled = np.random.default_rng(0).permutation(len(raw))
         self._rows = np.sort(shuffled[: policy.MAX_HOLDOUT_SAMPLES])
         raw = raw.subset(self._rows)
-        self._observed = raw.values[0]
+        self._noise = raw.noise
+        self._is_credible = np.ones(len(raw), bool)
+        if training.observation.suspects is not None:
+            is_main = raw.variables == 0
+            self._is_credible[is_main] = ~training.observation.suspects[raw.rows[is_main]]
+        self._is_amount = training.main_values.min() >= 0
         self._splits, self.has_wide_gaps = splits_of(raw, threads)
         self._weights = score_weights(raw)
         main = self._weights[raw.variables == 0]
@@ -96,30 +108,47 @@ class BlockHoldout:
             means, variances = solver.hold_out(split.folds, split.scored)
             scored = variances[split.scored]
             rows = split.scored[np.isfinite(scored) & (scored < _UNDETERMINED)]
+            rows = rows[self._is_credible[rows]]
             if len(rows) == 0:
                 continue
             mean = (means[0] + known)[rows]
-            variance = np.maximum(variances + samples.noise, nugget_of(description))[rows]
-            forecasts.append((Forecast(transform, mean, variance, self._observed[rows]), rows))
+            variance = np.maximum(variances + self._noise, nugget_of(description))[rows]
+            forecast = self._training.forecast(samples.rows[rows], transform, mean, variance)
+            forecasts.append((forecast, rows))
         return forecasts
+
+    def _scores(self, forecast: Forecast, weights: Floats) -> tuple[float, float, float, float]:
+        """The loss, the CRPS, the RMSE and the coverage."""
+        weights = weights / weights.sum()
+        errors = forecast.errors()
+        crps = weights @ forecast.crps()
+        rmse = np.sqrt(weights @ errors**2)
+        logs = np.log([crps + 1e-300, rmse + 1e-300])
+        if isinstance(forecast, CountForecast):  # whose CRPS would all but ignore the low rates
+            logs[0] = -weights @ forecast.log_probabilities
+        loss = np.average(logs, weights=[policy.CRPS_WEIGHT, policy.RMSE_WEIGHT])
+        total = weights @ forecast.observed
+        if self._is_amount and total > 0:
+            allowed = max(policy.ALLOWED_BIAS * total, np.linalg.norm(weights * errors))
+            loss += policy.BIAS_WEIGHT * max(abs(weights @ errors) - allowed, 0) / total
+        return float(loss), float(crps), float(rmse), float(weights @ forecast.covered())
 
     def score(self, candidate: Candidate, known_mean: Floats | float) -> HoldoutScore:
         """Scores a candidate. `known_mean` is the given part of its trend, at its samples."""
         forecasts = self._forecasts(candidate, known_mean)
         if not forecasts:
-            return HoldoutScore(np.nan, np.nan, np.nan, np.zeros(0), np.zeros(0))
+            return HoldoutScore(np.nan, np.nan, np.nan, np.nan, np.zeros(0), np.zeros(0))
         means = []
         for forecast, rows in forecasts:
-            squares = (forecast.moments()[0] - forecast.observed) ** 2
-            scores = [forecast.crps(), squares, forecast.covered()]
-            means.append(np.average(scores, axis=1, weights=self._weights[rows]))
-        crps, mean_squares, coverages = np.transpose(means)
+            means.append(self._scores(forecast, self._weights[rows]))
+        losses, crps, rmse, coverages = np.transpose(means)
         errors = np.concatenate([forecast.standardised() for forecast, _ in forecasts])
         weights = np.concatenate([self._weights[rows] for _, rows in forecasts])
         order = np.argsort(np.concatenate([forecast.variance for forecast, _ in forecasts]))
         return HoldoutScore(
+            loss=float(losses.mean()),
             crps=_geometric_mean(crps),
-            rmse=_geometric_mean(np.sqrt(mean_squares)),
+            rmse=_geometric_mean(rmse),
             coverage=float(coverages.mean()),
             errors=errors[order],
             weights=weights[order],

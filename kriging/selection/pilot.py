@@ -7,23 +7,23 @@ import numpy as np
 from ..arrays import Floats
 from ..kernels import Matern, Nugget
 from ..statistics.likelihood import VecchiaLikelihood
-from ..statistics.transforms import BoxCox, Identity, NormalScore, Transform, TransformSpec
+from ..statistics.observation.model import Distribution
+from ..statistics.transforms import (
+    Bounded,
+    BoxCox,
+    Identity,
+    Limits,
+    NormalScore,
+    Probit,
+    Transform,
+    TransformSpec,
+)
 from ..statistics.trends import Trend
 from . import policy
 from .candidates import Candidate, CandidateFitter, CandidateSpec
 
 
-def is_amount(values: Floats) -> bool:
-    """Whether the values are skewed or often 0, and so near to 0 that a map might pass below it."""
-    standardised = (values - values.mean()) / values.std()
-    is_skewed = np.mean(standardised**3) > policy.AMOUNT_SKEWNESS
-    has_zeros = np.count_nonzero(values == 0) >= policy.AMOUNT_ZEROS
-    is_near_zero = values.mean() < policy.AMOUNT_MEAN_IN_DEVIATIONS * values.std()
-    return bool(values.min() >= 0 and (is_skewed or has_zeros) and is_near_zero)
-
-
-def build_transform(spec: TransformSpec, values: Floats, *, known_mean: bool) -> Transform:
-    """The transform of `values` that `spec` stands for. An open Box-Cox power is taken as 1."""
+def _unbounded_transform(spec: TransformSpec, values: Floats, known_mean: bool) -> Transform:
     if spec.name is None:
         return Identity()
     if spec.name == "normal_score":
@@ -31,22 +31,85 @@ def build_transform(spec: TransformSpec, values: Floats, *, known_mean: bool) ->
     if spec.name == "log":
         return BoxCox.logarithm(values)
     power = 1 if spec.power is None else spec.power
-    if spec.name == "auto" and power == 1 and not is_amount(values):
+    if spec.name == "auto" and power == 1:
         return Identity()
     return BoxCox.over(values, power, spec.shift, known_mean)
+
+
+def build_transform(
+    spec: TransformSpec,
+    values: Floats,
+    distribution: Distribution,
+    limits: Limits,
+    known_mean: bool,
+) -> Transform:
+    """The transform of `values` that `spec` stands for. An open Box-Cox power is taken as 1.
+
+    For counts it is the link: the probit, or else a power that is 0 unless it is given.
+    """
+    transform: Transform
+    if distribution == "binomial":
+        transform = Probit()
+    elif distribution != "poisson":
+        transform = _unbounded_transform(spec, values, known_mean)
+    elif spec.power is None:
+        transform = BoxCox.logarithm(values)
+    else:
+        transform = BoxCox.over(values, spec.power, spec.shift, known_mean)
+    return Bounded.around(transform, limits)
+
+
+def transform_for(fitter: CandidateFitter, spec: TransformSpec, trend: Trend) -> Transform:
+    """The transform of the fitter's samples that `spec` stands for."""
+    distribution = fitter.training.observation.distribution
+    known_mean = trend.has_known_mean
+    return build_transform(spec, fitter.all_values, distribution, fitter.limits, known_mean)
+
+
+def _caution(spec: TransformSpec) -> float:
+    return policy.POWER_CAUTION if spec.name == "auto" else policy.POWER_CAUTION_IF_REQUESTED
+
+
+def _likeliest_hidden_power(fitter: CandidateFitter, spec: TransformSpec, trend: Trend) -> float:
+    """The Box-Cox power of a field behind bounds, counts or outliers, for independent samples."""
+    training = fitter.training
+    observation = training.observation
+    samples = training.prepare(trend, Identity())
+    powers = np.array(policy.POWERS)
+    if not observation.is_of_counts and fitter.all_values.min() + spec.shift <= 0:
+        powers = powers[powers >= policy.MIN_POWER_WITH_ZEROS]
+
+    def loss(power: float) -> float:
+        transform = transform_for(fitter, replace(spec, name="boxcox", power=power), trend)
+        propagation = training.propagation(samples, trend, transform, fitter.threads)
+        if observation.is_of_counts:
+            return -propagation.marginal.log_likelihood + _caution(spec) * power**2
+        rows, weights = propagation.marginal_sample
+        inputs = samples.rows[rows]
+        is_exact = ~observation.is_censored[inputs]
+        shifted = observation.values[inputs[is_exact]] + spec.shift
+        logs = np.log(np.maximum(shifted, _least_positive(fitter.all_values + spec.shift)))
+        jacobian = (power - 1) * weights[is_exact] @ logs
+        return -propagation.marginal.log_likelihood - jacobian + _caution(spec) * (1 - power) ** 2
+
+    return float(min(powers, key=loss))
+
+
+def _least_positive(values: Floats) -> float:
+    """What stands for a zero in the Jacobian."""
+    return policy.ZERO_AS_SHARE_OF_LEAST * float(values[values > 0].min())
 
 
 def _likeliest_power(
     fitter: CandidateFitter, spec: TransformSpec, candidate: Candidate | None
 ) -> float:
     """The Box-Cox power under a candidate's correlations, or else for independent samples."""
-    values = fitter.training.raw.values[0] + spec.shift
-    positive = values[values > 0]
+    values = fitter.training.main_values + spec.shift
     powers = np.array(policy.POWERS)
-    if len(positive) < len(values):
+    if values.min() <= 0:
         powers = powers[powers >= policy.MIN_POWER_WITH_ZEROS]
     # Over the geometric mean, every power has a Jacobian of 1.
-    logs = np.log(np.maximum(values, policy.ZERO_AS_SHARE_OF_LEAST * positive.min()))
+    logs = np.log(np.maximum(values, _least_positive(values)))
     ratios = values / np.exp(logs.mean())
     transformed = np.array(
         [BoxCox.over(ratios, power, shift=0, known_mean=True).forward(ratios) for power in powers]
@@ -69,8 +132,8 @@ def _likeliest_power(
             excess = logs[terms.ranks[terms.subjects]].mean() - logs.mean()
             quadratics = quadratics / np.exp(2 * powers * excess)
 
-    caution = policy.POWER_CAUTION if spec.name == "auto" else policy.POWER_CAUTION_IF_REQUESTED
-    losses = freedom / 2 * np.log(np.maximum(quadratics, 1e-300)) + caution * (1 - powers) ** 2
+    losses = freedom / 2 * np.log(np.maximum(quadratics, 1e-300))
+    losses += _caution(spec) * (1 - powers) ** 2
     return float(powers[np.argmin(losses)])
 
 
@@ -80,12 +143,13 @@ def fit_pilot(fitter: CandidateFitter, trend: Trend, transform_spec: TransformSp
     starts = (policy.LONG_START, policy.SHORT_START)
 
     def spec_with(power: float | None) -> CandidateSpec:
-        settled = replace(transform_spec, power=power)
-        transform = build_transform(settled, values, known_mean=trend.has_known_mean)
+        transform = transform_for(fitter, replace(transform_spec, power=power), trend)
         return CandidateSpec(Matern() + Nugget(), trend, transform)
 
     if not transform_spec.has_open_power or values.min() + transform_spec.shift < 0:
         return fitter.fit(spec_with(transform_spec.power), starts)
+    if not fitter.training.observation.is_plain:
+        return fitter.fit(spec_with(_likeliest_hidden_power(fitter, transform_spec, trend)), starts)
 
     power = _likeliest_power(fitter, transform_spec, None)
     pilot = fitter.fit(spec_with(power), starts)

@@ -20,6 +20,10 @@ from typing import NamedTuple
 # 0.011, and simulated 0.999 ± 0.001.
 CRPS_WEIGHT = 2.0
 RMSE_WEIGHT = 1.0
+# For amounts, the loss also has this much of the share by which the held-out total is off, as far
+# as that passes its standard error and the allowance.
+BIAS_WEIGHT = 1.0
+ALLOWED_BIAS = 0.02
 
 
 class Penalty(NamedTuple):
@@ -66,6 +70,10 @@ PENALTIES = {
     "power": Penalty(small_data=-3.0, large_data=0.005),
     "normal_score": Penalty(small_data=2.0, large_data=0.1),
 }
+
+# What a curved transform must gain besides, where covariates or a slope carry the field beyond the
+# samples' values. The curve is a guess there.
+PENALTY_FOR_EXTRAPOLATED_CURVE = {"power": 0.02, "normal_score": 0.1}
 
 # Past this many informative samples, the large-data penalties apply and fewer kernels are tried.
 # A judgement: there each candidate takes seconds.
@@ -163,10 +171,9 @@ POWER_CAUTION_IF_REQUESTED = 0.5
 # The most turns of fitting the kernel and the power, each given the other. A judgement.
 MAX_POWER_ROUNDS = 3
 # Values are an amount, whose map is kept from passing below zero, if they are skewed by so much or
-# have so many zeros, and if their mean is within so many standard deviations of zero. Judgements.
+# have so many zeros, and if their mean is within FLOOR_REACH of zero. Judgements.
 AMOUNT_SKEWNESS = 0.3
 AMOUNT_ZEROS = 2
-AMOUNT_MEAN_IN_DEVIATIONS = 6.0
 
 # ---- Fitting a candidate. These are judgements that trade the estimates' precision for time. ----
 
@@ -241,27 +248,24 @@ MAX_SAMPLES_FOR_LONG_SILL = 200
 # boreholes with a slope in depth, the trend gained with five holes, and could go wrong with three.
 MIN_BOREHOLES_FOR_TREND = 5
 
-# ---- Outliers. These are judgements, held by the showers and the typing errors in the tests. ----
+# ---- Values that are not normal ----
 
-# The most at either end of the values, and the fewest samples for each. More outliers are a
-# population of their own.
-MAX_OUTLIERS = 3
-MIN_SAMPLES_PER_OUTLIER = 8
-# Gaps between a few values and all the others, in the range of those others. A decimal point that
-# is misplaced by one digit is noted, and by two refused.
-NOTED_OUTLIER_GAP = 3.0
-REFUSED_OUTLIER_GAP = 30.0
-# The note says that they widen the intervals if they raise the field's variance by this factor.
-NOTED_VARIANCE_RATIO = 1.5
-# Where a third of the values are zero, the others' range says less of what is possible: on a day of
-# drizzle up to 1 mm, one gauge may catch 50 mm. With few distinct amounts it says next to nothing,
-# as a trace of 0.01 mm may be the only other reading. The gaps must then be so many times as wide.
-DRY_SHARE = 1 / 3
-MANY_AMOUNTS = 10
-GAP_FACTOR_WITH_MANY_AMOUNTS = 4.0
-GAP_FACTOR_WITH_FEW_AMOUNTS = 400.0
-# A peak is real if one of so many places around it also stands off from the bulk of the values,
-# which lies between two quantiles, and reaches this share of the peak's height.
-PEAK_NEIGHBORS = 6
-BULK_QUANTILES = (0.1, 0.9)
-PEAK_SUPPORT_SHARE = 0.01
+# The powers that are tried as the link of a Poisson rate, besides the pilot's.
+POISSON_POWERS = (0.0, 0.5)
+# Student's errors win if a suspect is more likely bad than not, and if no more than so many other
+# readings are for each suspect. Where more are, the field itself has heavy tails. A judgement.
+MAX_OUTLIERS_PER_SUSPECT = 5
+# Some outlier must also be so far off that normal errors would give it in so few tables.
+CHANCE_OF_A_FALSE_OUTLIER = 1e-4
+
+# Samples pile up at their least or largest value if at least so many, and such a share, have it,
+# and so many times as many as have any of the next three values. Judgements.
+MIN_SAMPLES_IN_A_PILE = 3
+MIN_SHARE_IN_A_PILE = 0.05
+PILE_RATIO = 3.0
+# A map of values that are never negative gets a floor if their mean is within so many standard
+# deviations of zero. Farther off, the floor would change nothing, and only cost time.
+FLOOR_REACH = 6.0
+# With covariates, only values whose residuals are skewed by so much get the floor. Temperatures
+# that fall with the height are not. A judgement.
+AMOUNT_RESIDUAL_SKEWNESS = 0.75

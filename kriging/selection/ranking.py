@@ -43,9 +43,10 @@ def additions_of(spec: CandidateSpec) -> Iterator[str]:
         yield "spherical"
     if spec.trend.has_slope:
         yield "linear"
-    if isinstance(spec.transform, BoxCox) and not spec.transform.is_linear:
+    transform = spec.transform.unbounded
+    if isinstance(transform, BoxCox) and not transform.is_linear:
         yield "power"
-    if isinstance(spec.transform, NormalScore):
+    if isinstance(transform, NormalScore):
         yield "normal_score"
 
 
@@ -77,7 +78,7 @@ class Ranking:
         self.fitter = fitter
         self.informative_count = _count_informative(fitter.training.raw)
         self._stage = stage
-        self._holdout = BlockHoldout(fitter.training.raw, neighbors, fitter.threads)
+        self._holdout = BlockHoldout(fitter.training, neighbors, fitter.threads)
         self._entries: list[_Entry] = []
 
     @property
@@ -107,16 +108,21 @@ class Ranking:
         penalties = [policy.PENALTIES[name] for name in additions_of(spec)]
         effective = self._holdout.effective_share * len(self.fitter.training.raw)
         count = min(self.informative_count, effective)
-        return sum(penalty.small_data / count + share * penalty.large_data for penalty in penalties)
+        total = sum(
+            penalty.small_data / count + share * penalty.large_data for penalty in penalties
+        )
+        if spec.trend.has_slope or any(not term.levels for term in spec.trend.covariates):
+            for name in policy.PENALTY_FOR_EXTRAPOLATED_CURVE.keys() & additions_of(spec):
+                total += policy.PENALTY_FOR_EXTRAPOLATED_CURVE[name]
+                total -= min(policy.PENALTIES[name].small_data, 0) / count  # and it has no bonus
+        return total
 
     def add(self, candidate: Candidate) -> Candidate:
         """Scores and ranks a candidate, unless its fit failed. Returns the candidate."""
         if not candidate.failed:
             known_mean = self.fitter.training.known_mean(candidate.spec.trend)
             score = self._holdout.score(candidate, known_mean)
-            logs = np.log([score.crps + 1e-300, score.rmse + 1e-300])
-            loss = np.average(logs, weights=[policy.CRPS_WEIGHT, policy.RMSE_WEIGHT])
-            loss = np.nan_to_num(loss + self._penalty(candidate.spec), nan=np.inf)
+            loss = np.nan_to_num(score.loss + self._penalty(candidate.spec), nan=np.inf)
             self._entries.append(_Entry(candidate, score, float(loss)))
             self._entries.sort(key=lambda entry: entry.loss)
         self._stage.done += 1
@@ -125,6 +131,12 @@ class Ranking:
     def add_variation(self, base: Candidate, spec: CandidateSpec) -> Candidate:
         """Fits `spec` from the estimates of `base`, ranks the result and returns it."""
         return self.add(self.fitter.fit_from(spec, base))
+
+    def replace_best(self, candidate: Candidate) -> None:
+        """Puts a better fit of the best candidate in its place, unless that fit failed."""
+        if not candidate.failed:
+            self.remove(self.best)
+            self.put_first(self.add(candidate))
 
     def remove(self, candidate: Candidate) -> None:
         """Takes a candidate out of the ranking."""
@@ -143,6 +155,11 @@ class Ranking:
         results = []
         for entry in self._entries:
             spec = entry.candidate.spec
-            kernel = calibrated_kernel(entry.candidate, entry.score, self._holdout.effective_share)
+            kernel = calibrated_kernel(
+                entry.candidate,
+                entry.score,
+                self._holdout.effective_share,
+                self.fitter.training.observation,
+            )
             results.append(ScoredCandidate(kernel, spec.trend, spec.transform, entry.score))
         return results

@@ -16,7 +16,8 @@ from ..statistics.transforms import BoxCox, Identity, Transform, TransformSpec
 from ..statistics.trends import Trend
 from . import levelling, policy, variations
 from .candidates import Candidate, CandidateFitter, CandidateSpec
-from .pilot import build_transform, fit_pilot, is_amount
+from .limits import is_amount
+from .pilot import build_transform, fit_pilot
 from .ranking import Ranking, ScoredCandidate
 
 _TYPICAL_CANDIDATES = 10  # for the progress bar
@@ -47,16 +48,25 @@ def settle_transform(
 ) -> Transform:
     """The transform to go with a given kernel. An open Box-Cox power is estimated with a pilot."""
     if transform_spec.name == "auto":
-        return Identity()
+        transform_spec = TransformSpec(None)
     if transform_spec.has_open_power:
         # A known mean and the noise are in transformed units, which are not yet settled.
         pilot_trend = training.trend("constant") if trend.has_known_mean else trend
         noiseless = replace(training.raw, noise=np.zeros(len(training.raw)))
-        fitter = CandidateFitter(replace(training, raw=noiseless), pilot_trend, threads)
-        estimated = fit_pilot(fitter, pilot_trend, transform_spec).spec.transform
+        quiet = replace(training, raw=noiseless)
+        quiet = quiet.observed_as(noise=np.zeros(len(training.observation.noise)))
+        fitter = CandidateFitter(quiet, pilot_trend, threads)
+        estimated = fit_pilot(fitter, pilot_trend, transform_spec).spec.transform.unbounded
         assert isinstance(estimated, BoxCox)
         transform_spec = replace(transform_spec, power=estimated.power)
-    return build_transform(transform_spec, training.raw.values[0], known_mean=trend.has_known_mean)
+    observation = training.observation
+    return build_transform(
+        transform_spec,
+        training.main_values,
+        observation.distribution,
+        observation.limits,
+        trend.has_known_mean,
+    )
 
 
 def secondary_transform(
@@ -148,6 +158,7 @@ def choose(
         linear = _linear_trend(fitter.training) if free_trend else None
         if (
             linear is not None
+            and not training.observation.is_of_counts
             and transform_spec.name in (None, "auto")
             and _plane_explains_most(fitter.training, trend, linear)
         ):
@@ -174,6 +185,8 @@ def choose(
         if linear is not None:
             variations.try_trend(ranking, ranking.best, linear)
         levelling.try_ordinary_fit(ranking)
+        if not fitter.training.observation.is_plain:
+            ranking.replace_best(fitter.settle(ranking.best))
         if not has_structure:
             has_structure = _rank_pure_nugget(ranking, nugget, allow_pure_nugget)
     results, group_variances = levelling.results_of(ranking)

@@ -5,18 +5,19 @@ A new kind of candidate takes such a function, a call in `search.choose`, a line
 `ranking.additions_of` and a penalty in `policy`.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ..covariance.description import Domain
 from ..kernels import Exponential, Kernel, Matern, Nugget, RationalQuadratic, Shared, Spherical
-from ..statistics.transforms import NormalScore, TransformSpec
+from ..statistics.transforms import BoxCox, TransformSpec
 from ..statistics.trends import Trend
 from . import policy
 from .candidates import Candidate
 from .far_field import leaves_box_empty
-from .pilot import build_transform
+from .pilot import transform_for
 from .ranking import Ranking
 
 # An anisotropy's angles and the Spherical kernel exist in at most so many dimensions.
@@ -49,17 +50,32 @@ def try_anisotropy(ranking: Ranking, base: Candidate) -> Candidate:
     return ranking.add(fitter.refit_in_its_metric(anisotropic))
 
 
+def _other_transforms(ranking: Ranking, base: Candidate) -> Iterator[TransformSpec]:
+    """A power of 1 and normal scores or, for a Poisson rate, other powers."""
+    observation = ranking.fitter.training.observation
+    transform = base.spec.transform.unbounded
+    if observation.is_of_counts:
+        assert isinstance(transform, BoxCox)
+        for power in set(policy.POISSON_POWERS) - {transform.power}:
+            yield TransformSpec("boxcox", power)
+        return
+    if not transform.is_linear:
+        yield TransformSpec(None)
+    if ranking.informative_count < policy.MIN_SAMPLES_FOR_ADDITIONS:
+        return
+    # Non-detects and outliers have no known rank. The histogram of a track or of a few clusters is
+    # not the map's.
+    has_ranks = observation.sides is None and observation.suspects is None
+    if has_ranks and not leaves_box_empty(base.samples, ranking.fitter.threads):
+        yield TransformSpec("normal_score")
+
+
 def try_transforms(ranking: Ranking, base: Candidate) -> Candidate:
-    """Tries a power of 1 and normal scores. Returns the best of those and `base`."""
-    values = ranking.fitter.all_values
-    transforms = []
-    if not base.spec.transform.is_linear:
-        linear = TransformSpec("auto", power=1.0)
-        transforms.append(build_transform(linear, values, known_mean=False))
-    # The histogram of a track or of a few clusters is not the map's.
-    has_far_field = leaves_box_empty(base.samples, ranking.fitter.threads)
-    if ranking.informative_count >= policy.MIN_SAMPLES_FOR_ADDITIONS and not has_far_field:
-        transforms.append(NormalScore.over(values))
+    """Tries other transforms. Returns the best of those and `base`."""
+    transforms = [
+        transform_for(ranking.fitter, spec, base.spec.trend)
+        for spec in _other_transforms(ranking, base)
+    ]
     tried = [
         ranking.add_variation(base, replace(base.spec, transform=transform))
         for transform in transforms
@@ -70,6 +86,8 @@ def try_transforms(ranking: Ranking, base: Candidate) -> Candidate:
 def try_balanced_fit(ranking: Ranking, base: Candidate) -> None:
     """Among many samples, tries a likelihood that the closest pairs do not rule."""
     if base.spec.across_lines:  # which has no close pairs
+        return
+    if base.samples.is_noise_informative:  # whose coarse terms are biased
         return
     if ranking.informative_count > policy.MIN_SAMPLES_FOR_BALANCED_FIT:
         ranking.add_variation(base, replace(base.spec, balanced=True))

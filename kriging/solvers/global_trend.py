@@ -43,9 +43,12 @@ class GlobalTrend:
         terms = len(index.samples.drift)
         if terms == 0:
             return cls(np.zeros((sets, 0)), np.zeros((0, 0)))
-        count = most if terms == len(index.samples.monomials) else None
-        conditioning = Conditioning.build(index, threads, count, NEIGHBOURS)
-        return cls._from_gram(_gram(description, conditioning), index.samples)
+        return cls.of_terms(description, terms_for_trend(index, threads, most))
+
+    @classmethod
+    def of_terms(cls, description: Description, conditioning: Conditioning) -> "GlobalTrend":
+        """The trend of the samples that some terms from `terms_for_trend` are over."""
+        return cls._from_gram(_gram(description, conditioning), conditioning.samples)
 
     @classmethod
     def with_random_effects(
@@ -78,6 +81,15 @@ class GlobalTrend:
             coefficients[:, :fixed] += samples.rough_trend
             coefficients[:, 0] += samples.offsets
         return cls(coefficients, whitener)
+
+
+def terms_for_trend(index: Index, threads: int | None, most: int) -> Conditioning:
+    """Vecchia's terms for a trend. Those of a polynomial alone cover only `most` of the samples."""
+    samples = index.samples
+    if samples.is_noise_informative:
+        return Conditioning.build(index, threads)
+    count = most if len(samples.drift) == len(samples.monomials) else None
+    return Conditioning.build(index, threads, count, NEIGHBOURS)
 
 
 class Refitting:

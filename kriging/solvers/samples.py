@@ -67,6 +67,9 @@ class Samples:
     group_variances
         The variances of those errors. They count among the samples, as noise does, and not at
         targets. If there are none, the groups serve only for holding out whole lines.
+    is_noise_informative
+        Whether many samples have a noise that depends on their values, as pseudo-observations do.
+        Those of a dry region each say little, so a thinned set of the samples would seem too wet.
     """
 
     domain: Domain
@@ -83,6 +86,7 @@ class Samples:
     groups: Integers | None = None
     group_shapes: Floats | None = None
     group_variances: GroupVariances | None = None
+    is_noise_informative: bool = False
 
     @classmethod
     def arranged(

@@ -199,10 +199,13 @@ class Conditioning:
         return self.of_terms(np.flatnonzero(np.diff(np.floor(np.cumsum(shares)), prepend=0)))
 
     def thinned(self, count: int) -> "Conditioning":
-        """About so many terms: a tenth of them the coarsest, and the others from every scale."""
+        """About so many terms: a tenth of them the coarsest, and the others from every scale.
+
+        If the noise is informative, the coarsest terms alone are biased, and get no more weight.
+        """
         if count >= len(self.subjects):
             return self
-        head = count // 10
+        head = 0 if self.samples.is_noise_informative else count // 10
         spread = np.linspace(head, len(self.subjects) - 1, count - head)
         return self.of_terms(np.r_[:head, spread.astype(np.intp)])
 

@@ -14,6 +14,7 @@ from ..solvers.vecchia import Conditioning
 from . import limits
 from .fisher_scoring import Optimum, maximise, value_at
 from .likelihood import objective_of
+from .observation.propagation import Propagation
 from .parameters import Parameters
 from .starts import has_one_maximum, starts_for
 
@@ -142,6 +143,19 @@ class _Search:
             return self._climb(self.samples, theta, FINE_TOLERANCE)
         return self._climb(self.samples, theta, EXACT_TOLERANCE)
 
+    def in_turn_with(self, propagation: Propagation, optimum: Optimum) -> Optimum:
+        """Goes on from the maximum for the first pseudo-observations to that for the readings."""
+        terms = None
+        if limits.estimates_by_vecchia(len(self.samples), automatic=True):
+            terms = self._conditioning(optimum.theta).thinned(TERMS_FOR_REFINING)
+
+        def climb(samples: Samples, theta: Floats) -> Optimum:
+            data = samples if terms is None else terms.over(samples)
+            objective = objective_of(data, self.threads, self.restricted)
+            return maximise(objective, self.parameters, theta, False, ROUGH_TOLERANCE)
+
+        return propagation.in_turn(climb, self.parameters, self.samples, optimum)[1]
+
     def run(self) -> Optimum:
         """The maximum of the best likelihood that the number of samples allows."""
         count = len(self.samples)
@@ -167,7 +181,12 @@ class _Search:
 
 
 def estimate(
-    kernel: Kernel, samples: Samples, fit_noise: bool, restricted: bool, threads: int | None
+    kernel: Kernel,
+    samples: Samples,
+    fit_noise: bool,
+    restricted: bool,
+    threads: int | None,
+    propagation: Propagation | None = None,
 ) -> Kernel:
     """Estimates a kernel's free parameters by maximum likelihood.
 
@@ -181,6 +200,8 @@ def estimate(
     restricted : bool
         Whether to maximise the restricted likelihood (REML).
     threads : int or None
+    propagation : Propagation, optional
+        That of the same samples, if some of them are its first pseudo-observations.
 
     Returns
     -------
@@ -196,9 +217,14 @@ def estimate(
         )
     require_information(samples, kernel_with_noise)
     variance = float(np.mean(samples.residuals() ** 2))
+    if propagation is not None:
+        variance = propagation.marginal.variance
     parameters = Parameters(kernel_with_noise, samples.domain, variance)
     with progress("Fitting") as stage:
-        best = _Search(parameters, samples, restricted, threads, stage).run()
+        search = _Search(parameters, samples, restricted, threads, stage)
+        best = search.run()
+        if propagation is not None:
+            best = search.in_turn_with(propagation, best)
     if not np.isfinite(best.value):
         raise KrigingError(
             f"The covariance matrix of {kernel!r} is singular at these samples. Add a Nugget()."

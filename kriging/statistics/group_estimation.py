@@ -10,6 +10,7 @@ from . import limits
 from .estimation import estimate
 from .group_terms import estimable_kinds, needed_kinds, split_off_group_terms, with_group_terms
 from .likelihood import objective_of
+from .observation.propagation import Propagation
 
 
 def estimate_with_groups(
@@ -19,6 +20,7 @@ def estimate_with_groups(
     fit_noise: bool,
     restricted: bool,
     threads: int | None,
+    propagation: Propagation | None = None,
 ) -> tuple[Kernel, GroupVariances]:
     """The field's kernel as `estimate` gives it, and the variances of the groups' errors.
 
@@ -29,7 +31,7 @@ def estimate_with_groups(
     while kinds:
         readings = with_group_rows(samples)
         joint = with_group_terms(kernel, kinds, variances)
-        joint = estimate(joint, readings, fit_noise, restricted, threads)
+        joint = estimate(joint, readings, fit_noise, restricted, threads, propagation)
         field, estimates = split_off_group_terms(joint)
         if variances is not None:
             return field, variances
@@ -43,5 +45,5 @@ def estimate_with_groups(
             return field, estimates
         kinds = needed
     if kernel.free_parameters or fit_noise:
-        kernel = estimate(kernel, samples, fit_noise, restricted, threads)
+        kernel = estimate(kernel, samples, fit_noise, restricted, threads, propagation)
     return kernel, {}

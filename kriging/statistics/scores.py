@@ -1,5 +1,6 @@
 """How well predictive distributions met the values that they were to predict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,9 +47,9 @@ class Forecast:
         """The means and the variances in the data's units, in two rows."""
         return self._table(np.zeros(0))
 
-    def rmse(self) -> float:
-        """The root mean square error of the means, in the data's units."""
-        return float(np.sqrt(np.mean((self.moments()[0] - self.observed) ** 2)))
+    def errors(self) -> Floats:
+        """The means less the measurements, in the data's units."""
+        return self.moments()[0] - self.observed
 
     def standardised(self) -> Floats:
         """The measurements less the means, as normal scores.
@@ -57,6 +58,10 @@ class Forecast:
         """
         errors = self.transform.forward(self.observed) - self.mean
         return self.transform.normal_scores(errors / np.sqrt(np.maximum(self.variance, 1e-300)))
+
+    def surprises(self) -> Floats:
+        """The normal scores by which outliers are judged. For exact readings, they are the same."""
+        return self.standardised()
 
     def covered(self) -> Booleans:
         """Which measurements are within their central 95% intervals."""
@@ -72,12 +77,23 @@ class Forecast:
             z = np.clip(self.standardised(), -_LARGEST_Z, _LARGEST_Z)
             spread = np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2) - 1 / np.sqrt(np.pi)
             return (self.observed - self.mean) * (2 * ndtr(z) - 1) + np.sqrt(self.variance) * spread
+        return self._crps_from_quantiles()
+
+    def _quantiles(self) -> Iterator[tuple[slice, Floats, Floats]]:
+        """Batches of rows, with the chance that each quantile stands for, and the quantiles."""
         weights = np.exp(-(_CRPS_SCORES**2) / 2)
-        weights *= 2 / weights.sum()
-        levels = ndtr(_CRPS_SCORES)
-        losses = []
         for start in range(0, len(self.mean), _BATCH):
             rows = np.s_[start : start + _BATCH]
-            errors = self.observed[rows] - self._table(_CRPS_SCORES, rows)[2:]
-            losses.append((weights * levels) @ errors - weights @ np.minimum(errors, 0))
-        return np.concatenate(losses)
+            yield rows, weights / weights.sum(), self._table(_CRPS_SCORES, rows)[2:]
+
+    def _as_reported(self, quantiles: Floats, rows: slice) -> Floats:
+        """What would be read if the true values of these rows were these."""
+        return quantiles
+
+    def _crps_from_quantiles(self) -> Floats:
+        levels = ndtr(_CRPS_SCORES)
+        losses = np.empty(len(self.mean))
+        for rows, weights, quantiles in self._quantiles():
+            errors = self.observed[rows] - self._as_reported(quantiles, rows)
+            losses[rows] = 2 * ((weights * levels) @ errors - weights @ np.minimum(errors, 0))
+        return losses

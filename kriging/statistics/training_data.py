@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from ..duplicates import label_places, site_tags
 from ..kernels import Kernel
 from ..solvers.samples import Samples
 from .copies import originals_of
+from .observation.forecasts import CensoredForecast, CountForecast
+from .observation.model import ObservationModel
+from .observation.propagation import Propagation
+from .scores import Forecast
 from .transforms import Transform
 from .trends import Columns, Trend, TrendArgument
 
@@ -36,6 +41,8 @@ class TrainingData:
         The covariates at the samples, by name.
     axes : sequence of str
         The names of the positions' axes that a polynomial trend may use.
+    observation : ObservationModel
+        How the main variable's values were observed.
     has_labelled_groups : bool
         Whether the user gave the samples' groups. Otherwise any that they have were found.
     """
@@ -46,6 +53,7 @@ class TrainingData:
     measured: Floats
     columns: Columns
     axes: Sequence[str]
+    observation: ObservationModel
     has_labelled_groups: bool = False
 
     @classmethod
@@ -76,14 +84,30 @@ class TrainingData:
             raw = Samples.arranged(domain, positions, values[None], drift, noise, ((),), variables)
             sites = site_tags(label_places(positions, domain.tolerance), *origins)
             raw = replace(raw, sites=sites[raw.rows])
-        return cls(raw, coordinates, positions, values, columns, axes)
+        is_main = slice(None) if origins is None else origins[0] == 0
+        observation = ObservationModel(values[is_main], noise[is_main])
+        return cls(raw, coordinates, positions, values, columns, axes, observation)
+
+    def observed_as(self, **changes: Any) -> "TrainingData":
+        """The same data with some attributes of its `observation` changed."""
+        changed = replace(self, observation=replace(self.observation, **changes))
+        if "originals" in vars(self) and changed.observation.sizes is self.observation.sizes:
+            vars(changed)["originals"] = self.originals  # which took a search
+        return changed
 
     @cached_property
     def originals(self) -> Integers:
         """For each sample of `raw`, the first one that it is a copy of, or else itself."""
         rows = self.raw.rows
+        if self.observation.sizes is not None:  # equal counts at one place are no sign of a copy
+            return np.arange(len(rows))
         as_measured = replace(self.raw, values=self.measured[None, rows])
         return originals_of(as_measured, self.coordinates[:, rows])
+
+    @property
+    def main_values(self) -> Floats:
+        """The credible values of the main variable, in the order of `raw`."""
+        return self.observation.credible_values[self.raw.rows[self.raw.variables == 0]]
 
     @property
     def copies(self) -> Booleans:
@@ -103,9 +127,61 @@ class TrainingData:
             return known[self.raw.rows]
         return float(known[0])
 
+    @cached_property
+    def _with_stand_ins(self) -> Samples:
+        """`raw`, with values that any transform of the credible ones can take."""
+        observation = self.observation
+        if observation.is_plain:
+            return self.raw
+        stand_ins = observation.credible_values
+        if observation.is_of_counts:
+            assert observation.sizes is not None
+            stand_ins = (observation.counts + 0.5) / (observation.sizes + 1)
+        values = self.raw.values.copy()
+        is_main = self.raw.variables == 0
+        values[0, is_main] = stand_ins[self.raw.rows[is_main]]
+        return replace(self.raw, values=values, is_noise_informative=observation.has_many_bounds)
+
+    def propagation(
+        self, samples: Samples, trend: Trend, transform: Transform, threads: int | None
+    ) -> Propagation:
+        """What finds the pseudo-observations among some prepared samples."""
+        return Propagation(self.observation, transform, samples, self._known_means(trend), threads)
+
+    def _known_means(self, trend: Trend) -> Floats:
+        """For each row of the input."""
+        known = np.ravel(trend.known_mean(self.coordinates))
+        return np.broadcast_to(known, self.coordinates.shape[1])
+
+    @cached_property
+    def _uniforms(self) -> Floats:
+        """A random number for each row of the input, which does not depend on their order."""
+        uniforms = np.zeros(len(self.measured))
+        uniforms[self.raw.rows] = np.random.default_rng(0).random(len(self.raw))
+        return uniforms
+
+    def forecast(
+        self,
+        rows: Integers,
+        transform: Transform,
+        mean: Floats,
+        variance: Floats,
+        threads: int | None = None,
+    ) -> Forecast:
+        """The forecast of some rows of the input, from the field there with their noise."""
+        observation = self.observation
+        arguments = transform, mean, variance, observation.values[rows], threads
+        if not (observation.is_of_counts or observation.is_censored.any()):
+            return Forecast(*arguments)
+        kind = CountForecast if observation.is_of_counts else CensoredForecast
+        return kind(*arguments, observation=observation, rows=rows, uniforms=self._uniforms[rows])
+
     def prepare(self, trend: Trend, transform: Transform) -> Samples:
-        """The samples as a solver takes them, in the order of `raw`."""
-        raw = self.raw
+        """The samples as a solver takes them, in the order of `raw`.
+
+        Readings that are to become pseudo-observations have stand-ins. See `propagation`.
+        """
+        raw = self._with_stand_ins
         columns = {name: column[raw.rows] for name, column in self.columns.items()}
         if not raw.domain.is_cokriging:
             values = transform.forward(raw.values) - self.known_mean(trend)
@@ -128,7 +204,7 @@ class TrainingData:
         The solvers judge round-off by one variance. Each variable has a constant of its own in the
         trend, so no result changes. Returns the values, and each variable's factor.
         """
-        values = self.raw.values[0].copy()
+        values = self._with_stand_ins.values[0].copy()
         variables = self.raw.variables
         main = variables == 0
         known = np.broadcast_to(known_mean, len(values))
@@ -166,7 +242,10 @@ class TrainingData:
         samples = self.raw.subset(np.flatnonzero(self.raw.variables == number))
         domain = replace(samples.domain, scales=())
         samples = replace(samples, domain=domain, features=None, sites=None)
-        return replace(self, raw=samples, columns=self.columns if number == 0 else {})
+        if number == 0:
+            return replace(self, raw=samples)
+        plain = ObservationModel(self.measured, np.zeros(len(self.measured)))
+        return replace(self, raw=samples, columns={}, observation=plain)
 
     def with_secondary(self, transforms: Sequence[Transform]) -> "TrainingData":
         """The same data with each secondary variable under its transform."""

@@ -82,6 +82,16 @@ def measurements(
     return values, [*numbers.notes, *notes]
 
 
+def measurements_or_limits(
+    frame: pd.DataFrame, name: Hashable, role: str, read_options: ReadOptions
+) -> tuple[Floats, NDArray[np.int8], list[str]]:
+    """As `measurements`, where an entry such as <0.05 gives its limit; and each entry's side."""
+    numbers = numbers_in(column(frame, name, role), frame, role, read_options, takes_limits=True)
+    values, notes = screen_codes(numbers.values, repr(name), row_labels(frame), read_options)
+    sides = np.zeros(len(values), np.int8) if numbers.censoring is None else numbers.censoring.sides
+    return values, sides, [*numbers.notes, *notes]
+
+
 def coordinates_in(
     frame: pd.DataFrame, name: Hashable, axis: str, read_options: ReadOptions, strict: bool = True
 ) -> tuple[Floats, bool]:

@@ -138,11 +138,11 @@ class NumericColumn:
     Attributes
     ----------
     values
-        A number for each row, or NaN. A censored row has the substitute for its limit.
+        A number for each row, or NaN. A censored row has its limit, or the substitute for that.
     censoring
-        What was observed in the censored rows, or None if there are none.
+        What was observed in the censored rows, or None if there are none or they have substitutes.
     notes
-        What was substituted.
+        What the censored rows were taken for.
     """
 
     values: Floats
@@ -150,31 +150,40 @@ class NumericColumn:
     notes: tuple[str, ...] = ()
 
 
-def _with_substitutes(parsed: ParsedColumn, choice: str) -> NumericColumn:
+def _with_censored_rows(parsed: ParsedColumn, choice: str | None) -> NumericColumn:
     notes = []
-    for side in BELOW, ABOVE:
+    for side, word in (BELOW, "below"), (ABOVE, "above"):
         rows = parsed.censoring.sides == side
         if rows.any():
-            _, description = substitution_for(side, choice)
+            description = f"somewhere {word} their limit"
+            if choice is not None:
+                _, description = substitution_for(side, choice)
             notes.append(
                 f"Took the {np.count_nonzero(rows):,} entries such as {parsed.example(rows)!r} in "
                 f"{parsed.cells.name!r} as {description}."
             )
-    values = substitute(parsed.values, parsed.censoring, choice)
-    return NumericColumn(values, parsed.censoring, tuple(notes))
+    values = substitute(parsed.values, parsed.censoring, choice or "limit")
+    return NumericColumn(values, None if choice else parsed.censoring, tuple(notes))
 
 
 def numbers_in(
-    cells: pd.Series, frame: pd.DataFrame, role: str, read_options: ReadOptions
+    cells: pd.Series,
+    frame: pd.DataFrame,
+    role: str,
+    read_options: ReadOptions,
+    takes_limits: bool = False,
 ) -> NumericColumn:
-    """The numbers in a column of a table. `role` is what a message calls its purpose."""
+    """The numbers in a column of a table. `role` is what a message calls its purpose.
+
+    Unless it `takes_limits`, an entry such as <0.05 needs a substitute.
+    """
     if is_numeric(cells):
         return NumericColumn(cells.to_numpy(dtype=float, na_value=np.nan))
     parsed = ParsedColumn.of(cells, frame, read_options)
     parsed.require_one_reading()
-    if read_options.censored is None:
+    if read_options.censored is None and not takes_limits:
         parsed.require_no_limits()
     parsed.refuse_as_text(parsed.unreadable, role)
-    if read_options.censored is not None and parsed.censored.any():
-        return _with_substitutes(parsed, read_options.censored)
+    if parsed.censored.any():
+        return _with_censored_rows(parsed, read_options.censored)
     return NumericColumn(parsed.values)

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..arrays import LARGEST_VALUE, Booleans, Floats, as_floats, require_finite
-from ..errors import KrigingError, finite_number, listing
+from ..errors import KrigingError, finite_number, listing, positive_number
 from .censoring import Censoring
 from .columns import column, covariate
 from .groups import Groups
@@ -34,7 +34,8 @@ class Observations:
     coordinates
         Of shape (axes, samples).
     values
-        Each sample's value. A censored sample has the substitute for its limit.
+        Each sample's value. A censored sample has its limit, or the substitute for that. A count
+        is divided by its size.
     noise
         The variance of each sample's measurement error.
     columns
@@ -46,11 +47,13 @@ class Observations:
     kept
         Which of the table's rows became samples.
     censoring
-        Each sample's limit and its side, if the column has entries such as <0.05.
+        Each sample's limit and its side, if the column has entries such as <0.05 that stay limits.
     value_notes
         Those of the notes that say how the values were altered.
     groups
         The samples' groups, if they have any.
+    sizes
+        The number of trials or the exposure of each count, if those were given.
     """
 
     name: str
@@ -64,6 +67,7 @@ class Observations:
     censoring: Censoring | None = None
     value_notes: tuple[str, ...] = ()
     groups: Groups | None = None
+    sizes: Floats | None = None
 
 
 def _require_one_per_row(locations: Locations, shape: tuple[int, ...], role: str) -> None:
@@ -77,23 +81,45 @@ def _require_one_per_row(locations: Locations, shape: tuple[int, ...], role: str
 
 
 def _numbers_per_row(
-    locations: Locations, given: Any, role: str, read_options: ReadOptions
+    locations: Locations,
+    given: Any,
+    role: str,
+    read_options: ReadOptions,
+    takes_limits: bool = False,
 ) -> NumericColumn:
     """The numbers of a named column, or of an array that has one for each row."""
     frame = locations.frame
     if locations.from_table and isinstance(given, Hashable) and not isinstance(given, tuple):
-        return numbers_in(column(frame, given, role), frame, role, read_options)
+        return numbers_in(column(frame, given, role), frame, role, read_options, takes_limits)
     if isinstance(given, pd.Series):
         if locations.from_table and not given.index.equals(frame.index):
             raise KrigingError(f"The index of {role} differs from the table's. Align them first.")
         _require_one_per_row(locations, given.shape, role)
         alone = given.to_frame(role)
-        return numbers_in(column(alone, role, role), alone, role, read_options)
+        return numbers_in(column(alone, role, role), alone, role, read_options, takes_limits)
     if isinstance(given, str):
         raise KrigingError(f"{role}={given!r} names a column, but the data has no columns.")
     array = as_floats(given, role)
     _require_one_per_row(locations, array.shape, role)
     return NumericColumn(array.ravel())
+
+
+def _sizes_per_row(
+    locations: Locations, role: str, given: Any, values: Floats, read_options: ReadOptions
+) -> Floats:
+    """The trials or the exposures, with NaN in the rows where nothing was looked at."""
+    if isinstance(given, Real):
+        return np.full(len(values), positive_number(role, given))
+    rows = row_labels(locations.frame)
+    sizes = _numbers_per_row(locations, given, role, read_options).values
+    sizes = np.where(np.isin(sizes, read_options.codes), np.nan, sizes)
+    is_wrong = (sizes < 0) | (sizes > LARGEST_VALUE) | ((sizes == 0) & (values > 0))
+    if is_wrong.any():
+        raise KrigingError(
+            f"{role} must be above 0, but is {sizes[is_wrong][0]:g} in rows "
+            f"{listing(rows[is_wrong])}. Correct those rows, or leave them out."
+        )
+    return np.where(sizes == 0, np.nan, sizes)
 
 
 def _name_of(value: Any) -> str:
@@ -143,6 +169,8 @@ def observe(
     covariates: Sequence[Hashable],
     sampled: Mapping[Hashable, NDArray[Any]],
     read_options: ReadOptions,
+    takes_limits: bool = False,
+    sizes: tuple[str, Any] | None = None,
 ) -> Observations:
     """Reads and checks the values at some locations.
 
@@ -156,13 +184,17 @@ def observe(
         The names of all the covariates.
     sampled
         The entries of those covariates that are no columns of the table.
+    takes_limits
+        Whether an entry such as <0.05 may stay a limit.
+    sizes
+        For counts: "trials" or "exposure", and that argument of `fit`.
     """
     frame = locations.frame
     if len(frame) == 0:
         raise KrigingError("The data is empty: there are no samples to interpolate.")
     name = _name_of(value)
     rows = row_labels(frame)
-    numbers = _numbers_per_row(locations, value, "value", read_options)
+    numbers = _numbers_per_row(locations, value, "value", read_options, takes_limits)
     values, notes_on_codes = screen_codes(numbers.values, repr(name), rows, read_options)
     value_notes = (*numbers.notes, *notes_on_codes)
     notes = list(dict.fromkeys((*provenance_of(frame).notes, *locations.notes, *value_notes)))
@@ -179,13 +211,21 @@ def observe(
             columns[key], notes_on_covariate = covariate(frame, key, read_options)
             notes += notes_on_covariate
 
-    kept, notes_on_gaps = _complete_rows(locations, name, values, columns)
+    needed = dict(columns)
+    divisors = None
+    if sizes is not None:
+        divisors = _sizes_per_row(locations, *sizes, values, read_options)
+        needed[sizes[0]] = divisors
+    kept, notes_on_gaps = _complete_rows(locations, name, values, needed)
     notes += notes_on_gaps
     if not kept.any():
         raise KrigingError(f"No samples are left to interpolate. {' '.join(notes)}")
     if not kept.all():
         rows = rows[kept]
     values = values[kept]
+    if divisors is not None:
+        divisors = divisors[kept]
+        values = values / divisors
     variances = variances[kept]
     coordinates = locations.coordinates.compress(kept, axis=1)
 
@@ -205,4 +245,5 @@ def observe(
         kept=kept,
         censoring=None if numbers.censoring is None else numbers.censoring[kept],
         value_notes=value_notes,
+        sizes=divisors,
     )

@@ -25,7 +25,8 @@ class ReadOptions:
     keep_all_numbers
         Whether every number is taken as it stands, as `missing=[]` asks.
     censored
-        What stands for an entry such as <0.05. Without a choice, such an entry is refused.
+        What stands for an entry such as <0.05. With None, it stays a limit in the column of values,
+        and is refused in any other.
     decimal
         The decimal mark of entries that have two readings, such as 1,234.
     layer
@@ -65,12 +66,14 @@ class ReadOptions:
                 words.append(entry.strip().lower())
             elif entry == entry:  # NaN is missing anyway
                 codes.append(finite_number("Each code in missing", entry))
-        if censored not in (None, *SUBSTITUTIONS):
+        if censored not in (None, "model", *SUBSTITUTIONS):
             raise KrigingError(
-                f"censored must be 'half', 'limit', 'zero' or 'omit', not {censored!r}."
+                f"censored must be 'model', 'half', 'limit', 'zero' or 'omit', not {censored!r}."
             )
         if decimal not in (None, ".", ","):
             raise KrigingError(f"decimal must be '.' or ',', not {decimal!r}.")
+        if censored == "model":
+            censored = None
         keep_all_numbers = missing is not None and not entries
         return cls(tuple(codes), tuple(words), keep_all_numbers, censored, decimal, layer, encoding)
 

@@ -16,7 +16,7 @@ cdef inline vec density(vec x) noexcept nogil:
 cdef class Curve:
     """A rising function z(y). Piece i ends at knot i, and is straight, with `slopes[i]`.
 
-    With `bend` = (power, unit, scale, shift), the piece between the only two knots is
+    With `bend` = (power, unit, scale, shift), the piece between the first two knots is
     scale (1 + power y / unit)^(1 / power) - shift. `mills` is the polynomial in (x - 3) / (x + 3)
     for the normal tail over its density, and `rule` has Gauss-Legendre's nodes and weights.
     """
@@ -36,10 +36,10 @@ cdef class Curve:
         self.rule = rule
         self.bent = bend is not None
         require(0 < ys.shape[0] == zs.shape[0] == slopes.shape[0] - 1 and rule.shape[0] == 2
-                and (ys.shape[0] == 2 or not self.bent), "a slope for each piece")
+                and (ys.shape[0] >= 2 or not self.bent), "a slope for each piece")
         if self.bent:
             self.power, self.unit, self.scale, self.shift = bend
-            self.lognormal = self.power == self.shift == 0 and ys[1] >= 1e100
+            self.lognormal = self.power == self.shift == 0 and min(-ys[0], ys[1]) >= 1e100
 
     cdef inline vec bend(self, vec y) noexcept nogil:
         y = y * (1 / self.unit)

@@ -97,7 +97,8 @@ def _settled_for_all(
     """The whole table settles its decimal marks and its CRS, which a few rows could misjudge."""
     options = plan.options
     names = []
-    for given in value, options.noise, options.covariates, options.secondary:
+    sizes = options.trials, options.exposure
+    for given in value, options.noise, *sizes, options.covariates, options.secondary:
         entries = given if isinstance(given, list | tuple) else [given]
         names += [entry for entry in entries if isinstance(entry, str)]
     layout = Layout(options.x, options.y, options.z, options.time)
@@ -116,6 +117,8 @@ def _fit_member(rows: pd.DataFrame, name: Hashable, plan: FitPlan) -> FittedMode
             trend="constant",
             transform=None,
             secondary=None,
+            distribution="normal",
+            limits=None,
             noise=0.0,
             groups=None,
             group_variances="fit",

@@ -48,7 +48,7 @@ def variogram(
     time: Hashable = None,
     crs: CRS | str | int | None = None,
     missing: float | str | Sequence[float | str] | None = None,
-    censored: str | None = None,
+    censored: str | None = "model",
     layer: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,

@@ -31,6 +31,6 @@ def outlier_rows(
         folds[suspects] = 0
         mean, variance = predict_held_out(predictor, folds, suspects)
         forecast = measurements.forecast(rows, mean[suspect_of_row], variance[suspect_of_row])
-        is_cleared = np.abs(forecast.standardised()) <= limit
+        is_cleared = np.abs(forecast.surprises()) <= limit
         rows = rows[~is_cleared]
     return rows[np.argsort(-np.abs(z[rows]), kind="stable")]

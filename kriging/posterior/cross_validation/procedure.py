@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...arrays import Booleans, Floats, Integers
-from ...errors import KrigingError, random_seed
+from ...errors import KrigingError, counted, random_seed
 from ...solvers.samples import Samples
 from ...statistics.folds import deal_into_folds, number_labels, with_secondary
 from ...statistics.training_data import TrainingData
@@ -28,11 +28,17 @@ class _Rows:
     """The input's rows of the main variable, and the model's samples that they became."""
 
     def __init__(
-        self, predictor: Predictor, training: TrainingData, source: Source, keep_secondary: bool
+        self,
+        predictor: Predictor,
+        training: TrainingData,
+        source: Source,
+        keep_secondary: bool,
+        bad_rows: Integers | None,
     ) -> None:
         self._predictor = predictor
         self._source = source
         self._keep_secondary = keep_secondary
+        self._bad_rows = np.zeros(0, np.intp) if bad_rows is None else bad_rows
         self._main_rows = np.flatnonzero(predictor.samples.variables == 0)
         self.samples = predictor.samples.subset(self._main_rows)
         training = training.variable(0)
@@ -42,10 +48,7 @@ class _Rows:
         count = len(self._raw)
         known_mean = predictor.trend.known_mean(training.coordinates[:, :count])
         self._measurements = Measurements(
-            predictor,
-            self._raw.values[0, np.argsort(self._raw.rows)],
-            np.broadcast_to(np.ravel(known_mean), count),
-            self.samples.noise[self._sample_of_row],
+            predictor, training, np.broadcast_to(np.ravel(known_mean), count)
         )
 
     def hold_out(self, labels: Integers) -> Floats:
@@ -56,22 +59,21 @@ class _Rows:
         field[:, is_held] = predict_held_out(self._predictor, folds, self._main_rows[is_held])
         return field
 
-    def table(self, division: Division, field: Floats) -> pd.DataFrame:
-        """A row for each row of the input, from the samples' held-out `field`."""
-        columns = self._measurements.columns(*field[:, self._sample_of_row])
+    def table(self, division: Division, field: Floats) -> tuple[pd.DataFrame, Floats]:
+        """A row for each row of the input, from the samples' held-out `field`; and its surprise."""
+        columns, surprises = self._measurements.columns(*field[:, self._sample_of_row])
         columns["fold"] = pd.factorize(division.labels[self._sample_of_row])[0]
         if division.weights is not None:
             shares = division.weights / np.bincount(self._sample_of_row)
             columns["weight"] = shares[self._sample_of_row] * len(self._raw) / shares.size
-        return self._source.table(columns)
+        return self._source.table(columns), surprises
 
-    def outliers(self, division: Division, table: pd.DataFrame) -> Integers:
-        """The positions in `table` of the rows that stand out, worst first."""
+    def outliers(self, division: Division, surprises: Floats) -> Integers:
+        """The positions in the table of the rows that stand out, worst first."""
         distinct = np.count_nonzero(self.originals == np.arange(len(self.samples)))
         is_one_at_a_time = division.labels.max() + 1 == distinct
         solver_rows = self._main_rows[self._sample_of_row]
-        z = table["z"].to_numpy()
-        return outlier_rows(self._measurements, z, solver_rows, is_one_at_a_time)
+        return outlier_rows(self._measurements, surprises, solver_rows, is_one_at_a_time)
 
     def _notes(self, division: Division, is_predicted: Booleans) -> tuple[str, ...]:
         notes = []
@@ -82,6 +84,9 @@ class _Rows:
             notes.append("Repeats that were averaged are left out together.")
         notes += _notes_on_duplicates(division.labels, self.originals)
         notes += _notes_on_unpredicted(is_predicted)
+        if len(self._bad_rows):
+            outliers = counted(len(self._bad_rows), "reading")
+            notes.append(f"The scores leave out the {outliers} that the model took for outliers.")
         return tuple(notes)
 
     def validation(
@@ -91,18 +96,19 @@ class _Rows:
         mean, variance = field[:, self._sample_of_row]
         is_predicted = ~np.isnan(variance)
         notes = self._notes(division, is_predicted)
-        table = self.table(division, field)
+        table, surprises = self.table(division, field)
         weights = is_predicted.astype(float)
+        weights[self._bad_rows] = 0
         if division.weights is not None:
             weights *= table["weight"].to_numpy()
         scores = self._measurements.scores(table, weights, mean, variance)
 
         if for_outliers is None:
-            worst = self.outliers(division, table)
+            worst = self.outliers(division, surprises)
             outliers = table.iloc[worst]
         else:
-            other_table = self.table(*for_outliers)
-            worst = self.outliers(for_outliers[0], other_table)
+            other_table, surprises = self.table(*for_outliers)
+            worst = self.outliers(for_outliers[0], surprises)
             outliers = other_table.iloc[worst]
         labels = tuple(self._source.kept_labels[worst].tolist())
 
@@ -174,6 +180,7 @@ def cross_validate(
     block_size: float | None,
     seed: int,
     keep_secondary: bool,
+    bad_rows: Integers | None = None,
 ) -> Validation:
     """Predicts each sample of the main variable from those outside its fold, and scores that.
 
@@ -183,10 +190,12 @@ def cross_validate(
         The model, its data before any repeats were averaged, and the table that they came from.
     folds, block_size, seed, keep_secondary
         As in `Model.cross_validate`.
+    bad_rows
+        The rows that the model took for outliers, which do not count in the scores.
     """
     seed = random_seed(seed)
     max_folds = predictor.solver.max_folds
-    rows = _Rows(predictor, training, source, keep_secondary)
+    rows = _Rows(predictor, training, source, keep_secondary, bad_rows)
     samples = rows.samples
     if block_size is None and scheme_named(folds, source) is Scheme.GAPS:
         singles = divide(samples, rows.originals, source, None, None, seed)

@@ -1,17 +1,20 @@
 """The result of a cross-validation."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ...arrays import Integers
 from ...errors import listing
 from .calibration import Calibration
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_IN_WORDS = ["coverage95", "z_spread"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,11 +28,14 @@ class Validation:
         and its `variance` from the samples outside its `fold`, and `z`, which is the observed value
         less the prediction, in standard deviations of the transformed field. With
         ``folds="gaps"``, it also has each sample's `weight` in the scores and the coverages.
+        A count, a non-detect or a sample at a limit has the `probability` that it was given. Its
+        `z` is the normal score at a random point of that probability.
     scores : pandas.Series
         `bias`, `mae` and `rmse` are the mean, the mean absolute value and the root mean square of
         prediction − observed. `crps` is the mean continuous ranked probability score (Gneiting and
         Raftery, 2007). `coverage95` is the share of the samples within their 95% intervals.
         `z_spread` is the root mean square of `z`, which is 1 if the variances are right.
+        `log_loss` is the mean of minus the logarithm of `probability`, where there is one.
     outliers : pandas.DataFrame
         The rows of `table`, worst first, whose `z` is so large that only 1 table in 20 would have
         any such row by chance. With ``folds="gaps"``, they are found by leaving out one sample at a
@@ -123,10 +129,29 @@ class Validation:
         scores = self.scores
         lines = [
             f"Cross-validation of {len(self.table):,} samples, {self.method}",
-            ", ".join(f"{name} {scores[name]:.4g}" for name in ("bias", "mae", "rmse", "crps")),
+            ", ".join(f"{name} {scores[name]:.4g}" for name in scores.index.drop(_IN_WORDS)),
             f"The 95% intervals hold {scores['coverage95']:.1%} of the samples. The standardised "
             f"errors have a spread of {scores['z_spread']:.2f}, where 1 is right.",
         ]
         if len(self.outliers):
             lines.append(f"Rows that look like outliers: {listing(self.outlier_rows, 10)}.")
         return "\n  ".join([*lines, *self.notes])
+
+
+def rescored(
+    validation: Validation,
+    table: pd.DataFrame,
+    scores: pd.Series,
+    worst: Integers,
+    labels: tuple[Hashable, ...],
+) -> Validation:
+    """The same folds with other results. `worst` has the outliers' positions in `table`."""
+    calibration = validation._calibration  # noqa: SLF001, as this module is its home
+    return replace(
+        validation,
+        table=table,
+        scores=scores,
+        outliers=table.iloc[worst],
+        outlier_rows=labels,
+        _calibration=replace(calibration, z=table["z"].to_numpy()[calibration.samples.rows]),
+    )

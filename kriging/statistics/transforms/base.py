@@ -45,9 +45,19 @@ class Transform(ABC):
         return False
 
     @property
+    def unbounded(self) -> "Transform":
+        """The transform without any limits that were put around it."""
+        return self
+
+    @property
     def offset(self) -> float:
         """What the textbook's form of the transform adds to `forward`."""
         return 0.0
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the largest value that the back-transform gives."""
+        return -np.inf, np.inf
 
     @abstractmethod
     def forward(self, values: Floats) -> Floats:
@@ -67,6 +77,11 @@ class Transform(ABC):
         threads : int or None
         """
 
+    def span(self, values: Floats) -> tuple[Floats, Floats]:
+        """The least and the largest field for each value, which differ where the curve is flat."""
+        field = self.forward(values)
+        return field, field
+
     def threshold(self, value: float) -> float:
         """What the field must exceed for the data to exceed `value`."""
         return value
@@ -84,11 +99,24 @@ class Transform(ABC):
 
         With `nuggets`, the results are means over further normal noise of those variances.
         """
-        return field
+        if self.is_identity:
+            return field
+        table = np.empty((2, *field.shape))
+        table[0] = field
+        table[1] = nuggets
+        self.back_transform(table.reshape(2, -1), np.zeros(0), threads)
+        return table[0].copy()
 
     def recentred(self, values: Floats, mean: Floats, new_mean: Floats) -> Floats:
-        """Moves values in the data's units from `mean` to a nearby one, without passing a floor."""
-        return values + (new_mean - mean)
+        """Moves values in the data's units from `mean` to a nearby one, without passing a limit.
+
+        They are scaled about the floor if there is one, and otherwise shifted.
+        """
+        floor, ceiling = self.limits
+        if floor == -np.inf:
+            return np.minimum(values + (new_mean - mean), ceiling)
+        ratios = np.divide(new_mean - floor, mean - floor, np.ones_like(mean), where=mean > floor)
+        return np.minimum(floor + (values - floor) * ratios, ceiling)
 
     def may_need_clamping(self, moments: Floats) -> bool:
         """A quick test that is false only if `clamp` would leave `moments` as they are."""

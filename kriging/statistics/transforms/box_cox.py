@@ -101,7 +101,13 @@ class BoxCox(Curved):
             variance_share=0.5,
         )
 
-    def _pieces(self) -> Pieces:
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The floor, and no ceiling."""
+        return self.floor, np.inf
+
+    def pieces(self) -> Pieces:
+        """The floor, the bend, and the straight line beyond the knee."""
         knots = np.array([self.floor, self.knee])
         last_slope = 0.0 if self._is_logarithm else 1 / self._slope_at_knee
         bend = (self.power, self.pivot**self.power, self.pivot, self.shift)

@@ -30,13 +30,19 @@ class Pieces(NamedTuple):
     slopes : array of shape (k + 1,)
         The slope below the first knot, between each two, and above the last.
     bend : tuple of float, or None
-        For a Box-Cox curve between the knots: its power, pivot ** power, pivot and shift.
+        For a Box-Cox curve between the first two knots: its power, pivot ** power, pivot and
+        shift.
     """
 
     field_knots: Floats
     data_knots: Floats
     slopes: Floats
     bend: tuple[float, float, float, float] | None
+
+    def back_transform(self, table: Floats, scores: Floats, threads: int | None) -> None:
+        """Does `Transform.back_transform` for this curve."""
+        curve = core.native.Curve(*self, *_quadrature())
+        run(core.native.BackTransform(curve, scores, table), threads)
 
 
 class Clamp(NamedTuple):
@@ -73,7 +79,16 @@ class Curved(Transform):
     ceiling: float
 
     @abstractmethod
-    def _pieces(self) -> Pieces: ...
+    def pieces(self) -> Pieces:
+        """The back-transform, as the core takes it."""
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The values at which the curve's ends are flat, or else infinities."""
+        _, knots, slopes, bend = self.pieces()
+        low = knots[0] if slopes[0] == 0 else -np.inf
+        high = knots[-1] if slopes[-1] == 0 and bend is None else np.inf
+        return float(low), float(high)
 
     def _clamp(self) -> Clamp:
         typical, ceiling = self.forward(np.array([self.typical, self.ceiling]))
@@ -81,25 +96,7 @@ class Curved(Transform):
 
     def back_transform(self, table: Floats, scores: Floats, threads: int | None) -> None:
         """Integrates the moments over each piece of the curve, and maps the quantiles."""
-        curve = core.native.Curve(*self._pieces(), *_quadrature())
-        run(core.native.BackTransform(curve, scores, table), threads)
-
-    def inverse(self, field: Floats, threads: int | None, nuggets: Floats | float = 0.0) -> Floats:
-        """The back-transformed means of normal distributions of variance `nuggets`."""
-        table = np.empty((2, *field.shape))
-        table[0] = field
-        table[1] = nuggets
-        self.back_transform(table.reshape(2, -1), np.zeros(0), threads)
-        return table[0].copy()
-
-    def recentred(self, values: Floats, mean: Floats, new_mean: Floats) -> Floats:
-        """Scales the values about the floor if there is one, and otherwise shifts them."""
-        pieces = self._pieces()
-        if pieces.slopes[0] > 0:
-            return super().recentred(values, mean, new_mean)
-        floor = pieces.data_knots[0]
-        ratios = np.divide(new_mean - floor, mean - floor, np.ones_like(mean), where=mean > floor)
-        return floor + (values - floor) * ratios
+        self.pieces().back_transform(table, scores, threads)
 
     def may_need_clamping(self, moments: Floats) -> bool:
         """Whether the largest mean and the largest variance together pass a bound."""

@@ -59,6 +59,15 @@ class HeavyTailed(Transform):
         """That of the inner transform."""
         return self.inner.text
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Those of the inner transform."""
+        return self.inner.limits
+
+    def span(self, values: Floats) -> tuple[Floats, Floats]:
+        """As the inner transform has it."""
+        return self.inner.span(values)
+
     def forward(self, values: Floats) -> Floats:
         """Takes values from the data's units to the field's."""
         return self.inner.forward(values)
@@ -104,10 +113,6 @@ class HeavyTailed(Transform):
             for deviation in _deviations(self.ratio)
         )
         return narrow + WIDE_SHARE * (wide - narrow)
-
-    def recentred(self, values: Floats, mean: Floats, new_mean: Floats) -> Floats:
-        """As the inner transform does it."""
-        return self.inner.recentred(values, mean, new_mean)
 
     def may_need_clamping(self, moments: Floats) -> bool:
         """As the inner transform has it."""

@@ -63,7 +63,7 @@ class NormalScore(Curved):
         """The lowest or the highest score that gives each value back. A tie has many."""
         piece = np.searchsorted(self.quantiles, values, side)
         knot = np.maximum(piece - 1, 0)
-        slope = self._pieces().slopes[piece]
+        slope = self.pieces().slopes[piece]
         # A flat tail never reaches the value.
         distance = np.where(piece == 0, -np.inf, np.inf)
         np.divide(values - self.quantiles[knot], slope, out=distance, where=slope > 0)
@@ -77,6 +77,10 @@ class NormalScore(Curved):
         middle = ndtri(ndtr(ends).mean(axis=0))
         return np.where((lowest == highest) & np.isfinite(lowest), lowest, middle)
 
+    def span(self, values: Floats) -> tuple[Floats, Floats]:
+        """The lowest and the highest score of each value."""
+        return self._scores_of(values, "left"), self._scores_of(values, "right")
+
     def threshold(self, value: float) -> float:
         """The highest score that is back-transformed to `value`."""
         return float(self._scores_of(np.array([value]), "right")[0])
@@ -85,7 +89,8 @@ class NormalScore(Curved):
         ceiling = self.threshold(self.ceiling)
         return Clamp(max_variance=max(ceiling**2, LEAST_CLAMPED_VARIANCE), max_mean=ceiling)
 
-    def _pieces(self) -> Pieces:
+    def pieces(self) -> Pieces:
+        """The straight lines between the knots, and the two tails."""
         lower_tail, upper_tail = self.tails
         slopes = np.r_[lower_tail, np.diff(self.quantiles) / np.diff(self.scores), upper_tail]
         return Pieces(self.scores, self.quantiles, slopes, bend=None)
