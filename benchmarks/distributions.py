@@ -221,7 +221,7 @@ def _gpboost_chances(train, test, size):
 
 
 def counts(options):
-    """Each file has x, y, value, fold, and trials or exposure. A large one has only one fold run."""
+    """Each file has x, y, value, fold, and trials or exposure. Of a large one, one fold is run."""
     rows = {}
     for path in sorted(options.folder.glob("*.csv.gz")):
         table = pd.read_csv(path)

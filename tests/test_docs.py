@@ -212,5 +212,5 @@ def test_the_quoted_skill_of_indicator_kriging(jura):
     assert_rounds_to(100 * np.mean(results.most_likely == tests.Rock), right)
     assert_rounds_to(100 * tests.Rock.value_counts(normalize=True).max(), commonest)
     chances = np.array([results.loc[row, f"p_{rock}"] for row, rock in tests.Rock.items()])
-    (count,) = quoted_in("variables.md", "at # of those sites, the true rock gets under 1%")
+    (count,) = quoted_in("variables.md", "rock gets under 1% at # of those sites")
     assert np.count_nonzero(chances < 0.01) == int(count)

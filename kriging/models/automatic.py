@@ -94,6 +94,8 @@ def choose_model(
         best = choice.ranking[0]
         if best.trend.has_slope or trend.covariates or callable(trend.given):
             remarks.append(_no_structure_note(best.kernel, trend_varies=True))
+        elif training.observation.is_binary:  # a rare class must not cast doubt on the others
+            remarks.append(_no_structure_note(best.kernel, trend_varies=False))
         else:
             warned.append(_no_structure_note(best.kernel, trend_varies=False))
     for note in warned:

@@ -39,8 +39,6 @@ def _conflict_in(options: FitOptions) -> str | None:
             return name
     if not isinstance(options.trend, str):
         return "trend"
-    if np.ndim(options.noise) > 0 or options.noise not in (None, 0, "fit"):
-        return "noise" if isinstance(options.kernel, str) and options.kernel == "auto" else None
     return None
 
 
@@ -65,7 +63,8 @@ def circle_of(
         if has_limits:
             raise KrigingError("Directions cannot be limits such as '<5'. Give censored='omit'.")
         return Circle.around(observed.values, float(options.period)), []
-    may_be = options.period == "auto" and is_automatic and not (has_limits or _conflict_in(options))
+    has_data_units = has_limits or observed.noise.any() or _conflict_in(options)
+    may_be = options.period == "auto" and is_automatic and not has_data_units
     if not (may_be and look_like_directions(training.raw, options.threads)):
         return None, []
     note = (

@@ -78,7 +78,7 @@ class FittedModel:
     predictor: Predictor
     candidates: tuple[Candidate, ...]
     notes: tuple[str, ...]
-    bad_readings: BadReadings | None = None
+    bad_readings: BadReadings
     compass: Compass | None = None
 
     @property

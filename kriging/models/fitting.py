@@ -15,6 +15,7 @@ from ..inputs.samples import InputData, read_samples
 from ..kernels import Kernel, Nugget
 from ..kernels.coregion import coregionalised
 from ..kernels.space_time import with_speeds
+from ..posterior.bounds import SampleBounds
 from ..posterior.predictor import Predictor
 from ..selection.limits import with_floor_if_needed
 from ..selection.search import secondary_transform, settle_transform
@@ -304,6 +305,10 @@ def _fit_field(
     if plan.limits is None:
         predictor = predictor.with_usual_range(observation.credible_values)
     bad = bad_readings(input_data, predictor)
+    bounds = SampleBounds.among(
+        input_data.training, samples, model.trend, model.transform, bad.rows
+    )
+    predictor = replace(predictor, sample_bounds=bounds, shared_solver=predictor.solver)
     options = settled_options(plan, input_data, predictor, kernel, noise, secondary_transforms)
     on_groups = notes_on_groups(plan.options.groups, input_data, samples, plan.kernel is None)
     fitted = FittedModel(kernel, options, input_data, predictor, model.candidates, (), bad)

@@ -319,8 +319,12 @@ def fit_indicators(
         others: list[float | str] = [*read_options.words, *set(read_options.codes) - {0, 1}]
         given = replace(given, missing=others or None)
     plan = FitPlan.of(given)
-    fits = {}
-    for label, indicator in indicators.items():
-        fitted = fit_samples(table, pd.Series(indicator, table.index, name=str(value)), plan)
-        fits[label] = fitted.with_notes(*notes, *fitted.notes)
+    fits = {
+        label: fit_samples(table, pd.Series(indicator, table.index, name=str(value)), plan)
+        for label, indicator in indicators.items()
+    }
+    shared = set.intersection(*(set(fitted.notes) for fitted in fits.values()))
+    for label, fitted in fits.items():
+        own = (note if note in shared else f"{label}: {note}" for note in fitted.notes)
+        fits[label] = fitted.with_notes(*notes, *own)
     return Indicators(str(value), fits, classes)

@@ -113,7 +113,7 @@ def _screening(training: TrainingData, threads: int | None) -> Screening:
 
 def _with_limits(
     input_data: InputData, training: TrainingData, trend: Trend, limits: Limits | None
-) -> TrainingData:
+) -> InputData:
     observation = training.observation
     if limits is None and not observation.is_of_counts:
         is_percentage = _PERCENT.search(input_data.observed.name) is not None
@@ -123,7 +123,7 @@ def _with_limits(
         rule = f"lie within limits={limits.argument}"
         is_outside = (values < limits.low) | (values > limits.high)
         _refuse_rows(input_data, is_outside, rule, "Correct those rows, or widen the limits.")
-    return training.observed_as(limits=limits or Limits())
+    return replace(input_data, training=training.observed_as(limits=limits or Limits()))
 
 
 def as_observed(
@@ -151,12 +151,34 @@ def as_observed(
         training = _as_counts(input_data, distribution)
     elif distribution == "student" and observation.suspects is None:
         training = with_student_errors(training, _screening(training, threads))
-    elif distribution is None and (screening := _screening(training, threads)).is_worth_a_trial:
-        trial = _with_limits(input_data, with_student_errors(training, screening), trend, limits)
-        transform.require_fit_for(trial.main_values, input_data.observed.name)
-        if student_wins(trial.variable(0), replace(trend, variables=1), transform, threads):
-            return replace(input_data, training=trial)
-    return replace(input_data, training=_with_limits(input_data, training, trend, limits))
+    elif distribution is None:
+        return _normal_or_student(input_data, trend, transform, limits, threads)
+    return _with_limits(input_data, training, trend, limits)
+
+
+def _normal_or_student(
+    input_data: InputData,
+    trend: Trend,
+    transform: TransformSpec,
+    limits: Limits | None,
+    threads: int | None,
+) -> InputData:
+    training = input_data.training
+    screening = _screening(training, threads)
+    if not screening.is_worth_a_trial:
+        return _with_limits(input_data, training, trend, limits)
+    student = _with_limits(input_data, with_student_errors(training, screening), trend, limits)
+    transform.require_fit_for(student.training.main_values, input_data.observed.name)
+    normal = _with_limits(input_data, training, trend, None)
+    wins = student_wins(
+        normal.training.variable(0),
+        student.training.variable(0),
+        replace(trend, variables=1),
+        transform,
+        screening.has_gross_slips,
+        threads,
+    )
+    return student if wins else _with_limits(input_data, training, trend, limits)
 
 
 def _are_zeros_and_ones(observation: ObservationModel) -> bool:
@@ -165,11 +187,11 @@ def _are_zeros_and_ones(observation: ObservationModel) -> bool:
     return bool(is_binary and np.ptp(values) > 0)
 
 
-def bad_readings(input_data: InputData, predictor: Predictor) -> BadReadings | None:
-    """The outliers under Student's errors, or None under any other distribution."""
+def bad_readings(input_data: InputData, predictor: Predictor) -> BadReadings:
+    """The outliers under Student's errors. There are none under any other distribution."""
     training = input_data.training
     if training.observation.distribution != "student":
-        return None
+        return BadReadings(np.zeros(0, np.intp), np.zeros(0), np.zeros(0), np.zeros(0))
     samples = predictor.samples
     propagation = training.propagation(
         samples, predictor.trend, predictor.transform, predictor.threads
@@ -177,10 +199,8 @@ def bad_readings(input_data: InputData, predictor: Predictor) -> BadReadings | N
     return propagation.bad_readings(predictor.description, samples)
 
 
-def table_of_outliers(input_data: InputData, bad: BadReadings | None) -> pd.DataFrame:
+def table_of_outliers(input_data: InputData, bad: BadReadings) -> pd.DataFrame:
     """The table of `Model.outliers`."""
-    if bad is None:
-        bad = BadReadings(np.zeros(0, np.intp), np.zeros(0), np.zeros(0), np.zeros(0))
     columns = {
         "observed": input_data.observed.values[bad.rows],
         "expected": bad.expected,
@@ -191,9 +211,9 @@ def table_of_outliers(input_data: InputData, bad: BadReadings | None) -> pd.Data
     return pd.DataFrame(columns, source.frame.index[source.kept][bad.rows])
 
 
-def notes_on_outliers(input_data: InputData, bad: BadReadings | None) -> list[str]:
+def notes_on_outliers(input_data: InputData, bad: BadReadings) -> list[str]:
     """Names the high and the low outliers."""
-    if bad is None or len(bad.rows) == 0:
+    if len(bad.rows) == 0:
         return []
     findings = []
     for side, rows in ("high", bad.rows[bad.scores > 0]), ("low", bad.rows[bad.scores < 0]):
@@ -217,7 +237,7 @@ def observation_in_words(observation: ObservationModel) -> list[str]:
         return ["Poisson counts: the prediction is the rate for each unit of exposure"]
     lines = []
     for limit in observation.limits:
-        if count := np.count_nonzero(observation.values == limit):
+        if count := int(np.count_nonzero(observation.values == limit)):
             lines.append(
                 f"{counted(count, 'sample')} at the limit {limit:g}, which the field may pass there"
             )

@@ -52,7 +52,6 @@ _UNUSED_UNLESS = {
     "exposure": None,
     "limits": None,
     "period": None,
-    "censored": "model",
 }
 
 

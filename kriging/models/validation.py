@@ -45,7 +45,6 @@ def validate(fitted: FittedModel, options: FoldOptions) -> Validation:
     if fitted.compass is not None:
         first, second = (validate(component, options) for component in fitted.components)
         return joined_validation(fitted.compass.circle, fitted.input_data, first, second)
-    bad = fitted.bad_readings
     with collecting_notes() as notes:
         validation = cross_validate(
             fitted.predictor,
@@ -55,7 +54,7 @@ def validate(fitted: FittedModel, options: FoldOptions) -> Validation:
             options.block_size,
             options.seed,
             options.keep_secondary,
-            None if bad is None else bad.rows,
+            fitted.bad_readings.rows,
         )
         fitted.predictor.report_conditioning()
     for table in validation.table, validation.outliers:

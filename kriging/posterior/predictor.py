@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Booleans, Floats
+from ..arrays import Booleans, Floats, Integers
 from ..core.once import once
 from ..covariance.description import Description
 from ..errors import KrigingWarning
 from ..geography.cover import Cover
+from ..geography.crs import same_crs
 from ..geography.grid import Grid
 from ..geography.space import Space
 from ..io.rasters import Raster
@@ -30,6 +31,7 @@ from ..solvers.neighborhoods import Neighbors
 from ..solvers.samples import Samples
 from ..statistics.transforms import CEILING, HeavyTailed, Limits, Transform
 from ..statistics.trends import Columns, Trend
+from .bounds import CutOff, SampleBounds
 from .grid_kriging import GridKriging
 from .outputs import Outputs
 from .point_kriging import PointKriging
@@ -70,6 +72,8 @@ class Predictor:
         point target, as a nugget does.
     local_variance
         The factor on the solver's variances and the errors' tails, or None if the solver's hold.
+    sample_bounds
+        The dry gauges and the non-detects, if there are any.
     usual_range
         Values that the samples keep within, though the model does not. Passing one gets a note.
     solver
@@ -89,6 +93,7 @@ class Predictor:
     cache: tuple[FactorCache, Hashable] | None = None
     line_variance: float = 0.0
     local_variance: LocalVariance | None = None
+    sample_bounds: SampleBounds | None = None
     usual_range: Limits = field(default_factory=Limits)
     shared_solver: InitVar[Solver | None] = None
     if TYPE_CHECKING:  # no field at run time, as Dask would hash a field with all its caches
@@ -211,7 +216,23 @@ class Predictor:
         count = coordinates.shape[1]
         results = np.empty((len(outputs), count))
         fill = partial(self._kriging(self.threads, count).fill, coordinates, columns)
-        return self._filled(results, fill, outputs, self.threads, group_variance)
+        self._filled(results, fill, outputs, self.threads, group_variance)
+        if met := self.at_bounds(coordinates, columns):
+            targets, posteriors = met
+            exact = posteriors.results(self.transform, outputs)
+            results[: len(exact), targets] = exact
+        return results
+
+    def at_bounds(self, coordinates: Floats, columns: Columns) -> tuple[Integers, CutOff] | None:
+        """The targets that lie on a dry gauge or a non-detect, if any, and their posteriors."""
+        if self.sample_bounds is None:
+            return None
+        targets, samples = self.sample_bounds.met_by(coordinates)
+        if len(targets) == 0:
+            return None
+        columns = {name: values[targets] for name, values in columns.items()}
+        field = self.with_local_variance(None).field_at(coordinates[:, targets], columns)
+        return targets, self.sample_bounds.cut_off(samples, *field)
 
     def on_grid(
         self, grid: Grid, cover: Cover, outputs: Outputs, settings: ChunkSettings
@@ -221,7 +242,15 @@ class Predictor:
         points = self._kriging(settings.threads, settings.targets)
         kriging = GridKriging(points, self._covariates)
         fill = partial(kriging.fill, grid, lambda window: cover.inside(grid[window]))
-        return self._filled(results, fill, outputs, settings.threads)
+        self._filled(results, fill, outputs, settings.threads)
+        if self.sample_bounds is not None and same_crs(grid.crs, self.space.crs):
+            is_met = np.zeros(grid.shape, bool)
+            is_met[self.sample_bounds.cells_in(grid)] = True
+            is_met &= ~np.isnan(results[0])
+            if is_met.any():
+                cells, coordinates, columns = self.cells_of(grid, is_met, settings.threads)
+                results[:, cells] = self.at_points(coordinates, columns, outputs)
+        return results
 
     def _filled(
         self,

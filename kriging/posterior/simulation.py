@@ -6,6 +6,7 @@ from operator import mul
 
 import numpy as np
 import xarray as xr
+from scipy.special import ndtr
 
 from ..arrays import Booleans, Floats
 from ..core.memory import require_memory
@@ -147,6 +148,8 @@ class ConditionalSimulation:
             draws = self._from_conditioned_prior(sites, cells)
         if predictor.local_variance is not None:
             self._apply_local_variance(draws, sites, cells)
+        if not self.averaged:
+            self._keep_to_bounds(draws, sites)
         self._note_vast_draws(draws)
         predictor.report_conditioning()
         return draws
@@ -172,6 +175,14 @@ class ConditionalSimulation:
         for draw in draws:
             scores = (draw - mean) * (np.sqrt(factor) / deviation)
             draw[:] = mean + deviation * predictor.back_transform.errors_at(scores, share)
+
+    def _keep_to_bounds(self, draws: Floats, sites: Sites) -> None:
+        """At a dry gauge or a non-detect, moves each draw to the same rank within the bound."""
+        if met := self.predictor.at_bounds(sites.coordinates, sites.columns):
+            targets, posteriors = met
+            mean, variance = _field_of(self.predictor, sites[targets], None, whole=True)[:2]
+            scores = (draws[:, targets] - mean) / (np.sqrt(variance) + _TINY_DEVIATION)
+            draws[:, targets] = posteriors.quantiles(ndtr(scores))
 
     def _note_vast_draws(self, draws: Floats) -> None:
         transform = self.predictor.transform

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import chdtr
 
 from ..arrays import Floats
-from ..kernels import Kernel
+from ..kernels import Kernel, Nugget
 from ..statistics.area_weights import effective_count
 from ..statistics.observation.model import ObservationModel
 from ..statistics.scores import Z_95
@@ -59,6 +59,8 @@ def calibrated_kernel(
     """
     if observation.noise.any():  # the sills would no longer be in proportion to the noise
         return candidate.kernel
+    if observation.is_binary and len(candidate.kernel.terms) == 1:
+        return Nugget(policy.SILL_OF_A_CONSTANT_CHANCE)
     if observation.has_many_bounds:  # the totals would move too
         return candidate.kernel
     factor = 1 + policy.INFLATION_PER_PARAMETER * len(candidate.theta) / len(candidate.samples)

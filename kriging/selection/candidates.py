@@ -7,17 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats
+from ..covariance.description import prior_variance
 from ..kernels import Kernel, Nugget, Sum
 from ..kernels.space_time import with_speeds
-from ..solvers.groups import with_group_rows
+from ..solvers.groups import among_readings, with_group_rows
 from ..solvers.index import Index, leading_metric
 from ..solvers.samples import Samples
+from ..solvers.system import SingularSystemError
 from ..solvers.vecchia import Conditioning
 from ..statistics import limits
 from ..statistics.estimation import require_information
 from ..statistics.fisher_scoring import Optimum, maximise
 from ..statistics.group_terms import GroupTerm, split_off_group_terms, with_group_terms
-from ..statistics.likelihood import Objective, objective_of
+from ..statistics.likelihood import Objective, jitter_of, objective_of
 from ..statistics.observation.propagation import Propagation
 from ..statistics.parameters import Parameters
 from ..statistics.priors import Prior
@@ -131,6 +133,11 @@ def _shaped_like_box(theta: Floats, parameters: Parameters, sides: Floats) -> Fl
     theta[entries[: len(sides) - 1]] = (middle - np.log(sides))[:-1]
     theta[parameters.positions_of(0, "range")] += middle
     return theta
+
+
+def _is_pure_nugget(spec: CandidateSpec) -> bool:
+    """Such a candidate needs no sweeps, as the first pseudo-observations are already its own."""
+    return len(spec.kernel.terms) == 1
 
 
 def _without_free_nugget(kernel: Kernel) -> Kernel:
@@ -261,6 +268,23 @@ class CandidateFitter:
         samples = replace(candidate.samples, group_variances=None)
         return self._climb(spec, samples, candidate.parameters, [candidate.theta], in_turn=True)
 
+    def evidence(self, candidate: Candidate) -> float:
+        """The log posterior or, with pseudo-observations, the readings' own log-likelihood."""
+        samples = candidate.samples
+        if self.training.observation.is_plain or candidate.failed:
+            return candidate.log_posterior
+        description = candidate.kernel.describe(samples.domain)
+        log_scale = self._propagation(candidate.spec, samples).log_scale(description, samples)
+        description, readings = among_readings(description, samples)
+        data = readings if self._conditioning is None else self._conditioning.over(readings)
+        if isinstance(data, Conditioning):  # with all its terms, as the scale has all the samples
+            data = replace(data, points=data.samples.points())
+        jitter = jitter_of(prior_variance(description), readings.domain)
+        try:
+            return objective_of(data, self.threads)(description + jitter).value() + log_scale
+        except SingularSystemError:
+            return -np.inf
+
     def _propagation(self, spec: CandidateSpec, samples: Samples) -> Propagation:
         return self.training.propagation(samples, spec.trend, spec.transform, self.threads)
 
@@ -270,7 +294,8 @@ class CandidateFitter:
         if self.training.observation.is_plain:
             return samples, float(np.mean(samples.residuals() ** 2))
         propagation = self._propagation(spec, samples)
-        latest = self._latest.get(spec.transform) or propagation.start()
+        latest = None if _is_pure_nugget(spec) else self._latest.get(spec.transform)
+        latest = latest or propagation.start()
         samples = replace(samples, values=latest.values, noise=latest.noise)
         return samples, propagation.marginal.variance
 
@@ -308,7 +333,8 @@ class CandidateFitter:
         if not in_turn:
             optima = [climb(readings, theta) for theta in thetas]
             best = max(optima, key=lambda optimum: optimum.value)
-        if in_turn or not (observation.is_plain or spec.transform in self._latest):
+        is_first = not (observation.is_plain or spec.transform in self._latest)
+        if in_turn or (is_first and not _is_pure_nugget(spec)):
             propagation = self._propagation(spec, readings)
             readings, best = propagation.in_turn(climb, parameters, readings, best)
             samples = replace(samples, values=readings.values, noise=readings.noise)

@@ -87,7 +87,6 @@ class BlockHoldout:
         if training.observation.suspects is not None:
             is_main = raw.variables == 0
             self._is_credible[is_main] = ~training.observation.suspects[raw.rows[is_main]]
-        self._is_amount = training.main_values.min() >= 0
         self._splits, self.has_wide_gaps = splits_of(raw, threads)
         self._weights = score_weights(raw)
         main = self._weights[raw.variables == 0]
@@ -127,10 +126,6 @@ class BlockHoldout:
         if isinstance(forecast, CountForecast):  # whose CRPS would all but ignore the low rates
             logs[0] = -weights @ forecast.log_probabilities
         loss = np.average(logs, weights=[policy.CRPS_WEIGHT, policy.RMSE_WEIGHT])
-        total = weights @ forecast.observed
-        if self._is_amount and total > 0:
-            allowed = max(policy.ALLOWED_BIAS * total, np.linalg.norm(weights * errors))
-            loss += policy.BIAS_WEIGHT * max(abs(weights @ errors) - allowed, 0) / total
         return float(loss), float(crps), float(rmse), float(weights @ forecast.covered())
 
     def score(self, candidate: Candidate, known_mean: Floats | float) -> HoldoutScore:

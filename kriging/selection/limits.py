@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Integers
 from ..statistics.training_data import TrainingData
 from ..statistics.transforms import Identity, Limits
 from ..statistics.trends import Trend
@@ -25,7 +25,7 @@ def is_amount(values: Floats) -> bool:
     return bool(values.min() >= 0 and (is_skewed or has_zeros) and is_near_zero)
 
 
-def _is_pile(counts: Floats) -> bool:
+def _is_pile(counts: Integers) -> bool:
     """Whether the first of the distinct values, which have these counts, is far too common."""
     least = max(policy.MIN_SAMPLES_IN_A_PILE, policy.MIN_SHARE_IN_A_PILE * counts.sum())
     following = counts[1 : 1 + _COMPARED_VALUES]
@@ -41,7 +41,7 @@ def _has_floor_at_zero(training: TrainingData, trend: Trend, zeros: int) -> bool
     if not trend.covariates or zeros >= policy.MIN_SAMPLES_IN_A_PILE:
         return True
     residuals = training.prepare(trend, Identity()).residuals()[0]
-    return _skewness(residuals) > policy.AMOUNT_RESIDUAL_SKEWNESS
+    return min(_skewness(values), _skewness(residuals)) > policy.AMOUNT_SKEWNESS_WITH_COVARIATES
 
 
 def limits_of_samples(training: TrainingData, trend: Trend, is_percentage: bool) -> Limits:

@@ -78,19 +78,22 @@ def _likeliest_hidden_power(fitter: CandidateFitter, spec: TransformSpec, trend:
     powers = np.array(policy.POWERS)
     if not observation.is_of_counts and fitter.all_values.min() + spec.shift <= 0:
         powers = powers[powers >= policy.MIN_POWER_WITH_ZEROS]
+    has_non_detects = observation.sides is not None and observation.sides.min() < 0
+    usual_power = 0 if observation.is_of_counts or has_non_detects else 1  # as in the field
 
     def loss(power: float) -> float:
         transform = transform_for(fitter, replace(spec, name="boxcox", power=power), trend)
         propagation = training.propagation(samples, trend, transform, fitter.threads)
+        doubt = _caution(spec) * (power - usual_power) ** 2
         if observation.is_of_counts:
-            return -propagation.marginal.log_likelihood + _caution(spec) * power**2
+            return -propagation.marginal.log_likelihood + doubt
         rows, weights = propagation.marginal_sample
         inputs = samples.rows[rows]
         is_exact = ~observation.is_censored[inputs]
         shifted = observation.values[inputs[is_exact]] + spec.shift
         logs = np.log(np.maximum(shifted, _least_positive(fitter.all_values + spec.shift)))
-        jacobian = (power - 1) * weights[is_exact] @ logs
-        return -propagation.marginal.log_likelihood - jacobian + _caution(spec) * (1 - power) ** 2
+        jacobian = (power - 1) * float(weights[is_exact] @ logs)
+        return -propagation.marginal.log_likelihood - jacobian + doubt
 
     return float(min(powers, key=loss))
 

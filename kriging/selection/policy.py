@@ -20,10 +20,8 @@ from typing import NamedTuple
 # 0.011, and simulated 0.999 ± 0.001.
 CRPS_WEIGHT = 2.0
 RMSE_WEIGHT = 1.0
-# For amounts, the loss also has this much of the share by which the held-out total is off, as far
-# as that passes its standard error and the allowance.
-BIAS_WEIGHT = 1.0
-ALLOWED_BIAS = 0.02
+# The RMSE also guards the mean. A further term for the held-out total's bias moved none of 18
+# skewed and mostly dry tasks' totals by over 1.5%, and cost 9% of CRPS on one public task.
 
 
 class Penalty(NamedTuple):
@@ -250,11 +248,15 @@ MIN_BOREHOLES_FOR_TREND = 5
 
 # ---- Values that are not normal ----
 
-# The powers that are tried as the link of a Poisson rate, besides the pilot's.
-POISSON_POWERS = (0.0, 0.5)
-# Student's errors win if a suspect is more likely bad than not, and if no more than so many other
-# readings are for each suspect. Where more are, the field itself has heavy tails. A judgement.
-MAX_OUTLIERS_PER_SUSPECT = 5
+# Single trials cannot tell the sill of a nugget alone. This one keeps the chance about constant.
+SILL_OF_A_CONSTANT_CHANCE = 1e-4
+# The powers that are tried as the link of a Poisson rate, unless the pilot's is about the same.
+POISSON_POWERS = (0.0, 0.5, 1.0)
+MIN_POWER_DIFFERENCE = 0.15
+# What Student's errors must take off the pilot's loss at the readings that are no suspects. On
+# real data with heavy tails, such as lead in soil, they take off up to 0.08, and would drop true
+# peaks. On data with 2% to 10% of the readings spoiled, they mostly take off 0.13 to 0.77.
+MIN_GAIN_FROM_STUDENT = 0.1
 # Some outlier must also be so far off that normal errors would give it in so few tables.
 CHANCE_OF_A_FALSE_OUTLIER = 1e-4
 
@@ -266,6 +268,6 @@ PILE_RATIO = 3.0
 # A map of values that are never negative gets a floor if their mean is within so many standard
 # deviations of zero. Farther off, the floor would change nothing, and only cost time.
 FLOOR_REACH = 6.0
-# With covariates, only values whose residuals are skewed by so much get the floor. Temperatures
-# that fall with the height are not. A judgement.
-AMOUNT_RESIDUAL_SKEWNESS = 0.75
+# With covariates, only values that are skewed by so much, and whose residuals are too, get the
+# floor. Temperatures that fall with the height are not. A judgement.
+AMOUNT_SKEWNESS_WITH_COVARIATES = 1.0

@@ -105,14 +105,17 @@ class Ranking:
             share = 1.0
         else:
             share = policy.PENALTY_SHARE_WITHOUT_GAPS
-        penalties = [policy.PENALTIES[name] for name in additions_of(spec)]
+        additions = set(additions_of(spec))
+        if self.fitter.training.observation.is_of_counts:  # no link is simpler than another
+            additions.discard("power")
+        penalties = [penalty for name, penalty in policy.PENALTIES.items() if name in additions]
         effective = self._holdout.effective_share * len(self.fitter.training.raw)
         count = min(self.informative_count, effective)
         total = sum(
             penalty.small_data / count + share * penalty.large_data for penalty in penalties
         )
         if spec.trend.has_slope or any(not term.levels for term in spec.trend.covariates):
-            for name in policy.PENALTY_FOR_EXTRAPOLATED_CURVE.keys() & additions_of(spec):
+            for name in policy.PENALTY_FOR_EXTRAPOLATED_CURVE.keys() & additions:
                 total += policy.PENALTY_FOR_EXTRAPOLATED_CURVE[name]
                 total -= min(policy.PENALTIES[name].small_data, 0) / count  # and it has no bonus
         return total

@@ -99,10 +99,13 @@ def _plane_explains_most(training: TrainingData, constant: Trend, linear: Trend)
     return bool(_ROUND_OFF * total < unexplained < most)
 
 
-def _likelihood_shows_structure(pilot: Candidate, single: Candidate, nugget: Candidate) -> bool:
+def _likelihood_shows_structure(
+    fitter: CandidateFitter, pilot: Candidate, single: Candidate, nugget: Candidate
+) -> bool:
     """Compares a nugget alone with the pilot, and with `single`, which may be anisotropic."""
     gain = policy.MIN_LIKELIHOOD_GAIN
-    return max(pilot.log_posterior, single.log_posterior - gain) - nugget.log_posterior > gain
+    needed = fitter.evidence(nugget) + gain
+    return fitter.evidence(pilot) > needed or fitter.evidence(single) - gain > needed
 
 
 def _rank_pure_nugget(ranking: Ranking, nugget: Candidate, may_be_chosen: bool) -> bool:
@@ -176,7 +179,7 @@ def choose(
         nugget = fitter.fit(replace(pilot.spec, kernel=Nugget()), [policy.LONG_START])
 
         single = variations.try_anisotropy(ranking, pilot) if allow_anisotropy else pilot
-        has_structure = _likelihood_shows_structure(pilot, single, nugget)
+        has_structure = _likelihood_shows_structure(fitter, pilot, single, nugget)
         if transform_spec == TransformSpec("auto"):
             single = variations.try_transforms(ranking, single)
         variations.try_balanced_fit(ranking, single)

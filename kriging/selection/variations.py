@@ -56,8 +56,9 @@ def _other_transforms(ranking: Ranking, base: Candidate) -> Iterator[TransformSp
     transform = base.spec.transform.unbounded
     if observation.is_of_counts:
         assert isinstance(transform, BoxCox)
-        for power in set(policy.POISSON_POWERS) - {transform.power}:
-            yield TransformSpec("boxcox", power)
+        for power in policy.POISSON_POWERS:
+            if abs(power - transform.power) > policy.MIN_POWER_DIFFERENCE:
+                yield TransformSpec("boxcox", power)
         return
     if not transform.is_linear:
         yield TransformSpec(None)

@@ -170,7 +170,7 @@ def test_a_cube_from_dates_as_they_are_typed(run):
 
 @pytest.mark.parametrize(
     ("entry", "remedy"),
-    [("-9999", "--missing=-9999"), ("<2", "--censored='half'"), ("x", "--missing='x'")],
+    [("-9999", "--missing=-9999"), ("x", "--missing='x'")],
 )
 def test_the_remedy_in_a_message_works_as_it_stands(run, meuse, entry, remedy):
     meuse.get_coordinates().assign(v=[entry, *meuse.zinc[1:]]).to_csv("a.csv", index=False)

@@ -62,8 +62,7 @@ def with_text(request, tmp_path):
 
 
 def test_text_in_a_numeric_field_is_treated_as_in_a_csv(with_text):
-    with pytest.raises(kg.KrigingError, match=r"'<0\.05'.*censored="):
-        values_in(with_text)
+    assert values_in(with_text) == [0.05, *VALUES[1:]]
     assert values_in(with_text, censored="half") == [0.025, *VALUES[1:]]
     with pytest.raises(kg.KrigingError, match="missing='ND'"):
         values_in(with_text, "n")

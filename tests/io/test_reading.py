@@ -100,7 +100,6 @@ def test_any_notation_gives_the_numbers(tmp_path_factory, values, marks, separat
         (CLEAN.replace(".", ","), "rows 2, 3, 4 have more fields"),
         ("x;y;head\n181.072;0;1\n181.025;1;2\n", "181.072 could be for decimals or thousands"),
         ('x,y,head\n1,0,"1,234"\n2,1,987\n', "rows 2. Give decimal="),
-        (CLEAN + "1,2,<0.05\n", "'<0.05'.* in rows 6.*censored='half'"),
         (CLEAN + "1,2,ND\n", "'ND', in rows 6.*missing='ND'"),
         (CLEAN + "1800,3310,12 cm\n", "'12 cm'"),
         ("Title\n\n" + CLEAN + "1800,3310,-9999\n", "-9999 in rows 8.*missing=-9999"),
@@ -227,7 +226,7 @@ def test_a_workbook_with_notes_a_title_and_numbers_as_text(tmp_path):
     assert_array_equal(rows_of(model), [(181.005, *ROWS[0][1:]), *ROWS[1:]])
     assert model.notes == ("Read the sheet 'Wells'.",)
     with pytest.raises(kg.KrigingError, match="rows 6"):
-        kg.fit(tmp_path / "a.xlsx", "lead")
+        kg.variogram(tmp_path / "a.xlsx", "lead")
     with pytest.raises(kg.KrigingError, match="several sheets, 'Wells', 'Soil'"):
         kg.fit(tmp_path / "a.xlsx", "y")
     assert "lead" in kg.read(tmp_path / "a.xlsx", layer="soil")

@@ -75,7 +75,7 @@ def test_heavy_tails_are_learnt():
     points = rng.uniform(0, 1000, (5000, 2))
     errors = rng.normal(size=5000) * np.where(rng.random(5000) < 0.15, 5, 1)
     values = field(rng, 400)(points) + errors
-    model = kg.fit(points[:1000], values[:1000], transform=None)
+    model = kg.fit(points[:1000], values[:1000], transform=None, distribution="normal")
     for level, tolerance in (0.5, 0.06), (0.9, 0.03), (0.99, 0.008):
         covered = within(model, points[1000:], values[1000:], level).mean()
         assert covered == pytest.approx(level, abs=tolerance)

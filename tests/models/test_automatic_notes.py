@@ -43,25 +43,14 @@ def test_the_map_is_called_the_trend_only_if_it_is(count):
 def test_a_value_that_a_covariate_or_its_noise_accounts_for_is_no_outlier():
     height = np.r_[200, np.random.default_rng(2).random(59)]
     table = table_of(FIELD + 10 * height, height=height)
-    with pytest.raises(kg.KrigingError, match="has outliers"):
-        kg.fit(table, "value")
+    assert says(kg.fit(table, "value"), "outliers")
     assert not says(kg.fit(table, "value", covariates=["height"]), "outliers")
     assert not says(kg.fit(table, "value", noise=np.r_[2000**2, np.ones(59)]), "outliers")
 
 
 def test_a_covariate_does_not_hide_a_typing_error():
     table = table_of(np.r_[5000, FIELD[1:]], height=NOISE)
-    with pytest.raises(kg.KrigingError, match="has outliers"):
-        kg.fit(table, "value", covariates=["height"])
-
-
-def test_an_outlier_is_said_to_widen_the_intervals_only_if_the_transform_lets_it():
-    values = FIELD.copy()
-    values[np.argsort(FIELD)[-1]] = 22
-    assert says(kg.fit(POINTS, values, transform=None), "widen its intervals")
-    scored = kg.fit(POINTS, values, transform="normal_score")
-    assert says(scored, "has outliers")
-    assert not says(scored, "widen its intervals")
+    assert kg.fit(table, "value", covariates=["height"]).outliers.index.tolist() == [0]
 
 
 def test_a_structure_that_few_samples_cannot_prove_is_still_mapped():

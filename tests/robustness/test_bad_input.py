@@ -23,7 +23,7 @@ def spoil(column, entry):
     [
         (spoil("y", -np.inf), {}, "NaN, infinite.* in rows 3"),
         (spoil("head", np.inf), {}, "'head' is infinite in rows 3"),
-        (spoil("head", "<0.05"), {}, "such as '<0.05'.* in rows 3"),
+        (spoil("depth", "<0.05"), {"covariates": "depth"}, "such as '<0.05'.* in rows 3"),
         (spoil("head", -9999), {}, "-9999 in rows 3.*missing=-9999"),
         (spoil("head", -99), {}, "-99 in rows 3"),
         (spoil("depth", "deep"), {"covariates": "depth"}, "text such as 'deep'"),

@@ -118,10 +118,12 @@ def test_codes_and_limits_never_enter_the_map():
     for entry in np.nan, 1e31, "NA":
         table.loc[4, "v"] = entry
         assert "Left out 1 row" in repr(kg.fit(table, "v", kernel=KERNEL))
-    for entry, option in (-9999, "missing=-9999"), (-99, "missing=-99"), ("<0.05", "censored="):
+    for entry, option in (-9999, "missing=-9999"), (-99, "missing=-99"):
         table.loc[4, "v"] = entry
         with pytest.raises(kg.KrigingError, match=f"rows 4.*{option}"):
             kg.fit(table, "v", kernel=KERNEL)
+    table.loc[4, "v"] = "<5000"
+    assert kg.fit(table, "v", kernel=KERNEL).predict(table[4:5]).prediction.item() < FIELD.max()
 
 
 @pytest.mark.filterwarnings("ignore::kriging.KrigingWarning")

@@ -1,9 +1,13 @@
+import re
+
 import numpy as np
 import pytest
 from strategies import layout
 
 import kriging as kg
-from kriging.selection.outliers import find_outliers
+from benchmarks import distributions, tasks
+
+pytestmark = pytest.mark.filterwarnings("ignore:No spatial structure")
 
 GAUGES = layout("uniform", 60, 0)
 NEAREST = np.argsort(np.hypot(*(GAUGES - 50).T))
@@ -28,10 +32,9 @@ def with_values(background, rows, values):
     ],
 )
 def test_a_shower_or_a_pit_is_no_outlier(values):
-    assert find_outliers(values, GAUGES.T) is None
+    assert kg.fit(GAUGES, values).outliers.empty
 
 
-@pytest.mark.filterwarnings("ignore:No spatial structure")
 def test_a_shower_is_mapped_where_it_fell():
     model = kg.fit(GAUGES, with_values(0, NEAREST[:4], [27.5, 24.6, 4.8, 0.1]))
     assert model.predict(GAUGES[NEAREST[[0, -1]]]).prediction.tolist() == pytest.approx(
@@ -49,6 +52,39 @@ def test_a_shower_is_mapped_where_it_fell():
         with_values(0, NEAREST[:4], [5e6, 24.6, 4.8, 0.1]),
     ],
 )
-def test_a_typo_is_refused(values):
-    with pytest.raises(kg.KrigingError, match="has outliers"):
-        kg.fit(GAUGES, values)
+def test_a_typo_is_listed_and_makes_no_crater(values):
+    model = kg.fit(GAUGES, values)
+    assert set(model.outliers.index) >= set(np.flatnonzero(values > 100))
+    assert model.grid(2).prediction.max() < 1.5 * values[values < 100].max()
+
+
+def test_a_tenth_of_spoiled_readings_costs_little():
+    rng = np.random.default_rng(0)
+    places, field = distributions.normal_field(rng, 1500)
+    clean = 8 + field[:500]
+    values, is_bad = distributions._spoiled(clean, 0.1, rng)
+    model = kg.fit(places[:500], values)
+    assert set(model.outliers.index) >= set(np.flatnonzero(is_bad))
+    assert len(model.outliers) < 1.1 * is_bad.sum()
+    assert re.search(r"too high \(.*too low \(", model.notes[0])
+    result = model.predict(places[500:])
+    best = kg.fit(places[:500], clean).predict(places[500:])
+    errors = [np.mean((8 + field[500:] - table.prediction) ** 2) for table in (result, best)]
+    assert errors[0] < 1.1 * errors[1]
+    assert result.variance.mean() == pytest.approx(best.variance.mean(), rel=0.2)
+
+
+def test_a_hot_spot_stays_beside_a_typo():
+    places, field = distributions.normal_field(np.random.default_rng(1), 300)
+    spot = np.argsort(np.hypot(*(places - 500).T))[:4]
+    field[spot] += [16, 12, 11, 8]
+    field[0] = 900
+    model = kg.fit(places, field)
+    assert model.outliers.index.tolist() == [0]
+    assert model.predict(places[spot] + 1).prediction.min() > 5
+
+
+@pytest.mark.parametrize("name", ["jura_pb", "meuse_zinc", "walker_v"])
+def test_the_long_tail_of_a_real_amount_is_kept(name):
+    task = next(task for task in tasks.small_tasks() if task.name == name)
+    assert kg.fit(task.points[:500], task.values[:500]).distribution == "normal"

@@ -145,13 +145,12 @@ def test_noise_is_called_noise(count):
 
 
 def test_a_huge_outlier_is_named(meuse):
-    meuse.loc[40, "zinc"] = 5_000_000
-    with pytest.raises(kg.KrigingError, match=r"5000000.0 in rows 40.*transform='log'"):
-        kg.fit(meuse, "zinc")
-    meuse.loc[40, "zinc"] = 20_000
-    with pytest.warns(kg.KrigingWarning, match="in rows 40"):
+    for value in 5_000_000, 20_000:
+        meuse.loc[40, "zinc"] = value
         model = kg.fit(meuse, "zinc")
-    assert model.grid(100).prediction.median() < 1000
+        assert f"({value:.1f}" in model.notes[0]
+        assert "in rows 40" in model.notes[0]
+        assert model.grid(100).prediction.max() < 2000
 
 
 @pytest.mark.parametrize(

@@ -17,19 +17,25 @@ TABLE = pd.DataFrame({"x": range(5), "y": 1, "v": ["3", "ND<0,5", None, "≥ 90"
 def observed(choice):
     read_options = ReadOptions.of(censored=choice)
     locations = locate(TABLE, Layout(), None, "the samples", read_options)
-    return observe(locations, "v", 0, [], {}, read_options)
+    return observe(locations, "v", 0, [], {}, read_options, takes_limits=True)
 
 
 @pytest.mark.parametrize(("choice", "share"), [("half", 0.5), ("limit", 1), ("zero", 0)])
-def test_what_was_observed_does_not_depend_on_its_substitute(choice, share):
+def test_a_substitute_counts_as_measured(choice, share):
     samples = observed(choice)
     assert_array_equal(samples.values, [3, 0.5 * share, 90, 2 * share])
+    assert samples.censoring is None
+
+
+def test_without_a_substitute_each_limit_keeps_its_side():
+    samples = observed("model")
+    assert_array_equal(samples.values, [3, 0.5, 90, 2])
     assert_array_equal(samples.censoring.limits, [np.nan, 0.5, 90, 2])
     assert_array_equal(samples.censoring.sides, [MEASURED, BELOW, ABOVE, BELOW])
 
 
 def test_omitted_limits_leave_only_the_measured_rows():
-    assert_array_equal(observed("omit").censoring.sides, [MEASURED])
+    assert_array_equal(observed("omit").values, [3])
 
 
 def test_a_secondary_variable_notes_its_substitutes_and_not_its_gaps():

@@ -73,7 +73,7 @@ CASES = {
     "a spreadsheet's error": (changed(v="#DIV/0!"), {}, "11 samples"),
     "a word": (changed(v="ND"), {}, "missing='ND'"),
     "a named word": (changed(v="ND"), {"missing": "nd"}, "11 samples"),
-    "a limit": (changed(v="<0.5"), {}, "censored='half'"),
+    "a limit": (changed(v="<0.5"), {}, "12 samples.*somewhere below their limit"),
     "half a limit": (changed(v="<0.5"), {"censored": "half"}, "12 samples.*half their limit"),
     "a slip of the mark": (changed(v="1,234"), {}, "decimals or thousands"),
     "marks in another column": (

@@ -33,12 +33,12 @@ class _Rows:
         training: TrainingData,
         source: Source,
         keep_secondary: bool,
-        bad_rows: Integers | None,
+        bad_rows: Integers,
     ) -> None:
         self._predictor = predictor
         self._source = source
         self._keep_secondary = keep_secondary
-        self._bad_rows = np.zeros(0, np.intp) if bad_rows is None else bad_rows
+        self._bad_rows = bad_rows
         self._main_rows = np.flatnonzero(predictor.samples.variables == 0)
         self.samples = predictor.samples.subset(self._main_rows)
         training = training.variable(0)
@@ -180,7 +180,7 @@ def cross_validate(
     block_size: float | None,
     seed: int,
     keep_secondary: bool,
-    bad_rows: Integers | None = None,
+    bad_rows: Integers,
 ) -> Validation:
     """Predicts each sample of the main variable from those outside its fold, and scores that.
 

@@ -250,17 +250,11 @@ class Poisson(Counts):
         return np.where(self.counts > 0, (higher - self.rough_values()) ** 2, 1e100)
 
 
-def likelihood_of(
+def censored_likelihood(
     observation: ObservationModel, rows: Integers, transform: Transform
-) -> ReadingLikelihood:
-    """The likelihood of some rows of the input, for the field that `transform` gives."""
+) -> Censored:
+    """That of some rows of the input which are no counts, if none of them is a bad reading."""
     values = observation.values[rows]
-    if observation.is_binary:
-        return Censored(np.zeros(len(rows)), 2 * values - 1, spread=1.0)
-    if observation.is_of_counts:
-        assert observation.sizes is not None
-        kind = Binomial if observation.distribution == "binomial" else Poisson
-        return kind(observation.counts[rows], observation.sizes[rows], transform)
     is_below = observation.is_below[rows]
     is_above = observation.is_above[rows] & ~is_below
     with np.errstate(invalid="ignore"):
@@ -269,9 +263,22 @@ def likelihood_of(
     field[is_above] = transform.span(values[is_above])[0]
     is_off_the_curve = ~np.isfinite(field)  # as a bad reading of 0 is, under a logarithm
     if is_off_the_curve.any():
-        others = field[~is_off_the_curve]
+        others = transform.forward(observation.credible_values)
         field[is_off_the_curve] = others.min() - _RANGES_OFF_THE_CURVE * np.ptp(others)
-    good = Censored(field, is_above.astype(float) - is_below)
+    return Censored(field, is_above.astype(float) - is_below)
+
+
+def likelihood_of(
+    observation: ObservationModel, rows: Integers, transform: Transform
+) -> ReadingLikelihood:
+    """The likelihood of some rows of the input, for the field that `transform` gives."""
+    if observation.is_binary:
+        return Censored(np.zeros(len(rows)), 2 * observation.values[rows] - 1, spread=1.0)
+    if observation.is_of_counts:
+        assert observation.sizes is not None
+        kind = Binomial if observation.distribution == "binomial" else Poisson
+        return kind(observation.counts[rows], observation.sizes[rows], transform)
+    good = censored_likelihood(observation, rows, transform)
     if observation.supported is None:
         return good
     return Contaminated(good, observation.supported[rows])

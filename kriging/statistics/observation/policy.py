@@ -37,26 +37,37 @@ MAX_SAMPLES_FOR_THE_MARGINAL = 5000  # which only gives a start, and the unit of
 # ---- Student's errors ----
 
 FREEDOM = 2.0  # of a bad reading's error. So few allow for slips of any size in one table
-MIN_SCALE_OF_BAD_READINGS = 3.0  # in standard deviations of a typical cavity
+MIN_SCALE_OF_BAD_READINGS = 5.0  # in standard deviations of a typical cavity
 MAX_SHARE_OF_BAD_READINGS = 0.3
 
 # A reading is compared with the median of so many neighbours. It is a suspect if it lies so many
 # robust standard deviations from that. Among normal values, 1 in 150,000 would.
 COMPARED_NEIGHBOURS = 8
 SUSPECT_SCORE = 4.5
+# Below this score it is never taken for bad. Otherwise the bad share swallows the tails of a real
+# field: 76 of Jura's nickel values were, with 18 spoiled.
+DOUBTFUL_SCORE = 2.5
 # Of more samples, only an even cover of so many and the most extreme ones are screened at first.
 MAX_SCREENED_SAMPLES = 4000
 SCREENED_EXTREMES = 200
 # A reading stands off if it lies so many robust standard deviations from the median of so many
 # neighbours. One of its nearest neighbours supports it if that stands off on the same side, by at
-# least a share of its own distance. It is safe once chance would seldom give it so much support.
+# least a share of its own distance. It is safe if bad readings, which meet by chance, would give no
+# more than so many of a table's readings as much support. These are judgements.
 BACKGROUND_NEIGHBOURS = 24
 STANDING_OFF_SCORE = 3.0
 SUPPORTING_NEIGHBOURS = 6
 SUPPORTING_SHARE = 0.1
-CHANCE_OF_SUPPORT = 0.01
-# Student's errors are tried if the suspects add this share to the others' squared differences.
-MIN_EXCESS_OF_SUSPECTS = 0.15
+MAX_SUPPORTED_BY_CHANCE = 0.02
+# Student's errors are tried if the suspects add this share to the others' squared differences. On
+# 30 sets of real data, some of them spoiled, they won only where it was over 1.2.
+MIN_EXCESS_OF_SUSPECTS = 0.4
+# They are not if so many readings on rough ground differ as much, for each suspect. Ocean floats
+# have 2.8 and gain nothing. With 2% of their readings spoiled, they have 1.8.
+MAX_ROUGH_PER_SUSPECT = 2.5
+# They are also tried if a few scores pass the first, and the next one by the second. Judgements.
+GROSS_SCORE = 8.0
+GROSS_RATIO = 1.6
 MIN_SAMPLES_FOR_OUTLIERS = 8  # and for each far value
 # Values count as an amount, whose powers are compared, if no more than this share is negative.
 MAX_SHARE_OF_NEGATIVE_SLIPS = 0.02

@@ -6,6 +6,7 @@ of a skewed variable are real. It is supported if its neighbours stand out with 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtrc
@@ -19,6 +20,7 @@ from .far_values import far_rows
 _MEDIAN_TO_DEVIATION = 1.4826  # from a normal error's median size to its standard deviation
 _ROWS_AT_ONCE = 1 << 17
 _ZERO_AS_SHARE_OF_TYPICAL = 0.01
+_TAMED_QUANTILES = 0.02, 0.98
 
 
 def _powers_of(values: Floats) -> list[Floats]:
@@ -36,6 +38,30 @@ def _typical_size(differences: Floats) -> float:
     """A robust standard deviation. Differences of 0, as among dry gauges, do not count."""
     sizes = np.abs(differences[differences != 0])
     return _MEDIAN_TO_DEVIATION * float(np.median(sizes)) if len(sizes) else np.inf
+
+
+class _Look(NamedTuple):
+    """How some of the readings compare with their neighbours.
+
+    Attributes
+    ----------
+    values
+        All the values, under some power and less any covariates' part.
+    typical
+        The robust standard deviation of a value from its neighbours' median.
+    excess
+        What the suspects add to the others' squared differences, as a share of those.
+    roughness
+        For each suspect, how many readings differ as much but have neighbours that differ too.
+    scores
+        The sizes of the differences in local standard deviations, from the largest down.
+    """
+
+    values: Floats
+    typical: float
+    excess: float
+    roughness: float
+    scores: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,63 +94,98 @@ class Screening:
     def _far_rows(self) -> Integers:
         return far_rows(self.samples.values[0])
 
+    def _less_the_covariates(self, values: Floats) -> Floats:
+        """The residuals from a fit in which no far value has more than its share of the say."""
+        drift = self.samples.drift
+        if len(drift) == 1:
+            return values
+        tamed = np.clip(values, *np.quantile(values, _TAMED_QUANTILES, method="nearest"))
+        return values - np.linalg.lstsq(drift.T, tamed)[0] @ drift
+
     @cached_property
-    def _first_look(self) -> tuple[float, Floats, float]:
-        """What the suspects add to the others' squared differences, under the power where that is
-        least; the values under that power; and their typical difference.
-        """
+    def _first_look(self) -> _Look:
+        """A look at an even cover and the extremes, under the power where least stands out."""
         values = self.samples.values[0]
         cover = np.unique(self.samples.spread_rows(min(policy.MAX_SCREENED_SAMPLES, len(values))))
         ends = min(policy.SCREENED_EXTREMES, len(values) // 2)
         order = np.argpartition(values, [ends - 1, -ends])
         extremes = np.r_[order[:ends], order[-ends:]]
         rows = np.union1d(cover, extremes)
+        is_in_cover = np.isin(rows, cover)
         weights = np.where(np.isin(rows, extremes), 1, len(values) / len(cover))
         neighbours = self._neighbours(rows, policy.COMPARED_NEIGHBOURS)
         looks = []
-        for powered in _powers_of(values):
-            differences, spreads = _compared(powered, rows, neighbours)
-            typical = _typical_size(differences[np.isin(rows, cover)])
-            is_suspect = np.abs(differences) > policy.SUSPECT_SCORE * np.maximum(spreads, typical)
+        for powered in map(self._less_the_covariates, _powers_of(values)):
+            differences, spreads = _compared(powered[rows], powered[neighbours])
+            typical = _typical_size(differences[is_in_cover])
+            scores = np.abs(differences) / np.maximum(spreads, typical)
+            is_suspect = scores > policy.SUSPECT_SCORE
+            is_rough = ~is_suspect & (np.abs(differences) > policy.SUSPECT_SCORE * typical)
             squares = weights * differences**2
             excess = squares[is_suspect].sum() / (squares[~is_suspect].sum() + 1e-300)
-            looks.append((float(excess), powered, typical))
-        return min(looks, key=lambda look: look[0])
+            roughness = weights[is_rough].sum() / max(weights[is_suspect].sum(), 1)
+            looks.append(_Look(powered, typical, excess, roughness, np.sort(scores)[::-1]))
+        return min(looks, key=lambda look: look.excess)
+
+    @cached_property
+    def _is_mostly_dry(self) -> bool:
+        """Whether so many values are the least one that a lone shower would look like a slip."""
+        values = self.samples.values[0]
+        return bool(np.mean(values == values.min()) > policy.DRY_SHARE)
+
+    @cached_property
+    def has_gross_slips(self) -> bool:
+        """Whether a few readings stand out far more than any others."""
+        if len(self._far_rows):
+            return True
+        if self._is_mostly_dry:
+            return False
+        scores = self._first_look.scores[: policy.MAX_FAR_VALUES + 1]
+        least = np.maximum(policy.GROSS_SCORE, policy.GROSS_RATIO * scores[1:])
+        return bool(np.any(scores[:-1] > least))
 
     @property
     def is_worth_a_trial(self) -> bool:
         """Whether some readings stand out so far that Student's errors should be tried."""
-        values = self.samples.values[0]
-        if len(values) < policy.MIN_SAMPLES_FOR_OUTLIERS:
+        if len(self.samples) < policy.MIN_SAMPLES_FOR_OUTLIERS:
             return False
-        if len(self._far_rows):
+        if self.has_gross_slips:
             return True
-        if np.mean(values == values.min()) > policy.DRY_SHARE:  # a lone shower is no slip
-            return False
-        return self._first_look[0] > policy.MIN_EXCESS_OF_SUSPECTS
+        return not self._is_mostly_dry and (
+            self._first_look.excess > policy.MIN_EXCESS_OF_SUSPECTS
+            and self._first_look.roughness < policy.MAX_ROUGH_PER_SUSPECT
+        )
 
     def suspects_and_supported(self) -> tuple[Booleans, Booleans]:
         """Which samples are suspects, and which are borne out by their neighbours."""
         count = len(self.samples)
-        is_suspect = np.zeros(count, bool)
-        if count < policy.MIN_SAMPLES_FOR_OUTLIERS:
-            return is_suspect, is_suspect
-        _, powered, typical = self._first_look
+        if count < policy.MIN_SAMPLES_FOR_OUTLIERS:  # too few to compare, so the kernel must tell
+            return np.zeros(count, bool), np.zeros(count, bool)
+        values = self._first_look.values
+        rows = np.arange(count)
         heights = np.empty(count)
-        nearest = np.empty((count, policy.SUPPORTING_NEIGHBOURS), np.intp)
-        for start in range(0, count, _ROWS_AT_ONCE):
-            rows = np.arange(start, min(start + _ROWS_AT_ONCE, count))
-            differences, spreads = _compared(
-                powered, rows, self._neighbours(rows, policy.COMPARED_NEIGHBOURS)
-            )
-            scales = np.maximum(spreads, typical)
-            is_suspect[rows] = np.abs(differences) > policy.SUSPECT_SCORE * scales
-            background = self._neighbours(rows, policy.BACKGROUND_NEIGHBOURS)
-            heights[rows] = powered[rows] - np.median(powered[background], axis=1)
-            nearest[rows] = self._neighbours(rows, policy.SUPPORTING_NEIGHBOURS)
-        is_suspect[self._far_rows] = True
-        is_supported = self._supported(heights, nearest)
-        return is_suspect & ~is_supported, is_supported
+        for batch in np.array_split(rows, count // _ROWS_AT_ONCE + 1):
+            background = self._neighbours(batch, policy.BACKGROUND_NEIGHBOURS)
+            heights[batch] = values[batch] - np.median(values[background], axis=1)
+        is_borne_out = self._supported(
+            heights, self._neighbours(rows, policy.SUPPORTING_NEIGHBOURS)
+        )
+        # Bad readings that meet by chance would hide each other, so they are compared again with
+        # neighbours from which the plain suspects have been taken out.
+        neighbours = self._neighbours(rows, policy.COMPARED_NEIGHBOURS)
+        is_plain = (self._scores(values[neighbours]) > policy.SUSPECT_SCORE) & ~is_borne_out
+        scores = self._scores(np.where(is_plain, values - heights, values)[neighbours])
+        if self._is_mostly_dry:
+            scores[:] = 0
+        scores[self._far_rows] = np.inf
+        is_supported = (scores < policy.DOUBTFUL_SCORE) | is_borne_out
+        return (scores > policy.SUSPECT_SCORE) & ~is_supported, is_supported
+
+    def _scores(self, around: Floats) -> Floats:
+        """How far every reading lies from the values `around` it, in local standard deviations."""
+        look = self._first_look
+        differences, spreads = _compared(look.values, around)
+        return np.abs(differences) / np.maximum(spreads, look.typical)
 
     def _supported(self, heights: Floats, nearest: Integers) -> Booleans:
         """From each sample's height above its background. The same value again is no support."""
@@ -135,16 +196,13 @@ class Screening:
         support = np.sum(supports & (values[nearest] != values[:, None]), axis=1)
         stands_off = np.abs(heights) > least
         # Bad readings meet by chance, the more often the more of them stand alone.
-        lone_shares = [
-            np.mean(stands_off & (support == 0) & (side * heights > 0)) for side in (-1, 1)
-        ]
-        chances = bdtrc(support - 1, nearest.shape[1], np.where(heights < 0, *lone_shares))
-        return stands_off & (chances < policy.CHANCE_OF_SUPPORT)
+        is_lone = stands_off & (support == 0)
+        by_chance = is_lone.sum() * bdtrc(support - 1, nearest.shape[1], is_lone.mean())
+        return stands_off & (support > 0) & (by_chance < policy.MAX_SUPPORTED_BY_CHANCE)
 
 
-def _compared(values: Floats, rows: Integers, neighbours: Integers) -> tuple[Floats, Floats]:
-    """Each row's difference from its neighbours' median, and their own robust deviation."""
-    around = values[neighbours]
+def _compared(values: Floats, around: Floats) -> tuple[Floats, Floats]:
+    """Each value's difference from the median of those around it, and their robust deviation."""
     medians = np.median(around, axis=1)
     spreads = _MEDIAN_TO_DEVIATION * np.median(np.abs(around - medians[:, None]), axis=1)
-    return values[rows] - medians, spreads
+    return values - medians, spreads
