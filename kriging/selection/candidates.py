@@ -262,6 +262,10 @@ class CandidateFitter:
             return self.fit_from(candidate.spec, candidate)
         return candidate
 
+    def is_settled(self, candidate: Candidate) -> bool:
+        """Whether a candidate's pseudo-observations were found under its own kernel."""
+        return self._latest.get(candidate.spec.transform) is candidate.samples
+
     def settle(self, candidate: Candidate) -> Candidate:
         """Fits a candidate again, in turn with pseudo-observations of its own."""
         spec = candidate.spec

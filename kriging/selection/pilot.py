@@ -143,7 +143,9 @@ def _likeliest_power(
 def fit_pilot(fitter: CandidateFitter, trend: Trend, transform_spec: TransformSpec) -> Candidate:
     """Fits an isotropic Matérn and a nugget, in turn with the Box-Cox power if that is open."""
     values = fitter.all_values
-    starts = (policy.LONG_START, policy.SHORT_START)
+    starts = [policy.LONG_START, policy.SHORT_START]
+    if fitter.training.observation.is_binary:  # which have no nugget to make a second maximum
+        starts = starts[:1]
 
     def spec_with(power: float | None) -> CandidateSpec:
         transform = transform_for(fitter, replace(transform_spec, power=power), trend)

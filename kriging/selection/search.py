@@ -188,7 +188,7 @@ def choose(
         if linear is not None:
             variations.try_trend(ranking, ranking.best, linear)
         levelling.try_ordinary_fit(ranking)
-        if not fitter.training.observation.is_plain:
+        if not (fitter.training.observation.is_plain or fitter.is_settled(ranking.best)):
             ranking.replace_best(fitter.settle(ranking.best))
         if not has_structure:
             has_structure = _rank_pure_nugget(ranking, nugget, allow_pure_nugget)

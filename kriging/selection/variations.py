@@ -112,6 +112,8 @@ def try_kernels(ranking: Ranking, base: Candidate) -> None:
     if domain.mixes_units:
         _try_space_time_products(ranking, base)
         return
+    if ranking.fitter.training.observation.is_binary:  # single trials cannot tell finer shapes
+        return
     try_kernel(matern + Matern(nu=policy.NESTED_LONG_NU, anisotropy=anisotropy))
     if ranking.is_large_data:
         return

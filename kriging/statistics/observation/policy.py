@@ -7,11 +7,12 @@ Read them as `policy.NAME` at the time of use, so that a test which changes one 
 
 # A sweep moves each pseudo-observation by this share of the way to its new value. All of them move
 # at once, so whole steps overshoot where many neighbours say the same.
-DAMPING = 0.7
+DAMPING = 0.8
 # The sweeps end when the posterior means move by less than this many standard deviations, in the
 # root mean square. The rough tolerance serves while a kernel is estimated.
 FINE_TOLERANCE = 2e-3
-ROUGH_TOLERANCE = 2e-2
+TOLERANCE_WITH_NEIGHBOURS = 1e-2  # whose cavities are off by more than that
+ROUGH_TOLERANCE = 3e-2
 MAX_SWEEPS = 60
 # The noise of a pseudo-observation lies between these multiples of its cavity's variance.
 MIN_NOISE_RATIO = 1e-8

@@ -21,7 +21,7 @@ from ..folds import thinned
 from ..parameters import Parameters
 from ..transforms import Transform
 from . import policy
-from .cavities import Cavities, cavities_for
+from .cavities import Cavities, ExactCavities, cavities_for
 from .likelihoods import Censored, Contaminated, ReadingLikelihood, likelihood_of
 from .marginal import Marginal, fit_marginal
 from .model import ObservationModel
@@ -204,7 +204,9 @@ class Propagation:
         description = with_power_constant(description, self.samples.domain)
         samples = self.start()
         cavities = self.cavities_for(description, samples)
-        return self.converged(description, samples, cavities, policy.FINE_TOLERANCE)
+        is_exact = isinstance(cavities, ExactCavities)
+        tolerance = policy.FINE_TOLERANCE if is_exact else policy.TOLERANCE_WITH_NEIGHBOURS
+        return self.converged(description, samples, cavities, tolerance)
 
     def in_turn(
         self,
