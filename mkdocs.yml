@@ -15,6 +15,8 @@ nav:
   - Blocks and polygons: areas.md
   - Coordinate systems: coordinates.md
   - The automatic model: automatic.md
+  - Rain, counts, non-detects and directions: distributions.md
+  - Outliers: outliers.md
   - Local variance: local-variance.md
   - Lines and tracks: lines.md
   - Variograms and cross-validation: checking.md
