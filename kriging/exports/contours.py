@@ -1,6 +1,7 @@
 """Contour lines and filled bands of a map, as vectors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -9,14 +10,13 @@ import numpy as np
 import shapely
 import xarray as xr
 from numpy.typing import ArrayLike
-from pyproj import CRS
 
 from ..arrays import Floats, finite_numbers
 from ..core.memory import require_memory
 from ..errors import KrigingError
 from ..geography.cf import axis_names, with_mapping_as_coordinate
 from ..geography.dataset import grid_of
-from ..geography.grid import round_size
+from ..geography.grid import Grid, round_size
 from ..io.inputs import inputs_of, with_inputs
 from ..io.packing import values_of
 
@@ -30,18 +30,15 @@ _BYTES_PER_CELL = 60.0  # an estimate, for the values, their mask and the tracer
 
 @dataclass(frozen=True)
 class _Tracer:
-    """A map that is ready to be contoured, with its least and its greatest value."""
+    """A map that is ready to be contoured. One of directions has a `period`."""
 
-    generator: "ContourGenerator"
-    low: float
-    high: float
-    crs: CRS | None
+    grid: Grid
+    values: Floats
+    period: float | None
 
     @classmethod
     def of(cls, surface: xr.Dataset | xr.DataArray) -> "_Tracer":
         """Computes the one map of a grid."""
-        from contourpy import contour_generator
-
         layer = _only_map(surface)
         require_memory(_BYTES_PER_CELL * layer.size, "Contouring this map", "Use larger cells.")
         x, y = axis_names(layer)
@@ -50,14 +47,40 @@ class _Tracer:
         values = values_of(layer)
         if np.isnan(values).all():
             raise KrigingError("The map is empty, and has no contours.")
-        generator = contour_generator(
-            grid.x,
-            grid.y,
+        return cls(grid, values, layer.attrs.get("period"))
+
+    @cached_property
+    def low(self) -> float:
+        """The map's least value."""
+        return float(np.nanmin(self.values))
+
+    @cached_property
+    def high(self) -> float:
+        """The map's greatest value."""
+        return float(np.nanmax(self.values))
+
+    @cached_property
+    def generator(self) -> "ContourGenerator":
+        """What traces the values as they stand."""
+        return self._generator_of(self.values)
+
+    def lines(self, level: float) -> Any:
+        """Directions are traced by their difference from the level, away from its opposite."""
+        if self.period is None:
+            return self.generator.lines(level)
+        turns = ((self.values - level) / self.period + 0.5) % 1 - 0.5
+        return self._generator_of(np.where(np.abs(turns) < 0.25, turns, np.nan)).lines(0)
+
+    def _generator_of(self, values: Floats) -> "ContourGenerator":
+        from contourpy import contour_generator
+
+        return contour_generator(
+            self.grid.x,
+            self.grid.y,
             np.ma.masked_invalid(values),
             line_type="ChunkCombinedOffset",
             fill_type="ChunkCombinedOffsetOffset",
         )
-        return cls(generator, np.nanmin(values), np.nanmax(values), grid.crs)
 
     def levels(self, given: int | ArrayLike | None) -> Floats:
         """The levels that the user listed, or about as many round ones as were asked for."""
@@ -126,11 +149,11 @@ def contours(
     line_levels = []
     lines = []
     for level in tracer.levels(levels):
-        parts = _shapes(shapely.GeometryType.LINESTRING, tracer.generator.lines(level))
+        parts = _shapes(shapely.GeometryType.LINESTRING, tracer.lines(level))
         line_levels += [level] * len(parts)
         lines += parts
     columns = {"level": np.array(line_levels, dtype=float)}
-    table = gpd.GeoDataFrame(columns, geometry=lines, crs=tracer.crs)
+    table = gpd.GeoDataFrame(columns, geometry=lines, crs=tracer.grid.crs)
     return with_inputs(table, inputs_of(surface))
 
 
@@ -163,6 +186,8 @@ def bands(
     1    2.5   10.0  3750.0
     """
     tracer = _Tracer.of(surface)
+    if tracer.period is not None:
+        raise KrigingError("Directions have no bands, as they have no ends. Use contours.")
     inner = [level for level in tracer.levels(levels) if tracer.low < level < tracer.high]
     rows = []
     for lower, upper in pairwise([-np.inf, *inner, np.inf]):
@@ -173,5 +198,5 @@ def bands(
         if not shape.is_valid:
             shape = shape.buffer(0)
         rows.append((max(lower, tracer.low), min(upper, tracer.high), shape))
-    table = gpd.GeoDataFrame(rows, columns=["lower", "upper", "geometry"], crs=tracer.crs)
+    table = gpd.GeoDataFrame(rows, columns=["lower", "upper", "geometry"], crs=tracer.grid.crs)
     return with_inputs(table, inputs_of(surface))

@@ -1,39 +1,39 @@
 """The steps from a table and the options of `fit` to a fitted record."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Floats
 from ..core.threads import single_threaded_blas
 from ..covariance.description import Description, prior_variance
-from ..errors import ConstantValuesError, KrigingError, counted
+from ..errors import ConstantValuesError, KrigingError
 from ..geography.space import Space
 from ..inputs.arguments import Places, Values
 from ..inputs.samples import InputData, read_samples
-from ..kernels import Kernel, Nugget
 from ..kernels.coregion import coregionalised
-from ..kernels.space_time import with_speeds
 from ..posterior.bounds import SampleBounds
 from ..posterior.predictor import Predictor
 from ..selection.limits import with_floor_if_needed
-from ..selection.search import secondary_transform, settle_transform
-from ..solvers.choice import Method, choose_method, require_feasible
+from ..selection.search import secondary_transform
+from ..solvers.choice import Method, choose_method
 from ..solvers.neighborhoods import Neighborhood, Neighbors
 from ..solvers.samples import Samples
 from ..statistics.directions import Circle
 from ..statistics.estimation import split_off_noise
-from ..statistics.group_estimation import estimate_with_groups
-from ..statistics.group_terms import estimable_kinds
-from ..statistics.limits import estimates_by_vecchia
 from ..statistics.training_data import TrainingData
-from ..statistics.transforms import Bounded, Identity, Limits, Transform, TransformSpec
-from ..statistics.trends import Trend
+from ..statistics.transforms import Bounded, Limits, Transform, TransformSpec
 from ..tables.locations import Layout
-from .automatic import candidates_of, choose_model
 from .directions import circle_of, with_component
-from .fitted import Candidate, Compass, FittedModel
+from .estimates import (
+    Estimate,
+    estimate_automatically,
+    estimate_constant_rate,
+    estimate_given_kernel,
+    main_transform,
+)
+from .fitted import Compass, FittedModel
 from .grouping import (
     line_variance_of,
     notes_on_groups,
@@ -42,34 +42,12 @@ from .grouping import (
     word_of,
 )
 from .local_variance import with_wished_local_variance
-from .observing import as_observed, bad_readings, notes_on_outliers
+from .observing import ObservationOptions, as_observed
+from .outliers import bad_readings, notes_on_outliers
 from .plan import FitPlan, has_sectors, is_word
 from .settled import settled_options
 
 MethodRule = Callable[[Description, Samples, Neighbors], Method]
-
-
-@dataclass(frozen=True, eq=False)
-class _Estimate:
-    """A model whose parameters are all known, and the samples as it sees them."""
-
-    kernel: Kernel
-    trend: Trend
-    transform: Transform
-    samples: Samples
-    notes: list[str]
-    candidates: tuple[Candidate, ...] = ()
-
-
-def _check_kernel(kernel: Kernel, trend: Trend) -> None:
-    if trend.has_known_mean and kernel.is_intrinsic:
-        raise KrigingError(
-            f"Power has no sill, so it cannot go with a known mean, trend={trend.given!r}. "
-            "Use trend='constant', or a kernel with a sill."
-        )
-    is_zero = [term.amplitude == 0 for term in kernel.terms]
-    if all(any(is_zero[number] for number in product) for product in kernel.products()):
-        raise KrigingError(f"{kernel!r} has no variance at all. Give a sill greater than 0.")
 
 
 def _check_sectors(neighbors: Neighbors, space: Space) -> None:
@@ -92,41 +70,6 @@ def _check_transform(transform: TransformSpec, input_data: InputData) -> None:
         raise
 
 
-def _with_repeats_averaged(
-    samples: Samples, kernel: Kernel, within_groups: bool
-) -> tuple[Samples, list[str]]:
-    """Without a nugget or noise, samples at one place would make the system singular."""
-    if any(term.amplitude != 0 for term in kernel.terms if isinstance(term, Nugget)):
-        return samples, []
-    distinct = samples.with_repeats_averaged(within_groups)
-    if len(distinct) == len(samples):
-        return distinct, []
-    repeats = counted(len(samples) - len(distinct), "repeat")
-    note = f"Averaged {repeats} into the sample at the same place, as there is no nugget or noise."
-    return distinct, [note]
-
-
-def _without_copies(samples: Samples, training: TrainingData) -> Samples:
-    """A row entered twice would be perfect evidence for a nugget of zero."""
-    if not training.copies.any():
-        return samples
-    is_copy = np.isin(samples.rows, training.raw.rows[training.copies])
-    return samples.subset(np.flatnonzero(~is_copy))
-
-
-def _estimation_notes(samples: Samples, training: TrainingData, automatic: bool) -> list[str]:
-    notes = []
-    distinct = len(_without_copies(samples, training))
-    if copies := len(samples) - distinct:
-        what = f"{counted(copies, 'duplicate')} of rows"
-        if not np.array_equal(training.raw.places, training.raw.places[training.originals]):
-            what += ", with the same value at almost the same place"
-        notes.append(f"Estimated the kernel without {what}.")
-    if estimates_by_vecchia(distinct, automatic=automatic):
-        notes.append("Estimated the kernel by Vecchia's approximation of the likelihood.")
-    return notes
-
-
 def _secondary_transforms(input_data: InputData, plan: FitPlan) -> list[Transform]:
     count = len(input_data.secondary)
     if len(plan.transforms) not in (1, count + 1):
@@ -145,79 +88,7 @@ def _secondary_transforms(input_data: InputData, plan: FitPlan) -> list[Transfor
     return transforms
 
 
-def _main_transform(input_data: InputData, trend: Trend, plan: FitPlan) -> TransformSpec:
-    """A known mean or a noise is in the data's units, unless a transform is named."""
-    has_data_units = trend.has_known_mean or input_data.observed.noise.any()
-    has_one_link = input_data.training.observation.distribution == "binomial"
-    if plan.transforms[0].name == "auto" and (has_data_units or has_one_link):
-        return TransformSpec(None)
-    return plan.transforms[0]
-
-
-def _estimate_automatically(
-    input_data: InputData, training: TrainingData, trend: Trend, plan: FitPlan
-) -> _Estimate:
-    require_feasible(plan.neighbors, len(training.raw))
-    trend.require_independent(training.prepare(trend, Identity()).drift)
-    choice, notes = choose_model(
-        input_data,
-        training,
-        trend,
-        _main_transform(input_data, trend, plan),
-        free_trend=is_word(plan.options.trend, "auto"),
-        fit_noise=plan.fits_noise,
-        neighbors=plan.neighbors,
-        threads=plan.options.threads,
-    )
-    best = choice.ranking[0]
-    samples = training.prepare(best.trend, best.transform)
-    samples = replace(samples, group_variances=choice.group_variances)
-    notes += _estimation_notes(samples, training, automatic=True)
-    candidates = candidates_of(choice, plan.fits_noise)
-    return _Estimate(best.kernel, best.trend, best.transform, samples, notes, candidates)
-
-
-def _estimate_given_kernel(
-    kernel: Kernel, training: TrainingData, trend: Trend, plan: FitPlan
-) -> _Estimate:
-    threads = plan.options.threads
-    kernel = with_speeds(kernel, training.raw.domain)
-    _check_kernel(kernel, trend)
-    transform = settle_transform(
-        training.variable(0), replace(trend, variables=1), plan.transforms[0], threads
-    )
-    prepared = training.featured(kernel).prepare(trend, transform)
-    is_plain = training.observation.is_plain
-    if not is_plain:
-        prepared = training.propagation(prepared, trend, transform, threads).start()
-    variances = plan.group_variances
-    if variances is None and not estimable_kinds(prepared):
-        variances = {}
-    samples = prepared
-    averaging_notes: list[str] = []
-    notes: list[str] = []
-    if not plan.fits_noise:
-        samples, averaging_notes = _with_repeats_averaged(prepared, kernel, variances != {})
-    trend.require_independent(samples.drift)
-    require_feasible(plan.neighbors, len(samples))
-    if kernel.free_parameters or plan.fits_noise or variances is None:
-        notes += _estimation_notes(samples, training, automatic=False)
-        distinct = _without_copies(samples, training)
-        restricted = plan.likelihood == "reml"
-        propagation = None
-        if not is_plain:
-            propagation = training.propagation(distinct, trend, transform, threads)
-        kernel, variances = estimate_with_groups(
-            kernel, variances, distinct, plan.fits_noise, restricted, threads, propagation
-        )
-    if samples.groups is not None:
-        if not (variances or plan.fits_noise):
-            samples, averaging_notes = _with_repeats_averaged(prepared, kernel, within_groups=False)
-        samples = replace(samples, group_variances=variances)
-    return _Estimate(kernel, trend, transform, samples, [*averaging_notes, *notes])
-
-
-def _with_floor_if_needed(input_data: InputData, model: _Estimate) -> tuple[InputData, _Estimate]:
+def _with_floor_if_needed(input_data: InputData, model: Estimate) -> tuple[InputData, Estimate]:
     training = input_data.training
     if training.observation.is_of_counts or model.transform.limits[0] >= 0:
         return input_data, model
@@ -234,7 +105,7 @@ def _with_floor_if_needed(input_data: InputData, model: _Estimate) -> tuple[Inpu
 
 def _with_pseudo_observations(
     training: TrainingData,
-    model: _Estimate,
+    model: Estimate,
     description: Description,
     stored: Floats | None,
     threads: int | None,
@@ -257,18 +128,22 @@ def _fit_field(
     given_trend = plan.options.trend
     trend = input_data.training.trend("constant" if is_word(given_trend, "auto") else given_trend)
     _check_sectors(plan.neighbors, input_data.space)
-    spec = _main_transform(input_data, trend, plan)
-    input_data = as_observed(input_data, trend, spec, plan.distribution, plan.limits, threads)
+    spec = main_transform(input_data, trend, plan)
+    asked = ObservationOptions(spec, plan.distribution, plan.limits, plan.pooled_values, threads)
+    input_data = as_observed(input_data, trend, asked)
     _check_transform(plan.transforms[0], input_data)
     training = input_data.training
     if secondary_transforms:
         training = training.with_secondary(secondary_transforms)
 
-    if plan.kernel is None:
-        model = _estimate_automatically(input_data, training, trend, plan)
+    is_constant_rate = training.observation.is_of_counts and np.ptp(training.measured) == 0
+    if plan.kernel is None and is_constant_rate and not plan.fits_noise:
+        model = estimate_constant_rate(training, trend, plan)
+    elif plan.kernel is None:
+        model = estimate_automatically(input_data, training, trend, plan)
     else:
         kernel = coregionalised(plan.kernel, len(secondary_transforms) + 1)
-        model = _estimate_given_kernel(kernel, training, trend, plan)
+        model = estimate_given_kernel(kernel, training, trend, plan)
 
     if plan.limits is None:
         input_data, model = _with_floor_if_needed(input_data, model)

@@ -35,10 +35,11 @@ from ..posterior.sampling_design import Goal
 from ..solvers.neighborhoods import Neighbors
 from ..solvers.prior_draws import generator
 from ..statistics.trends import TrendArgument
+from .directions import with_period
 from .fitted import Candidate, FittedModel
 from .grouping import table_of_groups
 from .interpolator import Interpolator
-from .observing import table_of_outliers
+from .outliers import table_of_outliers
 from .results import GridRequest, TableRequest, arrays_of, rasters_of, table_of
 from .sampling import draw_at_targets, draw_on_grid, suggested_sites
 from .summary import arguments_of, as_call, details_of, model_arguments_of, title_of
@@ -257,7 +258,8 @@ class Model(Interpolator[Validation]):
         labels = request.outputs.labels(self.name)
         arrays = arrays_of(self.fitted, request)
         layers = {name: (array, labels[name]) for name, array in zip(labels, arrays, strict=True)}
-        return to_dataset(request.grid, layers, self._metadata(), request.layers.axes)
+        surface = to_dataset(request.grid, layers, self._metadata(), request.layers.axes)
+        return with_period(surface, [self.fitted])
 
     def _validate(self, options: FoldOptions) -> Validation:
         return validate(self.fitted, options)

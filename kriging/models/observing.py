@@ -2,25 +2,25 @@
 
 import re
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
-import pandas as pd
 
+from ..arrays import Floats
 from ..errors import KrigingError, counted, finite_number, listing, suggestion
 from ..inputs.samples import InputData
-from ..posterior.predictor import Predictor
 from ..selection.limits import limits_of_samples
-from ..selection.outliers import student_wins, with_student_errors
+from ..selection.outliers import Finding, can_tell_outliers, try_student, with_student_errors
 from ..statistics.observation.model import Distribution, ObservationModel
-from ..statistics.observation.propagation import BadReadings
 from ..statistics.observation.suspects import Screening
 from ..statistics.training_data import TrainingData
 from ..statistics.transforms import Limits, TransformSpec
 from ..statistics.trends import Trend
 from .options import FitOptions
+from .outliers import with_note_on_peaks
 
 _PERCENT = re.compile(r"(?i)%|percent|prozent|pourcent|porcent|(?<![a-z])(?:pct|perc)(?![a-z])")
+_MOST_TRIALS = 1e12  # with more, the likelihood loses its digits
 _SPELLINGS_OF_NONE = "none", "inf", "-inf", ""
 
 
@@ -93,12 +93,18 @@ def _as_counts(input_data: InputData, distribution: Distribution) -> TrainingDat
     if distribution == "binomial":
         remedy = "Give trials=, with the number of trials in each row."
         _refuse_rows(input_data, observed.values > 1, "be at most the trials", remedy)
-        if np.any(sizes != np.round(sizes)):
-            raise KrigingError("trials must be whole numbers. For a rate, give exposure=.")
+        if np.any(sizes != np.round(sizes)) or sizes.max() > _MOST_TRIALS:
+            raise KrigingError(
+                f"trials must be whole numbers up to {_MOST_TRIALS:g}. For a rate, give exposure=."
+            )
     return input_data.training.observed_as(distribution=distribution, sizes=sizes)
 
 
-def _check_transform_of_counts(spec: TransformSpec, distribution: Distribution) -> None:
+def _check_options_of_counts(
+    spec: TransformSpec, limits: Limits, distribution: Distribution
+) -> None:
+    if limits.low > 0 or limits.high < (1 if distribution == "binomial" else np.inf):
+        raise KrigingError("A proportion or a rate has limits of its own. Leave limits= out.")
     if distribution == "binomial" and spec.name not in (None, "auto"):
         raise KrigingError("A binomial proportion takes no transform. Leave it out.")
     if spec.name == "normal_score" or spec.shift:
@@ -108,33 +114,81 @@ def _check_transform_of_counts(spec: TransformSpec, distribution: Distribution) 
 
 
 def _screening(training: TrainingData, threads: int | None) -> Screening:
-    return Screening(training.variable(0).raw, threads)
+    samples = replace(training.variable(0).raw, values=training.main_values[None])
+    return Screening(samples, threads)
+
+
+class ObservationOptions(NamedTuple):
+    """What `as_observed` goes by. A distribution or limits of None are chosen from the samples.
+
+    `pooled_values` are those of a whole series, whose members must all be taken for one kind.
+    """
+
+    transform: TransformSpec
+    distribution: Distribution | None
+    limits: Limits | None
+    pooled_values: Floats | None
+    threads: int | None
 
 
 def _with_limits(
-    input_data: InputData, training: TrainingData, trend: Trend, limits: Limits | None
+    input_data: InputData, training: TrainingData, trend: Trend, options: ObservationOptions
 ) -> InputData:
-    observation = training.observation
-    if limits is None and not observation.is_of_counts:
+    limits = options.limits
+    if limits is None:
         is_percentage = _PERCENT.search(input_data.observed.name) is not None
         limits = limits_of_samples(training.variable(0), replace(trend, variables=1), is_percentage)
-    elif limits is not None and not observation.is_of_counts:
-        values = observation.credible_values
+        if options.pooled_values is not None and options.pooled_values[-1] > limits.high:
+            limits = Limits(limits.low)
+    else:
+        values = training.observation.credible_values
         rule = f"lie within limits={limits.argument}"
         is_outside = (values < limits.low) | (values > limits.high)
         _refuse_rows(input_data, is_outside, rule, "Correct those rows, or widen the limits.")
-    return replace(input_data, training=training.observed_as(limits=limits or Limits()))
+    return replace(input_data, training=training.observed_as(limits=limits))
 
 
-def as_observed(
-    input_data: InputData,
-    trend: Trend,
-    transform: TransformSpec,
-    distribution: Distribution | None,
-    limits: Limits | None,
-    threads: int | None,
+def _are_single_trials(
+    observation: ObservationModel, trend: Trend, options: ObservationOptions
+) -> bool:
+    """Whether the values are zeros and ones, and no option speaks of them in their own units."""
+    if trend.has_known_mean or observation.noise.any() or observation.sides is not None:
+        return False
+    if options.transform.name not in (None, "auto"):
+        return False
+    values = observation.values if options.pooled_values is None else options.pooled_values
+    return bool(np.all((values == 0) | (values == 1)) and np.ptp(values) > 0)
+
+
+def _normal_or_student(
+    input_data: InputData, trend: Trend, options: ObservationOptions
 ) -> InputData:
-    """The samples with the model of how they were observed. What is None is chosen from them."""
+    training = input_data.training
+    screening = _screening(training, options.threads)
+    if not screening.is_worth_a_trial:
+        return _with_limits(input_data, training, trend, options)
+    if not can_tell_outliers(training.observation):
+        return _with_limits(with_note_on_peaks(input_data, screening), training, trend, options)
+    student = _with_limits(input_data, with_student_errors(training, screening), trend, options)
+    options.transform.require_fit_for(student.training.main_values, input_data.observed.name)
+    normal = _with_limits(input_data, training, trend, options._replace(limits=None))
+    finding = try_student(
+        normal.training.variable(0),
+        student.training.variable(0),
+        replace(trend, variables=1),
+        options.transform,
+        screening.has_gross_slips,
+        options.threads,
+    )
+    if finding is Finding.BAD:
+        return student
+    if finding is Finding.REAL:
+        input_data = with_note_on_peaks(input_data, screening)
+    return _with_limits(input_data, training, trend, options)
+
+
+def as_observed(input_data: InputData, trend: Trend, options: ObservationOptions) -> InputData:
+    """The samples, with the model of how they were observed in their training data."""
     training = input_data.training
     observation = training.observation
     if observation.sides is not None and observation.sides.all():
@@ -142,90 +196,17 @@ def as_observed(
             f"Every entry of {input_data.observed.name!r} is a limit, so there is no measured "
             "value to map. Give censored='limit' to map the limits themselves."
         )
-    has_data_units = trend.has_known_mean or observation.noise.any()
-    may_have_link = transform.name in (None, "auto") and not has_data_units
-    if distribution is None and may_have_link and _are_zeros_and_ones(observation):
+    distribution = options.distribution
+    if distribution is None and _are_single_trials(observation, trend, options):
         distribution = "binomial"
+    if distribution is None:
+        return _normal_or_student(input_data, trend, options)
     if distribution in ("poisson", "binomial"):
-        _check_transform_of_counts(transform, distribution)
-        training = _as_counts(input_data, distribution)
-    elif distribution == "student" and observation.suspects is None:
-        training = with_student_errors(training, _screening(training, threads))
-    elif distribution is None:
-        return _normal_or_student(input_data, trend, transform, limits, threads)
-    return _with_limits(input_data, training, trend, limits)
-
-
-def _normal_or_student(
-    input_data: InputData,
-    trend: Trend,
-    transform: TransformSpec,
-    limits: Limits | None,
-    threads: int | None,
-) -> InputData:
-    training = input_data.training
-    screening = _screening(training, threads)
-    if not screening.is_worth_a_trial:
-        return _with_limits(input_data, training, trend, limits)
-    student = _with_limits(input_data, with_student_errors(training, screening), trend, limits)
-    transform.require_fit_for(student.training.main_values, input_data.observed.name)
-    normal = _with_limits(input_data, training, trend, None)
-    wins = student_wins(
-        normal.training.variable(0),
-        student.training.variable(0),
-        replace(trend, variables=1),
-        transform,
-        screening.has_gross_slips,
-        threads,
-    )
-    return student if wins else _with_limits(input_data, training, trend, limits)
-
-
-def _are_zeros_and_ones(observation: ObservationModel) -> bool:
-    values = observation.values
-    is_binary = observation.sides is None and np.all((values == 0) | (values == 1))
-    return bool(is_binary and np.ptp(values) > 0)
-
-
-def bad_readings(input_data: InputData, predictor: Predictor) -> BadReadings:
-    """The outliers under Student's errors. There are none under any other distribution."""
-    training = input_data.training
-    if training.observation.distribution != "student":
-        return BadReadings(np.zeros(0, np.intp), np.zeros(0), np.zeros(0), np.zeros(0))
-    samples = predictor.samples
-    propagation = training.propagation(
-        samples, predictor.trend, predictor.transform, predictor.threads
-    )
-    return propagation.bad_readings(predictor.description, samples)
-
-
-def table_of_outliers(input_data: InputData, bad: BadReadings) -> pd.DataFrame:
-    """The table of `Model.outliers`."""
-    columns = {
-        "observed": input_data.observed.values[bad.rows],
-        "expected": bad.expected,
-        "z": bad.scores,
-        "probability": bad.chances,
-    }
-    source = input_data.source
-    return pd.DataFrame(columns, source.frame.index[source.kept][bad.rows])
-
-
-def notes_on_outliers(input_data: InputData, bad: BadReadings) -> list[str]:
-    """Names the high and the low outliers."""
-    if len(bad.rows) == 0:
-        return []
-    findings = []
-    for side, rows in ("high", bad.rows[bad.scores > 0]), ("low", bad.rows[bad.scores < 0]):
-        if len(rows):
-            values = listing(float(f"{value:.6g}") for value in input_data.observed.values[rows])
-            labels = listing(input_data.source.kept_labels[rows].tolist())
-            findings.append(f"{len(rows):,} too {side} ({values}, in rows {labels})")
-    return [
-        f"Took {counted(len(bad.rows), 'reading')} of {input_data.observed.name!r} for outliers, "
-        f"which the map all but ignores: {'; '.join(findings)}. If they are real, give "
-        "distribution='normal'."
-    ]
+        _check_options_of_counts(options.transform, options.limits or Limits(), distribution)
+        return replace(input_data, training=_as_counts(input_data, distribution))
+    if distribution == "student" and observation.suspects is None:
+        training = with_student_errors(training, _screening(training, options.threads))
+    return _with_limits(input_data, training, trend, options)
 
 
 def observation_in_words(observation: ObservationModel) -> list[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..arrays import Floats
 from ..core.threads import count_threads
 from ..covariance.groups import GroupVariances
 from ..errors import KrigingError
@@ -44,6 +45,8 @@ class FitPlan:
     local_variance: bool | None
     distribution: Distribution | None
     limits: Limits | None
+    # For a member of a series, the distinct values of all the members.
+    pooled_values: Floats | None = None
 
     @classmethod
     def of(cls, options: FitOptions) -> "FitPlan":

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
+from ..arrays import Floats
 from ..geography.crs import reproject, unit_of
 from ..geography.dataset import grid_of
 from ..geography.grid import Grid
@@ -101,6 +102,17 @@ def _figure_size(panel: Panel, rows: int, columns: int) -> tuple[float, float]:
     return columns * width, rows * height
 
 
+def _colour_scale(panel: Panel, values: Floats) -> dict[str, Any]:
+    """That of directions ends in the colour that it starts with."""
+    period = panel.layer.attrs.get("period")
+    if panel.is_deviation:
+        return {"cmap": "magma"}
+    if period is None:
+        return {"cmap": "viridis"}
+    start = -period / 2 if np.any(values < 0) else 0
+    return {"cmap": "twilight", "vmin": start, "vmax": start + period}
+
+
 def _draw_panel(ax: Axes, panel: Panel, samples: "GeoDataFrame | None") -> None:
     grid = grid_of(panel.layer)
     values = values_of(panel.layer)
@@ -112,7 +124,7 @@ def _draw_panel(ax: Axes, panel: Panel, samples: "GeoDataFrame | None") -> None:
         across, down = down, across
     image = ax.imshow(
         values,
-        "magma" if panel.is_deviation else "viridis",
+        **_colour_scale(panel, values),
         extent=(*across, down[1], down[0]),
         aspect=stretch(grid),
         interpolation="nearest",

@@ -10,6 +10,7 @@ from scipy.special import erfcx, ndtr
 
 from ..arrays import Floats, Integers
 from ..core.memory import require_memory
+from ..covariance.description import prior_variance
 from ..errors import KrigingError, finite_number, suggestion
 from ..statistics.scores import Forecast
 from .covariance import Joint
@@ -166,6 +167,11 @@ def _best_so_far(joint: Joint, sign: int, known_mean: Floats | float) -> float:
     values = samples.values[0] + known_mean
     if joint.system.samples is samples:
         values = values - samples.noise * joint.system.weights[0]
+    elif samples.noise.any():  # with no system of them all, each is drawn towards their mean alone
+        prior = prior_variance(joint.predictor.description)
+        trust = prior / (prior + samples.noise)
+        level = np.average(values, weights=trust)
+        values = level + trust * (values - level)
     values = values - joint.predictor.solver.estimated_group_errors
     return float(np.max(sign * values[samples.variables == 0]))
 

@@ -47,8 +47,12 @@ def _has_floor_at_zero(training: TrainingData, trend: Trend, zeros: int) -> bool
 def limits_of_samples(training: TrainingData, trend: Trend, is_percentage: bool) -> Limits:
     """The limits that one variable's values show. `is_percentage` is what its name says."""
     values = training.main_values
-    sides = training.observation.sides
-    measured = values if sides is None else values[sides[training.raw.rows] == 0]
+    observation = training.observation
+    sides = observation.sides
+    is_measured = observation.credible_values == observation.values
+    if sides is not None:
+        is_measured &= sides == 0
+    measured = observation.values[is_measured]
     distinct, counts = np.unique(measured, return_counts=True)
     least = float(values.min())
     largest = float(values.max())
@@ -58,7 +62,7 @@ def limits_of_samples(training: TrainingData, trend: Trend, is_percentage: bool)
     has_high_non_detects = sides is not None and bool(np.any(sides > 0))
 
     high = np.inf
-    is_whole = least >= 0 and largest in _WHOLES and np.count_nonzero(measured == largest) > 1
+    is_whole = least >= 0 and counts[-1] >= policy.MIN_SAMPLES_AT_A_WHOLE.get(largest, np.inf)
     if is_percentage and least >= 0 and largest <= _WHOLES[1]:
         high = _WHOLES[1]
     is_topped = is_whole or _is_pile(counts[::-1])

@@ -253,10 +253,20 @@ SILL_OF_A_CONSTANT_CHANCE = 1e-4
 # The powers that are tried as the link of a Poisson rate, unless the pilot's is about the same.
 POISSON_POWERS = (0.0, 0.5, 1.0)
 MIN_POWER_DIFFERENCE = 0.15
+# Among many bounds, this power is tried beside any lower one. A judgement.
+MILDER_POWER = 0.3
 # What Student's errors must take off the pilot's loss at the readings that are no suspects. On
 # real data with heavy tails, such as lead in soil, they take off up to 0.08, and would drop true
 # peaks. On data with 2% to 10% of the readings spoiled, they mostly take off 0.13 to 0.77.
 MIN_GAIN_FROM_STUDENT = 0.1
+# They must gain more where over this share of the outliers are high values of a skewed amount.
+# Those may well be its real tail, which holds much of its total. Judgements.
+ONE_SIDED_SHARE = 0.8
+MIN_GAIN_FROM_STUDENT_IN_A_TAIL = 0.25
+MAX_SLIPS_IN_A_TAIL = 3  # that are taken for such without any gain
+# Fewer samples cannot tell a slip from a peak, and nor can those with non-detects, among which the
+# few high values are what was looked for. Such readings are kept, with a note. A judgement.
+MIN_SAMPLES_FOR_STUDENT = 20
 # Some outlier must also be so far off that normal errors would give it in so few tables.
 CHANCE_OF_A_FALSE_OUTLIER = 1e-4
 
@@ -265,6 +275,8 @@ CHANCE_OF_A_FALSE_OUTLIER = 1e-4
 MIN_SAMPLES_IN_A_PILE = 3
 MIN_SHARE_IN_A_PILE = 0.05
 PILE_RATIO = 3.0
+# Fewer show the ceiling of a percentage or a proportion. Many other amounts are rounded to 1.
+MIN_SAMPLES_AT_A_WHOLE = {100.0: 2, 1.0: 4}
 # A map of values that are never negative gets a floor if their mean is within so many standard
 # deviations of zero. Farther off, the floor would change nothing, and only cost time.
 FLOOR_REACH = 6.0

@@ -62,6 +62,10 @@ def _other_transforms(ranking: Ranking, base: Candidate) -> Iterator[TransformSp
         return
     if not transform.is_linear:
         yield TransformSpec(None)
+    # The many low values settle the power, and a lower one makes more of the few high ones' mean.
+    is_low = isinstance(transform, BoxCox) and transform.power < policy.MILDER_POWER
+    if observation.has_many_bounds and is_low:
+        yield TransformSpec("boxcox", policy.MILDER_POWER)
     if ranking.informative_count < policy.MIN_SAMPLES_FOR_ADDITIONS:
         return
     # Non-detects and outliers have no known rank. The histogram of a track or of a few clusters is

@@ -23,6 +23,10 @@ MIN_SAMPLES_AT_EACH_END = 2
 MIN_SHARE_AT_EACH_END = 0.02
 END_OF_THE_CIRCLE = 30.0
 MAX_SHARE_LEFT_BY_JOINING = 0.35
+# They are also if neighbours differ by nearly a full turn more often than by three quarters of one:
+# so many times as often for each degree, and at least in so many pairs.
+MIN_RISE_TOWARDS_A_TURN = 1.5
+MIN_PAIRS_ACROSS_THE_ENDS = 8
 _COMPARED_SAMPLES = 2000
 _COMPARED_NEIGHBOURS = 4
 
@@ -52,6 +56,15 @@ def look_like_directions(samples: Samples, threads: int | None) -> bool:
     )
     differences = values[rows, None] - values[neighbours]
     left = np.sum(_wrapped(differences, FULL_CIRCLE) ** 2)
+    turns = np.abs(differences) / FULL_CIRCLE
+    across = np.count_nonzero(turns > 7 / 8)
+    expected = np.count_nonzero((turns > 5 / 8) & (turns <= 7 / 8)) / 2
+    is_heaped = np.mean(values == values.max()) > MIN_SHARE_AT_EACH_END  # as at a ceiling
+    if (
+        across >= max(MIN_PAIRS_ACROSS_THE_ENDS, MIN_RISE_TOWARDS_A_TURN * expected)
+        and not is_heaped
+    ):
+        return True
     return bool(left < MAX_SHARE_LEFT_BY_JOINING * np.sum(differences**2))
 
 

@@ -20,6 +20,8 @@ SUBSTITUTIONS = {
     "omit": (np.nan, "missing"),
 }
 
+NON_DETECTS = "nd", "n.d.", "n.d", "bdl", "lod", "loq", "tr", "trace"  # that give no limit
+
 _LIMIT_SIGN = r"(?i)^(?:nd|bdl|lod|dl)?\s*([<≤>≥])=?\s*"
 
 

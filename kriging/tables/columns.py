@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats
 from ..errors import KrigingError, listing, suggestion
+from .censoring import NON_DETECTS
 from .missing_codes import screen_codes
 from .notation import BLANKS, read_angles
 from .numeric_columns import ParsedColumn, is_numeric, numbers_in
@@ -22,7 +23,6 @@ from .read_options import ReadOptions
 # different ones. This is a judgement: few legends are longer.
 _MOST_CLASS_CODES = 20
 _WHOLE_NUMBER = r"[-+]?[0-9]+(?:\.0)?"
-_NON_DETECTS = "nd", "n.d.", "n.d", "bdl", "lod", "loq", "tr", "trace"
 
 
 def _normalized(name: Hashable) -> str:
@@ -187,7 +187,7 @@ def _are_class_codes(parsed: ParsedColumn) -> bool:
     if len(np.unique(parsed.values[is_whole])) > _MOST_CLASS_CODES:
         return False
     lower_case = parsed.text.str.lower()
-    if lower_case.isin(_NON_DETECTS).any():
+    if lower_case.isin(NON_DETECTS).any():
         return False
     is_blank = parsed.cells.isna().to_numpy() | parsed.cells.isin(BLANKS).to_numpy()
     is_blank |= lower_case.isin(BLANKS - {""}).to_numpy(bool)

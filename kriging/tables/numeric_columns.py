@@ -11,6 +11,7 @@ from .censoring import (
     ABOVE,
     BELOW,
     MEASURED,
+    NON_DETECTS,
     Censoring,
     split_limit_signs,
     substitute,
@@ -21,6 +22,7 @@ from .provenance import provenance_of, row_labels
 from .read_options import ReadOptions
 
 _MOST_WORDS_TO_NAME = 5  # with more kinds of text in a column, `missing=` is no practical remedy
+_ANSWERS = "yes", "no", "y", "n", "true", "false", "present", "absent"
 _LONGEST_QUOTE = 80  # characters of an entry that a message shows
 
 
@@ -121,7 +123,14 @@ class ParsedColumn:
         if not rows.any():
             return
         entry = self.example(rows)
-        if self.text[rows].nunique() > _MOST_WORDS_TO_NAME:
+        if role == "value" and self.text[rows].str.lower().isin(_ANSWERS).all():
+            remedy = "Write 1 for yes and 0 for no, or map the column as classes."
+        elif role == "value" and entry.lower() in NON_DETECTS:
+            remedy = (
+                "Write each non-detect with its limit, such as '<0.05'. Leaving them out with "
+                f"missing={entry!r} would make the map too high."
+            )
+        elif self.text[rows].nunique() > _MOST_WORDS_TO_NAME:
             remedy = "Use a column of bare numbers, with any unit in its name."
         else:
             remedy = f"Correct those entries, or give missing={entry!r} to leave such rows out."

@@ -226,3 +226,11 @@ def test_a_saved_series_is_mapped(run, meuse, zinc):
     run("grid --model metals.kriging --resolution 200 -o metals.nc")
     expected = kg.krige(meuse, ["zinc", "lead"], kernel=zinc.kernel, resolution=200)
     assert_allclose(xr.load_dataset("metals.nc").prediction, expected.prediction)
+
+
+def test_limits_may_lack_either_end(run, meuse):
+    meuse.get_coordinates().assign(v=-meuse.zinc).to_csv("a.csv", index=False)
+    run("fit a.csv --value v --limits none -100 -o a.kriging")
+    assert kg.load("a.kriging").limits == (None, -100)
+    run("fit a.csv --value v --limits none --period none -o a.kriging")
+    assert kg.load("a.kriging").limits is None

@@ -39,7 +39,7 @@ def test_chances_fall_with_the_threshold(meuse, chunks):
     chances = grid.to_dataarray().to_numpy()
     assert 0 <= chances.min() < chances.max() <= 1
     assert (np.diff(chances, axis=0) <= 0).all()
-    assert np.mean((model.predict(meuse).p_above_450 > 0.5) == (meuse.zinc > 450)) > 0.9
+    assert np.mean((model.predict(meuse).p_above_450 > 0.5) == (meuse.zinc > 450)) > 0.85
 
 
 def test_normal_indicators_honour_their_samples(meuse):

@@ -118,6 +118,19 @@ def test_a_damaged_local_variance_is_refused(tmp_path, entry):
         kg.load(rewritten(tmp_path / "a.kriging", change, "local"))
 
 
+def test_stored_pseudo_observations_still_open():
+    expected = pd.read_csv(STORED / "observed.csv")
+    models = {
+        **kg.load(STORED / "version_2_observed.kriging"),
+        "counts": kg.load(STORED / "version_2_counts.kriging"),
+    }
+    assert list(models) == ["lead", "rain", "harvest", "wind", "counts"]
+    assert models["harvest"].outliers.index.tolist() == [3]
+    for name, model in models.items():
+        results = model.predict(expected)
+        assert_allclose(results, expected[[f"{name}_{column}" for column in results]], 1e-6, 1e-9)
+
+
 def test_a_stored_series_still_opens():
     series = kg.load(STORED / "version_2_series.kriging")
     assert series.labels == tuple(pd.date_range("2020-01-01", periods=3))

@@ -35,6 +35,14 @@ def test_a_diluted_sample_is_no_sign_of_a_high_value():
     assert result.prediction.item() == pytest.approx(without, rel=0.1)
 
 
+def test_a_limit_far_above_all_the_values_changes_little():
+    table = TABLE.assign(v=[f"{value:.4f}" for value in np.exp(FIELD)])
+    without = kg.fit(table.drop(7), "v").predict(PLACES + 9)
+    table.loc[7, "v"] = "<500000"
+    result = kg.fit(table, "v").predict(PLACES + 9)
+    assert np.all(np.abs(result.prediction - without.prediction) < 0.35 * np.sqrt(without.variance))
+
+
 def test_nothing_passes_a_non_detect_at_its_own_place():
     table = TABLE.assign(v=[f"{value:.4f}" for value in np.exp(FIELD)])
     table.loc[7, ["x", "y", "v"]] = 550, 450, "<0.3"
@@ -136,6 +144,7 @@ def test_a_threshold_takes_the_non_detects_that_it_can_place():
         (TABLE, {"trials": "n", "distribution": "poisson"}, "goes with distribution='binomial'"),
         (TABLE, {"trials": "n", "transform": "log"}, "takes no transform"),
         (TABLE, {"exposure": 1, "transform": "normal_score"}, "Poisson rate takes"),
+        (TABLE, {"trials": "n", "limits": (0, 0.9)}, "limits of its own"),
         (TABLE, {"distribution": "poison"}, "Did you mean 'poisson'"),
         (TABLE.assign(k=["<1", "<2"] * 40), {}, "Every entry of 'k' is a limit"),
         (with_entries("n", {4: "<3"}), {"covariates": "n"}, "'<3'.*censored='half'"),
@@ -144,3 +153,50 @@ def test_a_threshold_takes_the_non_detects_that_it_can_place():
 def test_what_cannot_be_counts_or_limits_is_refused(table, options, message):
     with pytest.raises(kg.KrigingError, match=message):
         kg.fit(table, "k", **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"exposure": 1}, {"trials": 40}, None])
+@pytest.mark.parametrize("members", [1, 2, 10])
+def test_a_class_with_nothing_but_zeros_is_predicted_low(options, members):
+    table = TABLE.assign(soil=np.where(np.arange(80) < members, "bare", ["clay", "sand"] * 40))
+    table["k"] = np.where(table.soil == "bare", 0, np.maximum(table.k - 5, 0))
+    if options is None:
+        table["k"] = 1.0 * (table.k > 0)
+    model = kg.fit(table, "k", covariates="soil", **(options or {}))
+    targets = table.assign(x=table.x + 30)
+    bare, clay = (model.predict(targets.assign(soil=s)).prediction.mean() for s in ("bare", "clay"))
+    assert bare < (1 if members < 10 else 0.25) * clay
+
+
+@pytest.mark.parametrize("count", [0, 3])
+def test_equal_counts_leave_their_proportion_unsure(count):
+    model = kg.fit(TABLE.assign(k=count), "k", trials=10)
+    result = model.predict([[500, 500]], quantiles=[0.975]).iloc[0]
+    exact = stats.beta(80 * count + 0.5, 800 - 80 * count + 0.5)
+    assert result.prediction == pytest.approx(exact.mean(), abs=0.002)
+    assert result["q0.975"] == pytest.approx(exact.ppf(0.975), abs=0.004)
+
+
+def test_no_events_at_all_give_a_small_rate():
+    result = kg.fit(TABLE.assign(k=0), "k", exposure=0.01).predict([[500, 500]], quantiles=0.95)
+    assert 1 < 80 * 0.01 * result["q0.95"].item() < 10  # the rule of three has 3
+
+
+def test_very_many_trials_are_validated():
+    counts = np.random.default_rng(0).binomial(10**11, ndtr(FIELD))
+    assert kg.fit(PLACES, counts, trials=1e11).cross_validate().scores.coverage95 > 0.88
+
+
+def test_a_day_of_zeros_and_ones_in_a_series_of_amounts_is_an_amount():
+    rain = np.maximum(5 * FIELD, 0).round()
+    table = pd.concat([TABLE.assign(day=1, k=rain), TABLE.assign(day=2, k=np.minimum(rain, 1))])
+    member = kg.fit_each(table, "k", by="day")[2]
+    assert (member.distribution, member.limits) == ("normal", (0, None))
+
+
+@pytest.mark.parametrize(
+    ("entries", "remedy"), [(["yes", "No"] * 40, "1 for yes"), (["ND", "2"] * 40, "with its limit")]
+)
+def test_words_for_a_value_get_their_own_remedy(entries, remedy):
+    with pytest.raises(kg.KrigingError, match=remedy):
+        kg.fit(TABLE.assign(k=entries), "k")

@@ -5,11 +5,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import kriging as kg
 from benchmarks.distributions import normal_field
 from kriging.statistics.directions import Circle
+
+pytestmark = pytest.mark.filterwarnings("ignore:No spatial structure")
 
 PLACES, FIELD = normal_field(np.random.default_rng(0), 700, reach=0.3, nugget=0.05)
 NORTHERLY = 25 * FIELD % 360
@@ -59,7 +62,6 @@ def test_northerly_winds_are_noticed_and_stay_northerly(model):
         np.minimum(10 * np.exp(1.5 * FIELD[:120]), 355),
     ],
 )
-@pytest.mark.filterwarnings("ignore:No spatial structure")
 def test_amounts_within_360_are_no_directions(values):
     assert kg.fit(SAMPLES, values).period is None
 
@@ -120,3 +122,28 @@ def test_what_a_direction_lacks_is_refused(model):
         kg.fit(SAMPLES, NORTHERLY[:120], period=360, transform="log")
     with pytest.raises(kg.KrigingError, match="period must be"):
         kg.fit(SAMPLES, NORTHERLY[:120], period=-1)
+
+
+def test_winds_from_all_quarters_are_noticed_by_their_values_or_their_name():
+    east = normal_field(np.random.default_rng(0), 700)[1]
+    north = np.sin(PLACES[:, 1] / 90) + 0.5 * np.sin(PLACES[:, 0] / 70)
+    table = pd.DataFrame({"x": PLACES[:, 0], "y": PLACES[:, 1]})
+    table["v"] = np.degrees(np.arctan2(east, north)) % 360
+    assert kg.fit(table[:300], "v").period == 360
+    assert kg.fit(table[:12].rename(columns={"v": "Wind_Dir"}), "Wind_Dir").period == 360
+
+
+def test_contours_and_pictures_have_no_seam_at_north(model):
+    surface = model.grid(10)
+    lines = kg.contours(surface, [15, 180, 345])
+    assert set(lines.level) == {15, 345}
+    for level, line in zip(lines.level, lines.geometry, strict=True):
+        assert apart(model.predict(np.array(line.coords)).prediction, level).max() < 3
+    assert model.plot(surface, axes=Figure().subplots(1, 2))[0].images[0].get_clim() == (0, 360)
+    with pytest.raises(kg.KrigingError, match="no bands"):
+        kg.bands(surface)
+
+
+def test_a_code_among_directions_is_refused():
+    with pytest.raises(kg.KrigingError, match=r"rows 0, 1.*missing=990"):
+        kg.fit(SAMPLES, np.r_[990, 990, NORTHERLY[2:120]], period=360)

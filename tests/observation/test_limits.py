@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 
 import kriging as kg
 from benchmarks.distributions import normal_field
+from kriging.selection import policy
 from kriging.statistics.transforms import Bounded, BoxCox, Identity, Limits, NormalScore, Probit
 
 pytestmark = pytest.mark.filterwarnings("ignore:No spatial structure")
@@ -88,6 +89,18 @@ def test_a_covariate_may_carry_the_map_below_zero_with_a_note():
     summit = model.predict(pd.DataFrame({"x": [500], "y": [500], "h": [4000]}))
     assert summit.prediction.item() == pytest.approx(12 - 26, abs=1.5)
     assert any("below 0" in note and "limits=" in note for note in kg.notes_of(summit))
+
+
+def test_a_curve_must_earn_its_place_where_a_covariate_extrapolates(monkeypatch):
+    def is_curved(seed):
+        rng = np.random.default_rng(seed)
+        height = 1500 * rng.random(90)
+        warmth = 30 - 0.0065 * height + FIELD + 0.5 * rng.normal(size=90)
+        return kg.fit(table_of(warmth, h=height), "value", covariates="h").transform is not None
+
+    assert not any(map(is_curved, range(8)))
+    monkeypatch.setattr(policy, "PENALTY_FOR_EXTRAPOLATED_CURVE", {})
+    assert any(map(is_curved, range(8)))
 
 
 def test_a_map_that_passes_100_from_samples_below_it_has_a_note():

@@ -1,11 +1,13 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from strategies import layout
 
 import kriging as kg
 from benchmarks import distributions, tasks
+from kriging.models.verdict import verdict_with_outliers
 
 pytestmark = pytest.mark.filterwarnings("ignore:No spatial structure")
 
@@ -88,3 +90,27 @@ def test_a_hot_spot_stays_beside_a_typo():
 def test_the_long_tail_of_a_real_amount_is_kept(name):
     task = next(task for task in tasks.small_tasks() if task.name == name)
     assert kg.fit(task.points[:500], task.values[:500]).distribution == "normal"
+
+
+def test_the_source_of_a_plume_is_kept_among_non_detects():
+    entries = pd.Series(np.where(DRIZZLE < 0.3, "<0.3", DRIZZLE.round(2).astype(str)))
+    entries[NEAREST[0]] = "56"
+    model = kg.fit(GAUGES, entries)
+    assert model.predict(GAUGES[NEAREST[:1]]).prediction.item() == pytest.approx(56)
+    assert any("56.0" in note and "distribution='student'" in note for note in model.notes)
+
+
+def test_slips_bring_no_ceiling_and_no_doubt_on_other_readings():
+    rng = np.random.default_rng(0)
+    places, field = distributions.normal_field(rng, 200)
+    values = 10 + field + 0.3 * rng.standard_t(4, 200)
+    values[:12] += 300
+    model = kg.fit(places, values)
+    assert sorted(model.outliers.index) == list(range(12))
+    assert model.limits is None
+    validation = model.cross_validate()
+    assert (validation.weights > 0).sum() == 188
+    assert (
+        f"would miss it by {values[12:].std():.3g}"
+        in verdict_with_outliers(validation).paragraphs[0]
+    )

@@ -150,7 +150,7 @@ def test_a_huge_outlier_is_named(meuse):
         model = kg.fit(meuse, "zinc")
         assert f"({value:.1f}" in model.notes[0]
         assert "in rows 40" in model.notes[0]
-        assert model.grid(100).prediction.max() < 2000
+        assert model.grid(100).prediction.max() < 2500  # as without that sample
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,15 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from ...arrays import Floats
 from ...errors import ConstantValuesError, KrigingError, counted, listing
 from ...inputs.arguments import Table
 from ...io.reading import read_table
 from ...kernels import Nugget
-from ...tables.columns import column, tidied_labels
+from ...tables.columns import column, measurements_or_limits, tidied_labels
 from ...tables.dates import as_dates
 from ...tables.locations import Layout
 from ...tables.plausibility import several_units
@@ -106,6 +108,17 @@ def _settled_for_all(
     return table, replace(plan, options=replace(options, x=layout.x, y=layout.y, crs=crs))
 
 
+def _pooled_values(
+    table: pd.DataFrame, value: Hashable, read_options: ReadOptions
+) -> Floats | None:
+    """The distinct values of all the members, or None if some member's cannot be read."""
+    try:
+        values = measurements_or_limits(table, value, "value", read_options)[0]
+    except KrigingError:  # which that member will report
+        return None
+    return np.unique(values[~np.isnan(values)])
+
+
 def _fit_member(rows: pd.DataFrame, name: Hashable, plan: FitPlan) -> FittedModel:
     """One dry day must not end a year of rain: its map is flat, and says so."""
     try:
@@ -169,6 +182,8 @@ def fit_each(
         raise KrigingError("With by, groups must be a column's name. Put the labels in the table.")
     table, plan = _settled_for_all(table, value, plan)
     members, notes = _split(table, value, by)
+    if by is not None:
+        plan = replace(plan, pooled_values=_pooled_values(table, value, plan.read_options))
     if not members:
         raise KrigingError("The data is empty: there are no samples to interpolate.")
     name = None if by is None else str(by)

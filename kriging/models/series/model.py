@@ -17,6 +17,7 @@ from ...io.model_header import SeriesEntry
 from ...notes import collecting_notes
 from ...posterior.cross_validation.result import Validation
 from ...solvers.factor_cache import FactorCache
+from ..directions import with_period
 from ..fitted import FittedModel
 from ..interpolator import Interpolator
 from ..model import Model
@@ -202,7 +203,7 @@ class ModelSeries(dict[Hashable, Model], Interpolator[SeriesValidation]):
         layers = {name: (array, labels[name]) for name, array in zip(labels, arrays, strict=True)}
         axes = {self.dimension: pd.Index(list(self.labels)), **request.layers.axes}
         surface = to_dataset(request.grid, layers, {"value": self.name}, axes)
-        return surface.assign_coords(
+        return with_period(surface, fits.values()).assign_coords(
             model=(self.dimension, list(arguments.values())),
             notes=(self.dimension, list(notes.values())),
         )

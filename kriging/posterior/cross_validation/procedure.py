@@ -66,6 +66,9 @@ class _Rows:
         if division.weights is not None:
             shares = division.weights / np.bincount(self._sample_of_row)
             columns["weight"] = shares[self._sample_of_row] * len(self._raw) / shares.size
+        if len(self._bad_rows):
+            columns["weight"] = columns.get("weight", np.ones(len(surprises)))
+            columns["weight"][self._bad_rows] = 0
         return self._source.table(columns), surprises
 
     def outliers(self, division: Division, surprises: Floats) -> Integers:
@@ -98,8 +101,7 @@ class _Rows:
         notes = self._notes(division, is_predicted)
         table, surprises = self.table(division, field)
         weights = is_predicted.astype(float)
-        weights[self._bad_rows] = 0
-        if division.weights is not None:
+        if "weight" in table:
             weights *= table["weight"].to_numpy()
         scores = self._measurements.scores(table, weights, mean, variance)
 

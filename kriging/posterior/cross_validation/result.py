@@ -73,7 +73,10 @@ class Validation:
 
     @property
     def weights(self) -> pd.Series:
-        """Each sample's weight in the scores. All are 1, except with ``folds="gaps"``."""
+        """Each sample's weight in the scores. All are 1, except with ``folds="gaps"``.
+
+        A reading that the model took for an outlier has none.
+        """
         if "weight" in self.table:
             return self.table["weight"]
         return pd.Series(1.0, self.table.index, name="weight")

@@ -30,8 +30,10 @@ def _far_values(values: Floats) -> tuple[Integers, float]:
 
 
 def _gap_factor(values: Floats, rows: Integers) -> float:
-    """How many times wider the gaps must be because the other values are mostly zeros."""
+    """How many times wider the gaps must be if the others are mostly zeros, or very skewed."""
     others = np.delete(values, rows)
+    if others.min() > 0 and values.min() > 0 and np.log(others).std() > policy.WIDE_LOG_SPREAD:
+        return np.inf
     if values.min() < 0 or np.mean(others == 0) < policy.DRY_SHARE:
         return 1
     if len(np.unique(others)) > policy.MANY_AMOUNTS:

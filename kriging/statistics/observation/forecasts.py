@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import bdtr, ndtr, ndtri, pdtr
+from scipy.special import betaincc, ndtr, ndtri, pdtr
 
 from ...arrays import Booleans, Floats, Integers
 from ..scores import Z_95, Forecast
@@ -154,7 +154,7 @@ class CountForecast(InexactForecast):
             rows = between[start : start + _BATCH]
             rates = self._rates(_SCORES, rows)
             if is_binomial:
-                fewer = bdtr(counts[rows] - 1, self._sizes[rows].astype(np.int64), rates)
+                fewer = betaincc(counts[rows], self._sizes[rows] - counts[rows] + 1, rates)
             else:
                 fewer = pdtr(counts[rows] - 1, self._sizes[rows] * rates)
             below[rows] = weights @ fewer / weights.sum()

@@ -14,7 +14,7 @@ from scipy.special import betaln, expit, gammaln, log_ndtr, logit, ndtri, stdtr,
 from ...arrays import Booleans, Floats, Integers
 from ..transforms import Transform
 from . import policy
-from .model import ObservationModel
+from .model import ObservationModel, within_reach
 
 _LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 # The trapezoid rule's nodes, in standard deviations. For a smooth bell it is exact to about 1e-8.
@@ -95,7 +95,7 @@ class Censored(ReadingLikelihood):
 
     def rough_values(self) -> Floats:
         """The readings and the bounds, and ±1 for single trials."""
-        return self.values + self.signs * self.spread
+        return within_reach(self.values, self.signs) + self.signs * self.spread
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,15 @@ from ..transforms import Limits
 from . import policy
 
 Distribution = Literal["normal", "student", "poisson", "binomial"]
+
+
+def within_reach(values: Floats, sides: NDArray[Any]) -> Floats:
+    """The values, where no limit such as <5000 lies beyond all the measured ones."""
+    measured = values[sides == 0]
+    if len(measured) == 0:
+        return values
+    low = np.where(sides > 0, measured.min(), -np.inf)
+    return np.clip(values, low, np.where(sides < 0, measured.max(), np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +71,27 @@ class ObservationModel:
         assert self.sizes is not None
         return np.round(self.values * self.sizes)
 
+    @property
+    def are_all_at_one_end(self) -> bool:
+        """Whether every count is 0, or every trial a success."""
+        return not self.values.any() or (self.distribution == "binomial" and self.values.min() == 1)
+
     @cached_property
     def credible_values(self) -> Floats:
-        """The values, with any suspects brought within the range of the others."""
+        """The values, without those that say nothing of how far the true ones reach.
+
+        Suspects are brought within the range of the others, and so are limits that are too wide.
+        Where nothing at all was counted, each rate has half an event.
+        """
+        values = self.values
+        if self.distribution == "poisson" and self.sizes is not None and not values.any():
+            return 0.5 / self.sizes
+        if self.sides is not None:
+            values = within_reach(values, self.sides)
         if self.suspects is None or self.suspects.all():
-            return self.values
-        others = self.values[~self.suspects]
-        return np.clip(self.values, others.min(), others.max())
+            return values
+        others = values[~self.suspects]
+        return np.clip(values, others.min(), others.max())
 
     @cached_property
     def is_below(self) -> Booleans:

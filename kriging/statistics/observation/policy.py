@@ -27,6 +27,10 @@ SAMPLES_FOR_THE_TREND = 1500  # unless the bounds are many; a judgement
 # values while a model is chosen, which saves time. The chosen model takes them for bounds.
 MANY_BOUNDS = 0.05
 
+# The prior variance of a covariate's or a class's effect, in variances of the whole field. A
+# judgement: much more would let a class with one zero have a larger mean than all the samples.
+TREND_PRIOR_VARIANCE = 2.0
+
 # ---- Estimating a kernel ----
 
 # The kernel and the pseudo-observations are updated in turn, until no parameter's logarithm moves
@@ -53,12 +57,12 @@ MAX_SCREENED_SAMPLES = 4000
 SCREENED_EXTREMES = 200
 # A reading stands off if it lies so many robust standard deviations from the median of so many
 # neighbours. One of its nearest neighbours supports it if that stands off on the same side, by at
-# least a share of its own distance. It is safe if bad readings, which meet by chance, would give no
-# more than so many of a table's readings as much support. These are judgements.
+# least one of the shares of its own distance. It is safe if bad readings, which meet by chance,
+# would give no more than so many of a table's readings as much support. These are judgements.
 BACKGROUND_NEIGHBOURS = 24
 STANDING_OFF_SCORE = 3.0
 SUPPORTING_NEIGHBOURS = 6
-SUPPORTING_SHARE = 0.1
+SUPPORTING_SHARES = 0.1, 0.5
 MAX_SUPPORTED_BY_CHANCE = 0.02
 # Student's errors are tried if the suspects add this share to the others' squared differences. On
 # 30 sets of real data, some of them spoiled, they won only where it was over 1.2.
@@ -66,7 +70,7 @@ MIN_EXCESS_OF_SUSPECTS = 0.4
 # They are not if so many readings on rough ground differ as much, for each suspect. Ocean floats
 # have 2.8 and gain nothing. With 2% of their readings spoiled, they have 1.8.
 MAX_ROUGH_PER_SUSPECT = 2.5
-# They are also tried if a few scores pass the first, and the next one by the second. Judgements.
+# They are also tried if some scores pass the first, and all the others by the second. Judgements.
 GROSS_SCORE = 8.0
 GROSS_RATIO = 1.6
 MIN_SAMPLES_FOR_OUTLIERS = 8  # and for each far value
@@ -77,6 +81,9 @@ MAX_SHARE_OF_NEGATIVE_SLIPS = 0.02
 
 MAX_FAR_VALUES = 3  # at either end. More are a population of their own
 FAR_GAP = 3.0  # between them and the others, in the range of those others
+# Amounts whose logarithms have a larger standard deviation span orders of magnitude, as in a plume,
+# and no value is far from them.
+WIDE_LOG_SPREAD = 1.0
 # Where a third of the values are zero, the others' range says less of what is possible: on a day of
 # drizzle up to 1 mm, one gauge may catch 50 mm. With few distinct amounts it says next to nothing,
 # as a trace of 0.01 mm may be the only other reading. The gaps must then be so many times as wide.

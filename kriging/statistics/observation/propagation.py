@@ -27,6 +27,7 @@ from .marginal import Marginal, fit_marginal
 from .model import ObservationModel
 
 _LEAST_VARIANCE = 1e-10  # of the prior's. A cavity has none at the place of an exact sample
+_VAGUE_VARIANCE = 1e3  # of the prior's
 
 
 class BadReadings(NamedTuple):
@@ -105,11 +106,14 @@ class Propagation:
     @cached_property
     def marginal(self) -> Marginal:
         """The field's trend and variance, without regard to the samples' places."""
+        return self._marginal_about(self.samples.drift)
+
+    def _marginal_about(self, drift: Floats) -> Marginal:
         rows, weights = self.marginal_sample
         inputs = self.samples.rows[rows]
         return fit_marginal(
             likelihood_of(replace(self.observation, supported=None), inputs, self.transform),
-            self.samples.drift[:, rows],
+            drift[:, rows],
             self.known_mean[inputs],
             self.observation.noise[inputs],
             weights,
@@ -128,14 +132,46 @@ class Propagation:
         noise[self.rows] = totals - variance
         return replace(samples, values=values, noise=noise)
 
+    @cached_property
+    def _trend_prior(self) -> tuple[float, Floats]:
+        """The level that the trend is drawn towards, and each row's share of that pull's precision.
+
+        Zeros alone would carry their class's coefficient to minus infinity. So the trend has a wide
+        prior (Zellner's), which is spread over the bounds and counts by their leverages. The
+        constant has none, unless all the readings are on one side.
+        """
+        observation = self.observation
+        main = self.samples.variables == 0
+        drift = self.samples.drift[:, main]
+        is_one_sided = observation.is_of_counts and observation.are_all_at_one_end
+        if len(drift) <= (0 if is_one_sided else bool(self.samples.monomials)):
+            return 0.0, np.zeros(len(self.rows))
+        leverages = np.zeros(len(self.samples))
+        leverages[main] = np.sum(drift * np.linalg.pinv(drift).T, axis=0)
+        level, variance = self._marginal_about(np.ones((1, len(self.samples))))[:2]
+        if is_one_sided:
+            rough = self._likelihood.rough_values() - self.known_mean[self._inputs]
+            return float(rough.mean()), leverages[self.rows] / policy.TREND_PRIOR_VARIANCE
+        if self.samples.monomials:
+            leverages = np.maximum(leverages - 1 / drift.shape[1], 0)
+        is_vague = observation.is_censored[self._inputs] | observation.is_of_counts
+        if observation.is_of_counts:  # which may vary by no more than chance makes them
+            variance += np.var(self._likelihood.rough_values()) or 1.0
+        precisions = is_vague * leverages[self.rows] / (policy.TREND_PRIOR_VARIANCE * variance)
+        return float(level[0]), precisions
+
     def _tilt(
         self, likelihood: ReadingLikelihood, mean: Floats, variance: Floats
     ) -> tuple[Floats, Floats]:
-        inputs = self._inputs
+        """The readings' slopes and curvatures, each with its part of the trend's prior."""
+        level, precisions = self._trend_prior
+        variance = variance + self.observation.noise[self._inputs]
+        kept = 1 / (1 + variance * precisions)
+        pulls = kept * precisions * (level - mean)
         tilt = likelihood.tilt(
-            mean + self.known_mean[inputs], variance + self.observation.noise[inputs]
+            mean + variance * pulls + self.known_mean[self._inputs], kept * variance
         )
-        return tilt.slopes, tilt.curvatures
+        return pulls + kept * tilt.slopes, kept * precisions + kept**2 * tilt.curvatures
 
     def start(self) -> Samples:
         """The first pseudo-observations, whose cavities are the marginal distribution."""
@@ -162,8 +198,9 @@ class Propagation:
         mean, variance = cavities(description, samples)
         prior = prior_variance(description)
         is_lost = ~np.isfinite(mean + variance)
-        mean = np.where(is_lost, samples.values[0, self.rows], mean)
-        variance = np.where(is_lost, prior, variance)
+        if is_lost.any():
+            mean = np.where(is_lost, self._trend_prior[0], mean)
+            variance = np.where(is_lost, _VAGUE_VARIANCE * prior, variance)
         return mean, np.maximum(variance, _LEAST_VARIANCE * prior)
 
     def sweep(
@@ -258,7 +295,7 @@ class Propagation:
         assert isinstance(likelihood, Contaminated)
         mean, variance = self._cavities_of_readings(description, samples)
         chances = likelihood.chances(mean, variance)
-        scores = (likelihood.rough_values() - mean) / np.sqrt(variance)
+        scores = (likelihood.good.values - mean) / np.sqrt(variance)
         bad = np.flatnonzero(chances > 0.5)
         bad = bad[np.argsort(-np.abs(scores[bad]), kind="stable")]
         expected = self.transform.inverse(mean[bad], self.threads)

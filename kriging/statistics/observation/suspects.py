@@ -40,6 +40,13 @@ def _typical_size(differences: Floats) -> float:
     return _MEDIAN_TO_DEVIATION * float(np.median(sizes)) if len(sizes) else np.inf
 
 
+def _least_gross_score(scores: Floats) -> float:
+    """The least of the scores that lie above a wide gap, or infinity if there is no such gap."""
+    ranked = np.sort(scores)[::-1]
+    least = np.maximum(policy.GROSS_SCORE, policy.GROSS_RATIO * ranked[1:])
+    return float(np.min(ranked[:-1], where=ranked[:-1] > least, initial=np.inf))
+
+
 class _Look(NamedTuple):
     """How some of the readings compare with their neighbours.
 
@@ -54,7 +61,7 @@ class _Look(NamedTuple):
     roughness
         For each suspect, how many readings differ as much but have neighbours that differ too.
     scores
-        The sizes of the differences in local standard deviations, from the largest down.
+        The sizes of the differences in local standard deviations.
     """
 
     values: Floats
@@ -124,7 +131,7 @@ class Screening:
             squares = weights * differences**2
             excess = squares[is_suspect].sum() / (squares[~is_suspect].sum() + 1e-300)
             roughness = weights[is_rough].sum() / max(weights[is_suspect].sum(), 1)
-            looks.append(_Look(powered, typical, excess, roughness, np.sort(scores)[::-1]))
+            looks.append(_Look(powered, typical, excess, roughness, scores))
         return min(looks, key=lambda look: look.excess)
 
     @cached_property
@@ -135,14 +142,10 @@ class Screening:
 
     @cached_property
     def has_gross_slips(self) -> bool:
-        """Whether a few readings stand out far more than any others."""
+        """Whether some readings stand out far more than any others."""
         if len(self._far_rows):
             return True
-        if self._is_mostly_dry:
-            return False
-        scores = self._first_look.scores[: policy.MAX_FAR_VALUES + 1]
-        least = np.maximum(policy.GROSS_SCORE, policy.GROSS_RATIO * scores[1:])
-        return bool(np.any(scores[:-1] > least))
+        return not self._is_mostly_dry and _least_gross_score(self._first_look.scores) < np.inf
 
     @property
     def is_worth_a_trial(self) -> bool:
@@ -177,9 +180,17 @@ class Screening:
         scores = self._scores(np.where(is_plain, values - heights, values)[neighbours])
         if self._is_mostly_dry:
             scores[:] = 0
-        scores[self._far_rows] = np.inf
-        is_supported = (scores < policy.DOUBTFUL_SCORE) | is_borne_out
-        return (scores > policy.SUSPECT_SCORE) & ~is_supported, is_supported
+        is_gross = scores >= _least_gross_score(scores)
+        is_gross[self._far_rows] = True
+        # A slip or two is no reason to doubt the readings that would pass without them.
+        squares = (values - np.median(values[neighbours], axis=1)) ** 2
+        is_suspect = (scores > policy.SUSPECT_SCORE) & ~is_borne_out & ~is_gross
+        excess = squares[is_suspect].sum() / (squares[~is_suspect & ~is_gross].sum() + 1e-300)
+        is_doubtful = is_gross.copy()
+        if excess > policy.MIN_EXCESS_OF_SUSPECTS or not is_gross.any():
+            is_doubtful |= scores > policy.DOUBTFUL_SCORE
+        is_doubtful &= ~is_borne_out
+        return is_doubtful & (is_gross | is_suspect), ~is_doubtful
 
     def _scores(self, around: Floats) -> Floats:
         """How far every reading lies from the values `around` it, in local standard deviations."""
@@ -191,14 +202,24 @@ class Screening:
         """From each sample's height above its background. The same value again is no support."""
         values = self.samples.values[0]
         least = policy.STANDING_OFF_SCORE * _typical_size(heights)
-        needed = np.maximum(least, policy.SUPPORTING_SHARE * np.abs(heights))
-        supports = np.sign(heights)[:, None] * heights[nearest] > needed[:, None]
-        support = np.sum(supports & (values[nearest] != values[:, None]), axis=1)
-        stands_off = np.abs(heights) > least
-        # Bad readings meet by chance, the more often the more of them stand alone.
-        is_lone = stands_off & (support == 0)
-        by_chance = is_lone.sum() * bdtrc(support - 1, nearest.shape[1], is_lone.mean())
-        return stands_off & (support > 0) & (by_chance < policy.MAX_SUPPORTED_BY_CHANCE)
+        sizes = np.abs(heights)
+        around = np.where(values[nearest] == values[:, None], 0, heights[nearest])
+        around *= np.sign(heights)[:, None]
+        is_supported = np.zeros(len(values), bool)
+        for share in policy.SUPPORTING_SHARES:
+            needed = np.maximum(least, share * sizes)
+            support = np.sum(around > needed[:, None], axis=1)
+            # Bad readings meet by chance, the more often the more of that size stand alone.
+            lone_sizes = np.sort(sizes[(sizes > least) & (support == 0)])
+            lone = len(lone_sizes) - np.searchsorted(lone_sizes, needed)
+            by_chance = lone * bdtrc(support - 1, nearest.shape[1], lone / len(values))
+            is_supported |= (support > 0) & (by_chance < policy.MAX_SUPPORTED_BY_CHANCE)
+        is_supported &= sizes > least
+        # A reading that stays bears out those like it, though it may not be among their nearest.
+        alike = max(policy.SUPPORTING_SHARES)
+        is_alike = (around > alike * sizes[:, None]) & (alike * around < sizes[:, None])
+        is_supported[nearest[is_alike & is_supported[:, None]]] = True
+        return is_supported
 
 
 def _compared(values: Floats, around: Floats) -> tuple[Floats, Floats]:

@@ -42,7 +42,7 @@ class BoxCox(Curved):
         pivot = 1.0
         if not known_mean:
             pivot = (typical + shift) or 1.0
-        floor = max(-shift, 0.0) if values.min() >= 0 else -shift
+        floor = max(0.0, -shift) if values.min() >= 0 else -shift
         return cls(typical, CEILING * top - shift, power, shift, pivot, floor, knee=top - shift)
 
     @classmethod
