@@ -258,11 +258,14 @@ class Propagation:
         readings' own (Seeger, 2005). So `climb` maximises the normal likelihood of some samples
         from a start, and `optimum` is its result for `samples`.
         """
+        fits_metric = any(entry.changes_metric for entry in parameters.hyperparameters)
+        cavities = None
         for _ in range(policy.MAX_ROUNDS):
             if not np.isfinite(optimum.value):
                 break
             description = parameters.setting(optimum.theta).description
-            cavities = self.cavities_for(description, samples)
+            if cavities is None or fits_metric:
+                cavities = self.cavities_for(description, samples)
             samples = self.converged(description, samples, cavities, policy.ROUGH_TOLERANCE)
             previous = optimum.theta
             optimum = climb(samples, previous)
