@@ -10,7 +10,7 @@ from ..statistics.observation.model import ObservationModel
 from ..statistics.observation.propagation import BadReadings
 from ..statistics.observation.suspects import Screening
 from ..statistics.training_data import TrainingData
-from ..statistics.transforms import TransformSpec
+from ..statistics.transforms import BoxCox, TransformSpec
 from ..statistics.trends import Trend
 from . import policy
 from .candidates import Candidate, CandidateFitter
@@ -37,17 +37,15 @@ class Finding(Enum):
     """What a trial of Student's errors shows of the suspects."""
 
     EXPLAINED = auto()  # by a covariate, their own noise or the kernel
-    REAL = auto()  # they stand out, but setting them aside gains too little
+    REAL = auto()  # they stand out, but may be a real tail, or gain too little as bad ones
     BAD = auto()
 
 
-def _needed_gain(bad: BadReadings, pilot: Candidate, has_gross_slips: bool) -> float | None:
-    """What Student's errors must take off the loss, or None if they need not."""
-    is_skewed = not pilot.spec.transform.is_linear
-    is_tail = is_skewed and np.mean(bad.scores > 0) > policy.ONE_SIDED_SHARE
-    if has_gross_slips and not (is_tail and len(bad.rows) > policy.MAX_SLIPS_IN_A_TAIL):
-        return None
-    return policy.MIN_GAIN_FROM_STUDENT_IN_A_TAIL if is_tail else policy.MIN_GAIN_FROM_STUDENT
+def _are_a_tail(bad: BadReadings, pilot: Candidate) -> bool:
+    """Whether the outliers are mostly the high values of a strongly skewed amount."""
+    transform = pilot.spec.transform.unbounded
+    is_skewed = isinstance(transform, BoxCox) and transform.power <= policy.MAX_POWER_OF_A_TAIL
+    return is_skewed and bool(np.mean(bad.scores > 0) > policy.ONE_SIDED_SHARE)
 
 
 def try_student(
@@ -75,8 +73,10 @@ def try_student(
     limit = -ndtri(policy.CHANCE_OF_A_FALSE_OUTLIER / 2 / len(suspects))
     if not np.any(np.abs(bad.scores[suspects[bad.rows]]) > limit):
         return Finding.EXPLAINED
-    needed = _needed_gain(bad, pilot, has_gross_slips)
-    if needed is None:
+    if _are_a_tail(bad, pilot):
+        are_few = np.sum(bad.scores > bad.scores[0] / policy.SLIP_OVER_TAIL) <= policy.MAX_SLIPS
+        return Finding.BAD if has_gross_slips and are_few else Finding.REAL
+    if has_gross_slips:
         return Finding.BAD
     try:
         transform_spec.require_fit_for(normal.main_values, "")
@@ -88,4 +88,4 @@ def try_student(
     holdout = BlockHoldout(fitter.training, "auto", threads)
     known_mean = fitter.training.known_mean(trend)
     gain = holdout.score(rival, known_mean).loss - holdout.score(pilot, known_mean).loss
-    return Finding.BAD if gain > needed else Finding.REAL
+    return Finding.BAD if gain > policy.MIN_GAIN_FROM_STUDENT else Finding.REAL

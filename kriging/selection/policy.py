@@ -259,11 +259,13 @@ MILDER_POWER = 0.3
 # real data with heavy tails, such as lead in soil, they take off up to 0.08, and would drop true
 # peaks. On data with 2% to 10% of the readings spoiled, they mostly take off 0.13 to 0.77.
 MIN_GAIN_FROM_STUDENT = 0.1
-# They must gain more where over this share of the outliers are high values of a skewed amount.
-# Those may well be its real tail, which holds much of its total. Judgements.
+# Where over this share of the outliers are high, under a power up to the second, they may well be
+# the amount's real tail, which holds much of its total. They are set aside only if they are gross,
+# and no more than so many come within that factor of the worst one's score. Judgements.
 ONE_SIDED_SHARE = 0.8
-MIN_GAIN_FROM_STUDENT_IN_A_TAIL = 0.25
-MAX_SLIPS_IN_A_TAIL = 3  # that are taken for such without any gain
+MAX_POWER_OF_A_TAIL = 0.3
+MAX_SLIPS = 3
+SLIP_OVER_TAIL = 4.0
 # Fewer samples cannot tell a slip from a peak, and nor can those with non-detects, among which the
 # few high values are what was looked for. Such readings are kept, with a note. A judgement.
 MIN_SAMPLES_FOR_STUDENT = 20

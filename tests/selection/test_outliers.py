@@ -114,3 +114,12 @@ def test_slips_bring_no_ceiling_and_no_doubt_on_other_readings():
         f"would miss it by {values[12:].std():.3g}"
         in verdict_with_outliers(validation).paragraphs[0]
     )
+
+
+def test_many_high_values_of_a_skewed_amount_are_kept_with_a_note():
+    places, field = distributions.normal_field(np.random.default_rng(3), 150)
+    values = np.exp(0.4 * field)
+    values[:6] = 30, 28, 25, 22, 20, 18
+    model = kg.fit(places, values)
+    assert model.outliers.empty
+    assert "far from their neighbours for real" in model.notes[0]

@@ -71,7 +71,7 @@ MIN_EXCESS_OF_SUSPECTS = 0.4
 # have 2.8 and gain nothing. With 2% of their readings spoiled, they have 1.8.
 MAX_ROUGH_PER_SUSPECT = 2.5
 # They are also tried if some scores pass the first, and all the others by the second. Judgements.
-GROSS_SCORE = 8.0
+GROSS_SCORE = 7.0
 GROSS_RATIO = 1.6
 MIN_SAMPLES_FOR_OUTLIERS = 8  # and for each far value
 # Values count as an amount, whose powers are compared, if no more than this share is negative.
