@@ -145,7 +145,13 @@ class Screening:
         """Whether some readings stand out far more than any others."""
         if len(self._far_rows):
             return True
-        return not self._is_mostly_dry and _least_gross_score(self._first_look.scores) < np.inf
+        if self._is_mostly_dry:
+            return False
+        look = self._first_look
+        count = np.count_nonzero(look.scores >= _least_gross_score(look.scores))
+        if look.roughness >= policy.MAX_ROUGH_PER_SUSPECT:  # where many are a bad track, and stay
+            return bool(0 < count <= policy.MAX_FAR_VALUES)
+        return bool(count > 0)
 
     @property
     def is_worth_a_trial(self) -> bool:
