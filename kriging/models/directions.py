@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import ndtri
 
 from ..arrays import Floats
 from ..errors import KrigingError, listing, positive_number
 from ..inputs.samples import InputData
-from ..posterior.cross_validation.outliers import OUTLIER_CHANCE
+from ..posterior.cross_validation.outliers import outlier_limit, worst_first
 from ..posterior.cross_validation.result import Validation, rescored
 from ..posterior.cross_validation.scoring import summary_of
 from ..posterior.outputs import Outputs
@@ -171,7 +170,6 @@ def joined_validation(
         errors[rows], crps[rows], z[rows], first.weights.to_numpy()[rows]
     )
 
-    worst = np.flatnonzero(np.abs(z) > -ndtri(OUTLIER_CHANCE / 2 / len(z)))
-    worst = worst[np.argsort(-np.abs(z[worst]), kind="stable")]
+    worst = worst_first(np.flatnonzero(np.abs(z) > outlier_limit(len(z))), z)
     labels = tuple(input_data.source.kept_labels[worst].tolist())
     return rescored(first, table, scores, worst, labels)

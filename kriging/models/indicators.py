@@ -325,6 +325,6 @@ def fit_indicators(
     }
     shared = set.intersection(*(set(fitted.notes) for fitted in fits.values()))
     for label, fitted in fits.items():
-        own = (note if note in shared else f"{label}: {note}" for note in fitted.notes)
-        fits[label] = fitted.with_notes(*notes, *own)
+        labelled_notes = (note if note in shared else f"{label}: {note}" for note in fitted.notes)
+        fits[label] = fitted.with_notes(*notes, *labelled_notes)
     return Indicators(str(value), fits, classes)

@@ -34,12 +34,12 @@ def distribution_of(options: FitOptions) -> Distribution | None:
         )
     if options.trials is not None and options.exposure is not None:
         raise KrigingError("Give trials= for a proportion or exposure= for a rate, and not both.")
-    for argument, own in ("trials", "binomial"), ("exposure", "poisson"):
+    for argument, implied in ("trials", "binomial"), ("exposure", "poisson"):
         if getattr(options, argument) is None:
             continue
-        if name not in ("auto", "normal", own):
-            raise KrigingError(f"{argument}= goes with distribution={own!r}, not {name!r}.")
-        return "normal" if name == "normal" else own  # type: ignore[return-value]
+        if name not in ("auto", "normal", implied):
+            raise KrigingError(f"{argument}= goes with distribution={implied!r}, not {name!r}.")
+        return "normal" if name == "normal" else implied  # type: ignore[return-value]
     return None if name == "auto" else name
 
 

@@ -29,8 +29,8 @@ def with_student_errors(training: TrainingData, screening: Screening) -> Trainin
 
 def can_tell_outliers(observation: ObservationModel) -> bool:
     """Whether the automatic model may take any of these readings for bad ones."""
-    has_non_detects = observation.sides is not None and observation.sides.min() < 0
-    return len(observation.values) >= policy.MIN_SAMPLES_FOR_STUDENT and not has_non_detects
+    has_enough_samples = len(observation.values) >= policy.MIN_SAMPLES_FOR_STUDENT
+    return has_enough_samples and not observation.has_non_detects
 
 
 class Finding(Enum):

@@ -78,8 +78,8 @@ def _likeliest_hidden_power(fitter: CandidateFitter, spec: TransformSpec, trend:
     powers = np.array(policy.POWERS)
     if not observation.is_of_counts and fitter.all_values.min() + spec.shift <= 0:
         powers = powers[powers >= policy.MIN_POWER_WITH_ZEROS]
-    has_non_detects = observation.sides is not None and observation.sides.min() < 0
-    usual_power = 0 if observation.is_of_counts or has_non_detects else 1  # as in the field
+    is_usually_logged = observation.is_of_counts or observation.has_non_detects  # in the field
+    usual_power = 0 if is_usually_logged else 1
 
     def loss(power: float) -> float:
         transform = transform_for(fitter, replace(spec, name="boxcox", power=power), trend)

@@ -13,6 +13,16 @@ OUTLIER_CHANCE = 0.05  # that a table without outliers has any sample listed as 
 _MAX_SHARE_OF_SUSPECTS = 0.25
 
 
+def outlier_limit(count: int) -> float:
+    """The size of `z` past which one of `count` samples is listed as an outlier."""
+    return float(-ndtri(OUTLIER_CHANCE / 2 / count))
+
+
+def worst_first(rows: Integers, z: Floats) -> Integers:
+    """`rows`, in the order of the size of their `z`, largest first."""
+    return rows[np.argsort(-np.abs(z[rows]), kind="stable")]
+
+
 def outlier_rows(
     measurements: Measurements, z: Floats, solver_rows: Integers, is_one_at_a_time: bool
 ) -> Integers:
@@ -23,7 +33,7 @@ def outlier_rows(
     """
     predictor = measurements.predictor
     count = len(predictor.samples)
-    limit = -ndtri(OUTLIER_CHANCE / 2 / len(z))
+    limit = outlier_limit(len(z))
     rows = np.flatnonzero(np.abs(z) > limit)
     if is_one_at_a_time and 1 < len(rows) < _MAX_SHARE_OF_SUSPECTS * count:
         suspects, suspect_of_row = np.unique(solver_rows[rows], return_inverse=True)
@@ -33,4 +43,4 @@ def outlier_rows(
         forecast = measurements.forecast(rows, mean[suspect_of_row], variance[suspect_of_row])
         is_cleared = np.abs(forecast.surprises()) <= limit
         rows = rows[~is_cleared]
-    return rows[np.argsort(-np.abs(z[rows]), kind="stable")]
+    return worst_first(rows, z)

@@ -60,6 +60,11 @@ class ObservationModel:
         """Whether the readings are binomial or Poisson counts."""
         return self.distribution in ("poisson", "binomial")
 
+    @property
+    def has_non_detects(self) -> bool:
+        """Whether any reading says only that the true value is below it."""
+        return self.sides is not None and bool(self.sides.min() < 0)
+
     @cached_property
     def is_binary(self) -> bool:
         """Whether each reading is a single trial."""

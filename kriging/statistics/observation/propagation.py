@@ -148,17 +148,17 @@ class Propagation:
             return 0.0, np.zeros(len(self.rows))
         leverages = np.zeros(len(self.samples))
         leverages[main] = np.sum(drift * np.linalg.pinv(drift).T, axis=0)
-        level, variance = self._marginal_about(np.ones((1, len(self.samples))))[:2]
         if is_one_sided:
             rough = self._likelihood.rough_values() - self.known_mean[self._inputs]
             return float(rough.mean()), leverages[self.rows] / policy.TREND_PRIOR_VARIANCE
+        level, variance = self._marginal_about(np.ones((1, len(self.samples))))[:2]
         if self.samples.monomials:
             leverages = np.maximum(leverages - 1 / drift.shape[1], 0)
         is_vague = observation.is_censored[self._inputs] | observation.is_of_counts
         if observation.is_of_counts:  # which may vary by no more than chance makes them
             variance += np.var(self._likelihood.rough_values()) or 1.0
-        precisions = is_vague * leverages[self.rows] / (policy.TREND_PRIOR_VARIANCE * variance)
-        return float(level[0]), precisions
+        precisions = leverages[self.rows] / (policy.TREND_PRIOR_VARIANCE * variance)
+        return float(level[0]), np.where(is_vague, precisions, 0.0)
 
     def _tilt(
         self, likelihood: ReadingLikelihood, mean: Floats, variance: Floats
